@@ -1,0 +1,3 @@
+// Exactly three a's.
+alphabet "a" "b"
+out = #"a" == 3

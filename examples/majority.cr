@@ -1,0 +1,3 @@
+// More a's than b's.
+alphabet "a" "b"
+out = #"a" > #"b"

@@ -1,0 +1,3 @@
+// a+: no b so far.
+alphabet "a" "b"
+out = historically("a")

@@ -1,0 +1,57 @@
+"""The time and memory that a search may spend."""
+
+import copy
+from time import monotonic
+
+from crasp.errors import CraspError, InputError
+
+DEFAULT_TIMEOUT = 60.0
+DEFAULT_MEMORY = 4096
+
+# Reading the process's memory costs a system call, and most searches end before the first one.
+_MEMORY_CHECK_SECONDS = 0.05
+
+
+class OutOfBudget(CraspError):
+    """Time or memory ran out. Public functions catch this and answer `unknown`."""
+
+
+class Budget:
+    """`timeout` seconds from now, and `memory` megabytes more than the process holds at the start."""
+
+    def __init__(self, timeout: float = DEFAULT_TIMEOUT, memory: int = DEFAULT_MEMORY) -> None:
+        if not (timeout > 0 and memory > 0):
+            raise InputError("timeout and memory must be above 0")
+        self.timeout = timeout
+        self.memory = memory
+        self._deadline = monotonic() + timeout
+        self._next_memory_check = monotonic() + _MEMORY_CHECK_SECONDS
+        self._baseline: int | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.0, self._deadline - monotonic())
+
+    def share(self, seconds: float) -> "Budget":
+        """A part of this budget that ends after `seconds` at the latest."""
+        part = copy.copy(self)
+        part._deadline = min(self._deadline, monotonic() + seconds)
+        return part
+
+    def check(self, *, allocating: int = 0) -> None:
+        """Raises `OutOfBudget` past either limit, or if `allocating` more bytes would pass one."""
+        now = monotonic()
+        if now >= self._deadline:
+            raise OutOfBudget(f"the time limit of {self.timeout:g} s ran out")
+        if allocating or now >= self._next_memory_check:
+            self._next_memory_check = now + _MEMORY_CHECK_SECONDS
+            if self._memory_growth() + allocating > self.memory << 20:
+                raise OutOfBudget(f"the memory limit of {self.memory} MB ran out")
+
+    def _memory_growth(self) -> int:
+        import psutil
+
+        resident: int = psutil.Process().memory_info().rss
+        if self._baseline is None:
+            self._baseline = resident
+        return resident - self._baseline

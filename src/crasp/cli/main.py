@@ -1,0 +1,67 @@
+"""The `crasp` command."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from crasp.errors import CraspError
+
+COMMANDS = (
+    "info",
+    "run",
+    "witness",
+    "diff",
+    "bound",
+    "convert",
+    "diophantine",
+    "define",
+    "learn",
+    "compile",
+    "extract",
+    "sample",
+    "train",
+    "probe",
+    "sweep",
+    "examples",
+)
+
+
+class _Commands(click.Group):
+    """Command NAME is `command` in the module `crasp.cli.NAME`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"crasp.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (CraspError, OSError) as error:
+            click.echo(f"error: {error}", err=True)
+            sys.exit(2)
+        except MemoryError:
+            click.echo("error: out of memory", err=True)
+            sys.exit(2)
+        except KeyboardInterrupt:
+            # Click would exit with 1, which here means "different".
+            sys.exit(130)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="crasp")
+def main() -> None:
+    """Shortest distinguishing words and training lengths for C-RASP programs and transformers.
+
+    An INPUT is a .cr, .crasp or .safetensors file, an inline formula, re:PATTERN, example:NAME,
+    or - for standard input.
+
+    \b
+    Example:
+      crasp bound example:at_least_5
+    """

@@ -1,0 +1,1 @@
+"""Finding a shortest word that a machine accepts, or proving that there is none."""

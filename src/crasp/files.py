@@ -1,0 +1,65 @@
+"""Reading text and writing files, the same way everywhere."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from crasp.errors import InputError, LimitError
+
+StrPath = str | os.PathLike[str]
+
+
+def origin_of(path: StrPath) -> str:
+    """How messages name a file."""
+    return "<stdin>" if path == "-" else os.fspath(path)
+
+
+@contextmanager
+def open_text(path: StrPath) -> Iterator[TextIO]:
+    """Opens a UTF-8 file, or standard input for `-`. CRLF reads as LF; a byte-order mark is dropped."""
+    is_stdin = path == "-"
+    try:
+        with open(
+            sys.stdin.fileno() if is_stdin else path, encoding="utf-8-sig", closefd=not is_stdin
+        ) as file:
+            yield file
+    except UnicodeDecodeError:
+        raise InputError(f"{origin_of(path)} is not UTF-8 text: save it as UTF-8") from None
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"cannot read {origin_of(path)}: {error.strerror}") from None
+
+
+def read_text(path: StrPath, *, max_characters: int) -> str:
+    with open_text(path) as file:
+        text = file.read(max_characters + 1)
+    if len(text) > max_characters:
+        raise LimitError(f"{origin_of(path)} is longer than the limit of {max_characters:,} characters")
+    return text
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Gives a scratch path that takes the place of `path` only if the block finishes."""
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():
+            # Renaming over a device or pipe such as /dev/stdout would destroy it.
+            yield target
+            return
+        target = target.resolve()
+        scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_text(path: StrPath, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")

@@ -1,0 +1,1 @@
+"""Formulas, programs, words and their measures."""

@@ -1,0 +1,247 @@
+"""Formulas and terms as one interned DAG: equal subformulas are the same object.
+
+Formulas nest as deep as their constants (Proposition 4.4), so nothing may recurse over one: use `walk`.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Container, Iterable, Iterator
+from enum import Enum, auto
+from itertools import count
+from typing import Any, NoReturn, Self
+from weakref import WeakValueDictionary
+
+from crasp.errors import InputError, LimitError
+
+MAX_DIGITS = 1000
+_TOO_LARGE = 10**MAX_DIGITS
+
+RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+
+
+class Op(Enum):
+    """The kind of a node. `!=`, `->`, `<->`, `min` and `max` are built from these."""
+
+    TOKEN = auto()  # value: the token
+    BOOL = auto()  # value: True or False
+    NOT = auto()
+    AND = auto()
+    OR = auto()
+    PREVIOUSLY = auto()
+    HISTORICALLY = auto()
+    AGO = auto()  # value: the distance
+    PERIOD = auto()  # value: (modulus, remainder)
+    COMPARE = auto()  # value: a key of RELATIONS; args: two terms
+    CONSTANT = auto()  # value: the integer
+    COUNT = auto()
+    ADD = auto()
+    SUBTRACT = auto()
+    SCALE = auto()  # value: the factor
+    IF = auto()  # args: condition, then, otherwise
+
+    __hash__ = object.__hash__
+
+
+_interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+_serials = count()
+
+
+class Node:
+    """A formula or a term. `serial` is unique, and larger than that of any node below."""
+
+    __slots__ = ("__weakref__", "args", "op", "serial", "value")
+    op: Op
+    args: tuple[Any, ...]
+    value: Any
+    serial: int
+
+    def __new__(cls, op: Op, args: tuple[Node, ...] = (), value: Any = None) -> Self:
+        key = (op, value, *[arg.serial for arg in args])
+        node: Self | None = _interned.get(key)
+        if node is None:
+            node = _interned[key] = object.__new__(cls)
+            node.op, node.args, node.value, node.serial = op, args, value, next(_serials)
+        return node
+
+    def with_args(self, args: Iterable[Node]) -> Self:
+        return type(self)(self.op, tuple(args), self.value)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "a formula has no truth value without a word: write &, | and ~ for and, or and not, "
+            "and (0 <= d) & (d <= 4) for a chain"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        places = {node: place for place, node in enumerate(walk(self))}
+        return _from_rows, ([(type(n), n.op, [places[arg] for arg in n.args], n.value) for n in places],)
+
+    def __str__(self) -> str:
+        from crasp.logic.printing import print_lines
+
+        return "\n".join(print_lines(self))
+
+    def __repr__(self) -> str:
+        text = str(self).replace("\n", "; ")
+        return f"<{type(self).__name__} {text if len(text) <= 200 else '… ' + text[-200:]}>"
+
+
+def _from_rows(rows: list[tuple[type[Node], Op, list[int], Any]]) -> Node:
+    nodes: list[Node] = []
+    for kind, op, places, value in rows:
+        nodes.append(kind(op, tuple(nodes[place] for place in places), value))
+    return nodes[-1]
+
+
+class Formula(Node):
+    """True or false at each position. Combine with `&`, `|` and `~`; a string stands for its token."""
+
+    __slots__ = ()
+
+    def __invert__(self) -> Formula:
+        return Formula(Op.NOT, (self,))
+
+    def __and__(self, other: FormulaLike) -> Formula:
+        return Formula(Op.AND, (self, as_formula(other)))
+
+    def __or__(self, other: FormulaLike) -> Formula:
+        return Formula(Op.OR, (self, as_formula(other)))
+
+    def __rand__(self, other: FormulaLike) -> Formula:
+        return as_formula(other) & self
+
+    def __ror__(self, other: FormulaLike) -> Formula:
+        return as_formula(other) | self
+
+
+class Term(Node):
+    """An integer at each position. Comparing terms, also with `==`, gives a formula."""
+
+    # `linear.py` keeps a term's linear form here once it is known.
+    __slots__ = ("linear",)
+    linear: Any
+    __hash__ = Node.__hash__
+
+    def compare(self, relation: str, other: TermLike) -> Formula:
+        if relation == "!=":
+            return ~self.compare("==", other)
+        return Formula(Op.COMPARE, (self, as_term(other)), relation)
+
+    def __add__(self, other: TermLike) -> Term:
+        right = as_term(other)
+        if self.op is right.op is Op.CONSTANT:
+            return as_term(self.value + right.value)
+        return Term(Op.ADD, (self, right))
+
+    def __sub__(self, other: TermLike) -> Term:
+        right = as_term(other)
+        if self.op is right.op is Op.CONSTANT:
+            return as_term(self.value - right.value)
+        return Term(Op.SUBTRACT, (self, right))
+
+    def __mul__(self, other: TermLike) -> Term:
+        factor, term = as_term(other), self
+        if factor.op is not Op.CONSTANT:
+            factor, term = term, factor
+        if factor.op is not Op.CONSTANT:
+            raise InputError("one side of * must be a constant")
+        if term.op is Op.CONSTANT:
+            return as_term(factor.value * term.value)
+        return Term(Op.SCALE, (term,), factor.value)
+
+    __rmul__ = __mul__
+
+    def __radd__(self, other: TermLike) -> Term:
+        return as_term(other) + self
+
+    def __rsub__(self, other: TermLike) -> Term:
+        return as_term(other) - self
+
+    def __neg__(self) -> Term:
+        return self * -1
+
+    def __lt__(self, other: TermLike) -> Formula:
+        return self.compare("<", other)
+
+    def __le__(self, other: TermLike) -> Formula:
+        return self.compare("<=", other)
+
+    def __eq__(self, other: TermLike) -> Formula:  # type: ignore[override]
+        return self.compare("==", other)
+
+    def __ne__(self, other: TermLike) -> Formula:  # type: ignore[override]
+        return self.compare("!=", other)
+
+    def __ge__(self, other: TermLike) -> Formula:
+        return self.compare(">=", other)
+
+    def __gt__(self, other: TermLike) -> Formula:
+        return self.compare(">", other)
+
+
+FormulaLike = Formula | str | bool
+TermLike = Term | int
+
+TRUE = Formula(Op.BOOL, (), True)
+FALSE = Formula(Op.BOOL, (), False)
+
+
+def as_formula(value: FormulaLike) -> Formula:
+    if isinstance(value, Formula):
+        return value
+    if isinstance(value, bool):
+        return TRUE if value else FALSE
+    if isinstance(value, str):
+        return Formula(Op.TOKEN, (), str(value))
+    raise InputError(f"expected a formula, a token or a bool, not {value!r}")
+
+
+def as_term(value: TermLike) -> Term:
+    if isinstance(value, Term):
+        return value
+    if not hasattr(value, "__index__"):
+        raise InputError(f"expected a term or an integer, not {value!r}")
+    return Term(Op.CONSTANT, (), checked_constant(operator.index(value)))
+
+
+def checked_constant(value: int) -> int:
+    if abs(value) >= _TOO_LARGE:
+        raise LimitError(f"a constant is longer than the limit of {MAX_DIGITS} digits")
+    return value
+
+
+def walk(
+    *roots: Node,
+    children: Callable[[Any], Iterable[Node]] = operator.attrgetter("args"),
+    skip: Container[Any] = (),
+) -> Iterator[Any]:
+    """Every node at or below the roots, once, after its children. Nodes in `skip` are not entered."""
+    seen: set[Node] = set()
+    path: list[Node] = []
+    pending = [iter(roots)]
+    while pending:
+        for node in pending[-1]:
+            if node not in seen and node not in skip:
+                seen.add(node)
+                path.append(node)
+                pending.append(iter(children(node)))
+                break
+        else:
+            pending.pop()
+            if path:
+                yield path.pop()
+
+
+def rewrite(roots: Iterable[Node], rule: Callable[[Any], Node]) -> dict[Node, Any]:
+    """Maps each node to `rule` of that node with its arguments already rewritten."""
+    images: dict[Node, Any] = {}
+    for node in walk(*roots):
+        images[node] = rule(node.with_args(images[arg] for arg in node.args))
+    return images

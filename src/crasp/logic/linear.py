@@ -1,0 +1,69 @@
+"""Terms as weighted sums: counts on the left, equal ones merged, constants folded."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from crasp.logic.formula import Formula, Op, Term, as_term, checked_constant, walk
+
+_ARITHMETIC = (Op.ADD, Op.SUBTRACT, Op.SCALE)
+
+
+class Linear(NamedTuple):
+    """`constant` plus each weight times its atom, a count or a conditional. No weight is 0."""
+
+    weights: dict[Term, int]
+    constant: int = 0
+
+    def compare(self, relation: str) -> Formula:
+        """`self ∼ 0`, written as `α·#φ ± … ∼ k`."""
+        total = as_term(0)
+        for place, (atom, weight) in enumerate(self.weights.items()):
+            factor = abs(weight) if place else weight
+            summand = atom if factor == 1 else atom * factor
+            total = summand if not place else total + summand if weight > 0 else total - summand
+        return total.compare(relation, -self.constant)
+
+
+def combine(parts: Iterable[tuple[int, Linear]]) -> Linear:
+    """The sum of each factor times its form."""
+    weights: defaultdict[Term, int] = defaultdict(int)
+    constant = 0
+    for factor, form in parts:
+        constant += factor * form.constant
+        for atom, weight in form.weights.items():
+            weights[atom] += factor * weight
+    kept = {atom: checked_constant(weight) for atom, weight in weights.items() if weight}
+    return Linear(kept, checked_constant(constant))
+
+
+def linear_form(term: Term) -> Linear:
+    if not hasattr(term, "linear"):
+        if term.op is Op.CONSTANT:
+            return Linear({}, term.value)
+        if term.op not in _ARITHMETIC:
+            return Linear({term: 1})
+        term.linear = _flatten(term)
+    form: Linear = term.linear
+    return form
+
+
+def difference(comparison: Formula) -> Linear:
+    """A comparison's left side minus its right side."""
+    left, right = comparison.args
+    return combine([(1, linear_form(left)), (-1, linear_form(right))])
+
+
+def _flatten(root: Term) -> Linear:
+    """Pushes factors down from the root, so that a long sum costs its length and not its square."""
+
+    def summands(term: Term) -> tuple[Term, ...]:
+        return term.args if term.op in _ARITHMETIC and not hasattr(term, "linear") else ()
+
+    terms = list(walk(root, children=summands))
+    factors = defaultdict(int, {root: 1})
+    for term in reversed(terms):
+        scales = (term.value,) if term.op is Op.SCALE else (1, -1 if term.op is Op.SUBTRACT else 1)
+        for summand, scale in zip(summands(term), scales, strict=False):
+            factors[summand] = checked_constant(factors[summand] + factors[term] * scale)
+    return combine((factors[term], linear_form(term)) for term in terms if not summands(term))

@@ -1,0 +1,1 @@
+"""Programs lowered to counter machines, and running them."""

@@ -1,0 +1,133 @@
+"""Assembling gates, with equal ones merged and comparisons normalised."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from math import gcd
+
+from crasp.logic.alphabet import Tokens
+from crasp.machine.gates import (
+    ALWAYS,
+    NEVER,
+    Ago,
+    And,
+    AtLeast,
+    Gate,
+    GuardedAtLeast,
+    IsToken,
+    Machine,
+    Sum,
+    inputs_of,
+)
+
+
+class Circuit:
+    """A machine under construction. Its methods take and return literals; `literal ^ 1` negates one."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+        self.gates: list[Gate] = [IsToken(0)]
+        self._places: dict[Gate, int] = {IsToken(0): 0}
+        self._all_tokens = (1 << len(tokens)) - 1
+
+    def place(self, gate: Gate) -> int:
+        """The gate's index, which it shares with an equal gate."""
+        index = self._places.setdefault(gate, len(self.gates))
+        if index == len(self.gates):
+            self.gates.append(gate)
+        return index
+
+    def among(self, mask: int) -> int:
+        # No gate holds the last token, so a set and its complement share one.
+        if mask >> (len(self.tokens) - 1):
+            return 2 * self.place(IsToken(mask ^ self._all_tokens)) + 1
+        return 2 * self.place(IsToken(mask))
+
+    def both(self, left: int, right: int) -> int:
+        left, right = min(left, right), max(left, right)
+        if left in (NEVER, right ^ 1):
+            return NEVER
+        if left in (ALWAYS, right):
+            return right
+        left_mask, right_mask = self._mask(left), self._mask(right)
+        if left_mask is not None and right_mask is not None:
+            return self.among(left_mask & right_mask)
+        return 2 * self.place(And(left, right))
+
+    def either(self, left: int, right: int) -> int:
+        return self.both(left ^ 1, right ^ 1) ^ 1
+
+    def differ(self, left: int, right: int) -> int:
+        return self.either(self.both(left, right ^ 1), self.both(left ^ 1, right))
+
+    def sum(self, steps: Iterable[tuple[int, int]]) -> tuple[int, int | None]:
+        """A factor and a sum gate whose product counts each literal with its weight. None stands for 0.
+
+        The gate's weights are coprime, and positive if they have one sign. Counts of tokens are regrouped
+        by what each token adds, so that over {a, b} `2·#b − #true` and `#a − #b` share a gate.
+        """
+        by_literal: defaultdict[int, int] = defaultdict(int)
+        tokens_adding = {0: self._all_tokens}
+        for weight, literal in steps:
+            mask = self._mask(literal)
+            if mask is None:
+                by_literal[literal] += weight
+                continue
+            regrouped: defaultdict[int, int] = defaultdict(int)
+            for total, group in tokens_adding.items():
+                regrouped[total + weight] |= group & mask
+                regrouped[total] |= group & ~mask
+            tokens_adding = {total: group for total, group in regrouped.items() if group}
+        by_literal.update((self.among(group), total) for total, group in tokens_adding.items() if total)
+        kept = [(weight, literal) for literal, weight in sorted(by_literal.items()) if weight]
+        if not kept:
+            return 0, None
+        factor = gcd(*(weight for weight, _ in kept)) * (1 if kept[0][0] > 0 else -1)
+        return factor, self.place(Sum(tuple((weight // factor, literal) for weight, literal in kept)))
+
+    def at_least(self, factor: int, total: int | None, bound: int, *, before: bool = False) -> int:
+        """Whether a result of `sum` has reached `bound`."""
+        if total is None:
+            return ALWAYS if bound <= 0 else NEVER
+        if factor < 0:
+            return self.at_least(-factor, total, 1 - bound, before=before) ^ 1
+        gate = self.gates[total]
+        if bound <= 0 and isinstance(gate, Sum) and all(weight > 0 for weight, _ in gate.steps):
+            return ALWAYS
+        return 2 * self.place(AtLeast(total, -(-bound // factor), before))
+
+    def machine(self, output: int) -> Machine:
+        """The gates that `output` depends on, renumbered."""
+        needed = {0, output >> 1}
+        for index in range(output >> 1, 0, -1):
+            if index in needed:
+                needed.update(inputs_of(self.gates[index]))
+        places = {index: place for place, index in enumerate(sorted(needed))}
+
+        def moved(literal: int) -> int:
+            return 2 * places[literal >> 1] + (literal & 1)
+
+        def renumbered(gate: Gate) -> Gate:
+            match gate:
+                case And(left, right):
+                    return And(moved(left), moved(right))
+                case Sum(steps):
+                    return Sum(tuple((weight, moved(literal)) for weight, literal in steps))
+                case AtLeast(total, bound, before):
+                    return AtLeast(places[total], bound, before)
+                case GuardedAtLeast(summands):
+                    kept = (
+                        (weight, moved(guard), total and places[total]) for weight, guard, total in summands
+                    )
+                    return replace(gate, summands=tuple(kept))
+                case Ago(literal, distance):
+                    return Ago(moved(literal), distance)
+            return gate
+
+        return Machine(self.tokens, tuple(renumbered(self.gates[index]) for index in places), moved(output))
+
+    def _mask(self, literal: int) -> int | None:
+        gate = self.gates[literal >> 1]
+        if not isinstance(gate, IsToken):
+            return None
+        return gate.mask ^ self._all_tokens if literal & 1 else gate.mask

@@ -1,0 +1,102 @@
+"""The one lowered form: a counter machine whose gates a token updates in order.
+
+A gate refers only to earlier gates. A *literal* is `2 * gate`, plus 1 if negated.
+"""
+
+from dataclasses import dataclass
+
+from crasp.logic.alphabet import Tokens
+from crasp.machine.reader import Reader
+
+# Gate 0 is always `IsToken(0)`, which never holds.
+NEVER = 0
+ALWAYS = 1
+
+
+@dataclass(frozen=True, slots=True)
+class IsToken:
+    """Holds where bit `code` of `mask` is set."""
+
+    mask: int
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    left: int
+    right: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sum:
+    """The only integer gate. It starts at 0, and each position adds every weight whose literal holds."""
+
+    steps: tuple[tuple[int, int], ...]  # weight, literal
+
+
+@dataclass(frozen=True, slots=True)
+class AtLeast:
+    """Gate `sum` is at least `bound`: after this position's step, or with `before` ahead of it."""
+
+    sum: int
+    bound: int
+    before: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class GuardedAtLeast:
+    """A comparison with too many conditionals to split into cases.
+
+    Each summand whose guard literal holds adds its weight times its sum gate (None: times 1).
+    """
+
+    summands: tuple[tuple[int, int, int | None], ...]  # weight, guard, sum
+    bound: int
+
+
+@dataclass(frozen=True, slots=True)
+class Ago:
+    """`literal` held `distance` positions back, which is at least 1."""
+
+    literal: int
+    distance: int
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    modulus: int
+    remainder: int
+
+
+@dataclass(frozen=True, slots=True)
+class Reads:
+    """The verdict of a DFA or a transformer that reads the same word."""
+
+    reader: Reader
+
+
+Gate = IsToken | And | Sum | AtLeast | GuardedAtLeast | Ago | Period | Reads
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """Accepts a word when the literal `output` holds at its last position."""
+
+    tokens: Tokens
+    gates: tuple[Gate, ...]
+    output: int
+
+
+def inputs_of(gate: Gate) -> list[int]:
+    """The gates that `gate` reads."""
+    match gate:
+        case And(left, right):
+            return [left >> 1, right >> 1]
+        case Sum(steps):
+            return [literal >> 1 for _, literal in steps]
+        case AtLeast(total):
+            return [total]
+        case GuardedAtLeast(summands):
+            return [index for _, guard, total in summands for index in (guard >> 1, total or 0)]
+        case Ago(literal):
+            return [literal >> 1]
+    return []

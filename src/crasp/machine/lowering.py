@@ -1,0 +1,111 @@
+"""From formulas and other inputs to gates."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from crasp.errors import LimitError
+from crasp.logic.alphabet import Tokens
+from crasp.logic.desugar import split_cases
+from crasp.logic.formula import Formula, Node, Op, Term, walk
+from crasp.logic.linear import Linear, difference, linear_form
+from crasp.logic.program import Program
+from crasp.machine.circuit import Circuit
+from crasp.machine.gates import ALWAYS, NEVER, Ago, GuardedAtLeast, Machine, Period, Reads
+from crasp.machine.reader import Language
+
+MAX_GUARDED_SUMMANDS = 200_000
+
+# Plain thresholds suit every engine, but n conditionals can split into 2^n of them.
+_MOST_SPLIT_SUMMANDS = 400
+
+
+def lower(language: Language, tokens: Tokens) -> Machine:
+    lowering = Lowering(tokens)
+    return lowering.machine(lowering.add(language))
+
+
+class Lowering(Circuit):
+    """A circuit that takes whole inputs. Those added to one circuit share their common parts."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        super().__init__(tokens)
+        self._codes = {token: code for code, token in enumerate(tokens)}
+        self._literals: dict[Node, int] = {}
+        self._guarded_summands = 0
+
+    def add(self, language: Language) -> int:
+        if isinstance(language, Program):
+            return self.literal(language.output)
+        return 2 * self.place(Reads(language.reader(self.tokens)))
+
+    def literal(self, formula: Formula) -> int:
+        for node in walk(formula, skip=self._literals):
+            # A term is lowered by the comparison that reads it; its entry only marks it as visited.
+            self._literals[node] = self._lower(node) if isinstance(node, Formula) else NEVER
+        return self._literals[formula]
+
+    def _lower(self, node: Formula) -> int:
+        operands = [self._literals[arg] for arg in node.args]
+        match node.op:
+            case Op.TOKEN:
+                return self.among(1 << self._codes[node.value])
+            case Op.BOOL:
+                return ALWAYS if node.value else NEVER
+            case Op.NOT:
+                return operands[0] ^ 1
+            case Op.AND:
+                return self.both(*operands)
+            case Op.OR:
+                return self.either(*operands)
+            case Op.PREVIOUSLY:
+                return self.at_least(*self.sum([(1, operands[0])]), 1, before=True)
+            case Op.HISTORICALLY:
+                return self.at_least(*self.sum([(1, operands[0] ^ 1)]), 1) ^ 1
+            case Op.AGO:
+                is_trivial = node.value == 0 or operands[0] == NEVER
+                return operands[0] if is_trivial else 2 * self.place(Ago(operands[0], node.value))
+            case Op.PERIOD:
+                return ALWAYS if node.value[0] == 1 else 2 * self.place(Period(*node.value))
+        return self._compare(node)
+
+    def _compare(self, comparison: Formula) -> int:
+        form = difference(comparison)
+        reaches: Callable[[int], int]
+        if all(atom.op is Op.COUNT for atom in form.weights):
+            steps = [(weight, self._literals[atom.args[0]]) for atom, weight in form.weights.items()]
+            reaches = partial(self.at_least, *self.sum(steps))
+        else:
+            try:
+                return self.literal(split_cases(comparison, max_summands=_MOST_SPLIT_SUMMANDS))
+            except LimitError:
+                reaches = partial(self._guarded_at_least, self._guarded(form))
+        bound = -form.constant
+        if comparison.value == "==":
+            return self.both(reaches(bound), reaches(bound + 1) ^ 1)
+        return reaches(bound + (comparison.value in (">", "<="))) ^ (comparison.value in ("<", "<="))
+
+    def _guarded_at_least(self, summands: tuple[tuple[int, int, int | None], ...], bound: int) -> int:
+        return 2 * self.place(GuardedAtLeast(summands, bound))
+
+    def _guarded(self, form: Linear) -> tuple[tuple[int, int, int | None], ...]:
+        """The form's atoms as summands, each guarded by the conditions on the way to it."""
+        summands: defaultdict[tuple[int, int | None], int] = defaultdict(int)
+        pending: list[tuple[int, int, Term]] = [(w, ALWAYS, atom) for atom, w in form.weights.items()]
+        while pending:
+            weight, guard, atom = pending.pop()
+            self._guarded_summands += 1
+            if self._guarded_summands > MAX_GUARDED_SUMMANDS:
+                raise LimitError(f"nested conditionals pass the limit of {MAX_GUARDED_SUMMANDS:,} summands")
+            operand = self._literals[atom.args[0]]
+            if atom.op is Op.COUNT:
+                factor, total = self.sum([(1, operand)])
+                summands[guard, total] += weight * factor
+                continue
+            for branch, condition in zip(atom.args[1:], (operand, operand ^ 1), strict=True):
+                inner, inner_guard = linear_form(branch), self.both(guard, condition)
+                summands[inner_guard, None] += weight * inner.constant
+                pending += [(weight * factor, inner_guard, part) for part, factor in inner.weights.items()]
+        return tuple(
+            (weight, guard, total) for (guard, total), weight in summands.items() if weight and guard
+        )

@@ -1,0 +1,1 @@
+"""Reading programs and words from text."""

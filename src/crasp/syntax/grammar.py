@@ -1,0 +1,148 @@
+"""The two program grammars, and their syntax errors."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedInput
+from lark.lark import PostLex
+
+from crasp.syntax.meaning import Misuse
+
+# The symbols of papers are spellings of the same operators.
+_SHARED = r"""
+start: statement? (_END statement?)*
+?negation: comparison | NOT negation -> negate
+?comparison: sum | sum (RELATION sum)+ -> compare
+?sum: product | sum "+" product -> add | sum MINUS product -> subtract
+?product: signed | product _TIMES signed -> multiply
+?signed: counted | MINUS signed -> minus
+?operand: atom | NOT operand -> negate
+NOT: /!(?!=)|¬/
+MINUS: /-(?!>)|−/
+_TIMES: /[*·×]/
+HASH: "#"
+OPEN: "("
+CLOSE: ")"
+NUMBER: /[0-9]+/
+_END: /[\n;]/
+%ignore /[^\S\n]+|\/\/[^\n]*|\/\*[\s\S]*?\*\//
+"""
+
+_CR = r"""
+?statement: NAME "=" expression -> define | expression -> bare | ALPHABET (STRING ","?)+ -> alphabet
+          | IMPORT -> use
+?expression: equivalence | equivalence "if" equivalence "else" expression -> conditional
+?equivalence: implication | equivalence _IFF implication -> iff
+?implication: disjunction | disjunction _IMPLIES implication -> implies
+?disjunction: conjunction | disjunction _OR conjunction -> either
+?conjunction: negation | conjunction _AND negation -> both
+?counted: atom | HASH operand -> count | PRED operand -> pred
+?atom: NUMBER -> number | STRING -> token | NAME -> name | OPEN expression CLOSE -> group
+     | NAME OPEN expression ("," expression)* CLOSE -> call
+ALPHABET: "alphabet"
+IMPORT.2: /#import[^\S\n]+\w+/
+PRED.2: /#\s*\[\s*pred[0-9]*\s*\]/
+STRING: /"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|“[^”\n]*”|‘[^’\n]*’/
+NAME: /(?![0-9])\w+|[⊤⊥]/
+RELATION.1: /<=|>=|==|!=|<(?!->)|[>≤≥≠]/
+_IFF: /<->|↔/
+_IMPLIES: /->|→/
+_OR: /\|\||∨/
+_AND: /&&|∧/
+"""
+
+_CRASP = r"""
+?statement: RULE RELATION expression -> rule | HEADER -> header
+?expression: disjunction | disjunction "?" expression ":" expression -> choice
+?disjunction: conjunction | disjunction _OR conjunction -> either
+?conjunction: negation | conjunction _AND negation -> both
+?counted: atom | HASH operand -> count | WINDOW operand -> window
+?atom: NUMBER -> number | LETTER -> letter | RULE -> name | OPEN expression CLOSE -> group
+     | LETTER OPEN expression ("," expression)* CLOSE -> call | PERCENT NUMBER RELATION NUMBER -> modulo
+HEADER.2: /(?i:alphabet)[^\S\n]*:(?:(?!\/[\/*])[^\n])*/
+WINDOW.2: /#\s*<\s*\(\s*[0-9]+\s*(?:,\s*[0-9]+\s*)?\)/
+RULE: /[A-Z]\w*/
+LETTER: /(?![A-Z0-9])\w+/
+PERCENT: "%"
+RELATION: /[<>=!]=|[<>=≤≥≠]/
+_OR: /\|\|?|∨/
+_AND: /&&?|∧/
+"""
+
+_CONTINUES_LINE = {"_AND", "_OR", "_IFF", "_IMPLIES", "_TIMES", "PLUS", "MINUS", "RELATION"}
+
+_SPELLINGS = {
+    "&": "write && for and",
+    "and": "write && for and",
+    "|": "write || for or",
+    "or": "write || for or",
+    "~": "write ! for not",
+    "=": "write == to compare; = only gives a line its name",
+    ":": "write = to name a line, and `t if φ else u` for a conditional",
+    "?": "write `t if φ else u` for a conditional",
+    "◇": "write previously(φ)",
+    "◊": "write previously(φ)",
+    "⊟": "write historically(φ)",
+    "[": "write #(φ), with round brackets",
+    "/": "there is no division: multiply the other side; comments start with //",
+    "%": "write period(m, r) for positions that are r modulo m",
+    ".": "constants are integers",
+    ")": "this ) has no partner, or something is missing before it",
+    "#": 'write an operator before this count, as in 2 * #"a"',
+    **dict.fromkeys("\"'“”‘’", "a token is written between two matching quotes on one line"),
+}
+
+
+class _JoinLines(PostLex):
+    """A statement goes on inside parentheses, after an operator, and before `&&` or `||`."""
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        opened: list[Token] = []
+        previous, end = "", None
+        for token in stream:
+            if token.type == "_END":
+                if end is None and not opened and previous not in _CONTINUES_LINE:
+                    end = token
+                continue
+            if end is not None and token.type not in ("_AND", "_OR"):
+                yield end
+            if token.type == "OPEN":
+                opened.append(token)
+            elif token.type == "CLOSE" and opened:
+                opened.pop()
+            elif token.type == "EQUAL" and opened and end is None and opened[0].line != token.line:
+                break
+            previous, end = token.type, None
+            yield token
+        if opened:
+            raise Misuse(opened[-1].start_pos or 0, "this ( is never closed", "add the missing )")
+
+
+@cache
+def _parser(is_cr: bool) -> Lark:
+    return Lark(_SHARED + (_CR if is_cr else _CRASP), parser="lalr", lexer="basic", postlex=_JoinLines())
+
+
+def parse_statements(text: str, *, is_cr: bool) -> list[Any]:
+    """One parse tree for each statement."""
+    try:
+        return _parser(is_cr).parse(text).children
+    except UnexpectedCharacters as error:
+        hint = _SPELLINGS.get(error.char) if is_cr else None
+        raise Misuse(error.pos_in_stream or 0, f"unexpected {error.char!r}", hint or "remove it") from None
+    except UnexpectedInput as error:
+        token: Token = error.token  # type: ignore[attr-defined]
+        if token.type in ("$END", "_END"):
+            place = token.start_pos if token.type == "_END" else token.end_pos
+            raise Misuse(place or 0, "the line ends too early", "an operand is missing") from None
+        start = token.start_pos or 0
+        hint = _SPELLINGS.get(token) if is_cr else None
+        if is_cr and re.search(r"\bnot\s+$", text[max(0, start - 20) : start]):
+            hint = "write ! for not"
+        if is_cr and re.search(r"\balphabet\s+$", text[max(0, start - 20) : start]):
+            hint = 'quote each token: alphabet "a" "b"'
+        raise Misuse(
+            start, f"unexpected {token[:40]}", hint or "an operator or an operand is missing"
+        ) from None
