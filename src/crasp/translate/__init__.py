@@ -1,0 +1,1 @@
+"""The paper's logic-to-logic constructions, and exports."""

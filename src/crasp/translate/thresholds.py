@@ -1,0 +1,70 @@
+"""Comparisons in the normal form `Σ α·#φ ≥ k`."""
+
+from math import gcd
+from typing import NamedTuple
+
+from crasp.logic.builder import count
+from crasp.logic.desugar import temporal_as_counts, without_conditionals
+from crasp.logic.formula import FALSE, Formula, Op, rewrite
+from crasp.logic.linear import Linear, difference
+from crasp.translate.connectives import conjoin, fold, negate
+
+
+class Threshold(NamedTuple):
+    """`Σ weights[φ]·#φ ≥ bound`.
+
+    In normal form the bound is at least 1, no weight is 0 and one is positive. Where all are positive,
+    as everywhere in a `plus` program, none is above the bound.
+    """
+
+    weights: dict[Formula, int]
+    bound: int
+
+    @classmethod
+    def of(cls, comparison: Formula) -> "Threshold":
+        """Reads a comparison that `as_thresholds` wrote."""
+        form = difference(comparison)
+        return cls({atom.args[0]: weight for atom, weight in form.weights.items()}, -form.constant)
+
+    def formula(self) -> Formula:
+        """The threshold in normal form, or the negation of one, or a constant."""
+        weights = {
+            operand: weight for operand, weight in self.weights.items() if weight and operand is not FALSE
+        }
+        if self.bound <= 0:
+            opposite = Threshold({operand: -weight for operand, weight in weights.items()}, 1 - self.bound)
+            return negate(opposite.formula())
+        if all(weight < 0 for weight in weights.values()):
+            return FALSE
+        if all(weight > 0 for weight in weights.values()):
+            weights = {operand: min(weight, self.bound) for operand, weight in weights.items()}
+        divisor = gcd(*weights.values())
+        summands = {count(operand): weight // divisor for operand, weight in weights.items()}
+        return Linear(summands, -self.bound // divisor).compare(">=")
+
+
+def as_thresholds(formula: Formula, *, keep_temporal: bool = False) -> Formula:
+    """An equivalent formula, no deeper, whose comparisons are all thresholds in normal form.
+
+    Conditionals split into cases. `previously` and `historically` become counts, unless `keep_temporal`.
+    """
+
+    def rule(node: Formula) -> Formula:
+        node = fold(node)
+        return comparison_as_thresholds(node) if node.op is Op.COMPARE else node
+
+    formula = without_conditionals(formula)
+    if not keep_temporal:
+        formula = rewrite([formula], temporal_as_counts)[formula]
+    image: Formula = rewrite([formula], rule)[formula]
+    return image
+
+
+def comparison_as_thresholds(comparison: Formula) -> Formula:
+    """One comparison without conditionals as a Boolean combination of at most two thresholds."""
+    weights, bound = Threshold.of(comparison)
+    relation = comparison.value
+    if relation == "==":
+        return conjoin([Threshold(weights, bound).formula(), negate(Threshold(weights, bound + 1).formula())])
+    reached = Threshold(weights, bound + (relation in (">", "<="))).formula()
+    return negate(reached) if relation in ("<", "<=") else reached
