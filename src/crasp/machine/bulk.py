@@ -1,0 +1,160 @@
+"""Many tokens at once: arrays of codes go to NumPy, or to compiled code once that pays."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+
+from crasp.budget import Budget
+from crasp.errors import InputError
+from crasp.logic.alphabet import quote_all
+from crasp.machine.columns import Array, Columns
+from crasp.machine.gates import Machine, Reads
+from crasp.machine.stepping import Stepper
+
+Verdicts = NDArray[np.bool_]
+
+if TYPE_CHECKING:
+    from crasp.machine.kernel import Kernel
+
+# NumPy reads about so many tokens while the compiler works, whatever the number of gates.
+_TOKENS_WORTH_COMPILING = 4_000_000
+# Compiled code cannot be interrupted, so one call gets a fraction of a second's work.
+_WORK_PER_CALL = 1 << 28
+
+
+class Bulk:
+    """Each method gives the verdict at the end of each word, or with `every` at every position."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self._columns = Columns(machine)
+        self._has_readers = any(isinstance(gate, Reads) for gate in machine.gates)
+        self._tokens_seen = 0
+        self._kernels: dict[int, Kernel | None] = {}
+        self._tokens_per_call = max(1 << 16, _WORK_PER_CALL // len(machine.gates))
+
+    def rows(self, codes: ArrayLike, *, every: bool = False) -> Verdicts:
+        """Each row of `codes` is a word."""
+        table = _unsigned(codes)
+        count, length = table.shape
+        verdicts = np.empty(table.shape if every else count, bool)
+        if not verdicts.size:
+            return verdicts
+        kernel = self._kernel_for(table)
+        at_once = self._tokens_per_call if kernel else self._columns.tokens_at_once
+        if length > at_once and not self._has_readers:
+            for row, word in enumerate(table):
+                found = self._resume(kernel, Stepper(self.machine).memory, word, every, None)
+                verdicts[row] = found if every else found[-1]
+            return verdicts
+        step = max(1, at_once // length)
+        for first in range(0, count, step):
+            part = table[first : first + step]
+            if kernel:
+                found = self._call(kernel, part.ravel(), np.arange(1, len(part) + 1) * length, every)
+                found = found.reshape(part.shape) if every else found
+            else:
+                found = self._columns.verdicts(self.checked(part))[:, slice(None) if every else -1]
+            if len(part) == count:
+                return found
+            verdicts[first : first + step] = found
+        return verdicts
+
+    def ragged(self, codes: ArrayLike, lengths: ArrayLike, *, every: bool = False) -> Verdicts:
+        """`codes` holds words of these `lengths`, one after another."""
+        flat, sizes = _unsigned(codes), np.asarray(lengths, np.int64)
+        ends = np.cumsum(sizes)
+        if kernel := self._kernel_for(flat):
+            return self._call(kernel, flat, ends, every)
+        verdicts = np.empty(len(flat if every else sizes), bool)
+        starts, padded = ends - sizes, np.concatenate([flat, np.zeros(sizes.max(), flat.dtype)])
+        for words in _of_like_length(sizes):
+            # What follows a word serves as its padding: no verdict depends on a later token.
+            width = sizes[words].max()
+            found = self.rows(sliding_window_view(padded, width)[starts[words]], every=True)
+            if every:
+                inside = np.arange(width) < sizes[words, None]
+                verdicts[(starts[words, None] + np.arange(width))[inside]] = found[inside]
+            else:
+                verdicts[words] = found[np.arange(len(words)), sizes[words] - 1]
+        return verdicts
+
+    def resume(
+        self,
+        memory: list[Any],
+        codes: ArrayLike,
+        *,
+        repeats: int = 1,
+        every: bool = False,
+        budget: Budget | None = None,
+    ) -> Verdicts:
+        """Goes on with one word from a `Stepper`'s memory, and updates that."""
+        flat = _unsigned(codes)
+        if repeats > 1:
+            flat = np.tile(flat.astype(np.min_scalar_type(len(self.machine.tokens))), repeats)
+        return self._resume(self._kernel_for(flat), memory, flat, every, budget)
+
+    def checked(self, codes: Array) -> Array:
+        tokens = self.machine.tokens
+        if codes.max() >= len(tokens):
+            raise InputError(
+                f"the array holds a code outside 0 to {len(tokens) - 1}, which stand for {quote_all(tokens)}"
+            )
+        return codes
+
+    def _resume(
+        self, kernel: "Kernel | None", memory: list[Any], codes: Array, every: bool, budget: Budget | None
+    ) -> Verdicts:
+        if kernel and not kernel.can_resume(memory):
+            kernel = None
+        at_once = self._tokens_per_call if kernel else self._columns.tokens_at_once
+        verdicts = np.empty(len(codes) if every else 1, bool)
+        for first in range(0, len(codes), at_once):
+            if budget:
+                budget.check()
+            part = codes[first : first + at_once]
+            if kernel:
+                found = self._call(kernel, part, np.array([len(part)]), every, memory)
+            else:
+                found = self._columns.verdicts(self.checked(part)[None], memory)[0]
+            if every:
+                verdicts[first : first + at_once] = found
+            else:
+                verdicts[0] = found[-1]
+        return verdicts
+
+    def _call(
+        self, kernel: "Kernel", codes: Array, ends: Array, every: bool, memory: list[Any] | None = None
+    ) -> Verdicts:
+        verdicts, codes_are_known = kernel(codes, ends, every, memory)
+        if not codes_are_known:
+            self.checked(codes)
+        return verdicts
+
+    def _kernel_for(self, codes: Array) -> "Kernel | None":
+        self._tokens_seen += codes.size
+        if self._tokens_seen < _TOKENS_WORTH_COMPILING or self._has_readers:
+            return None
+        if codes.itemsize not in self._kernels:
+            from crasp.machine.kernel import compile_kernel
+
+            self._kernels[codes.itemsize] = compile_kernel(self.machine, codes.itemsize)
+        return self._kernels[codes.itemsize]
+
+
+def _unsigned(codes: ArrayLike) -> Array:
+    """Negative codes turn into large ones, so one comparison checks both ends."""
+    array = np.asarray(codes)
+    if array.dtype == np.int8 and array.size and array.min() < 0:
+        array = array.astype(np.int64)
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    return array.view(f"u{array.itemsize}")
+
+
+def _of_like_length(lengths: Array) -> Iterator[Array]:
+    """Groups of indices within which lengths differ by less than half."""
+    classes = (2 * np.log2(lengths)).astype(np.int8)
+    return (np.flatnonzero(classes == group) for group in np.unique(classes))

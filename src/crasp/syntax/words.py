@@ -1,0 +1,148 @@
+"""Reading typed words: `aabb`, `open open close`, `"a token"`, `<other>` and `a^1000 (a b)^50`."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from crasp.errors import ParseError
+from crasp.logic.alphabet import OTHER, Token, Tokens, quote, quote_all
+from crasp.logic.words import Run, Word
+
+# Python itself converts no more than 4,300.
+MAX_POWER_DIGITS = 4000
+
+STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRING = re.compile(STRING)
+_POWER = re.compile(r"\^[0-9]")
+_SPACE = re.compile(r"\s")
+_PIECES = {
+    # By whether the word is compressed, and whether it is split into characters.
+    (False, False): re.compile(rf'(?P<string>{STRING})|(?P<bare>[^\s"]+)|\S'),
+    (False, True): re.compile(rf'(?P<string>{STRING})|(?P<bare>{OTHER}|[^\s"])|\S'),
+    (True, False): re.compile(rf'(?P<string>{STRING})|(?P<bare>[^\s"()^]+)|\^(?P<power>[0-9]+)|\S'),
+    (True, True): re.compile(rf'(?P<string>{STRING})|(?P<bare>{OTHER}|[^\s"()^])|\^(?P<power>[0-9]+)|\S'),
+}
+_QUOTE_BRACKETS = 'in a word with ^, a bracket that is a token takes quotes: "("^3'
+
+
+class Mistake(Exception):
+    """An offset into a word's text, a cause and a hint."""
+
+
+def parse_word(text: str, tokens: Tokens | None, *, origin: str = "<word>", line: int = 1) -> Word:
+    """Reads one word. A token outside `tokens` is None if they are open, and an error if they are closed.
+
+    `tokens=None` keeps every token, and splits a word without spaces into characters.
+    """
+    try:
+        runs = _syntax_of(tokens).runs(text)
+    except Mistake as mistake:
+        offset, cause, hint = mistake.args
+        raise ParseError.at(text, offset, cause, origin=origin, hint=hint, first_line=line) from None
+    return Word(tuple(runs))
+
+
+def is_compressed(text: str) -> bool:
+    return "^" in text and _POWER.search(_STRING.sub('""', text)) is not None
+
+
+def has_spaces(text: str) -> bool:
+    return _SPACE.search(_STRING.sub('""', text) if '"' in text else text) is not None
+
+
+class WordSyntax:
+    """How words over `tokens` are read. Its methods raise `Mistake`."""
+
+    def __init__(self, tokens: Tokens | None) -> None:
+        self.tokens = tokens
+        self.known = None if tokens is None else frozenset(tokens)
+        self.has_only_characters = all(token is None or len(token) == 1 for token in tokens or ())
+
+    def runs(self, text: str) -> list[Run]:
+        by_character = self.has_only_characters and not has_spaces(text.strip())
+        if is_compressed(text):
+            runs = self._powers(text, by_character)
+        else:
+            runs = [(tuple(self.split(text, by_character)), 1)]
+        if not any(block and repeats for block, repeats in runs):
+            raise Mistake(0, "this word is empty", "a word has at least one token")
+        return [(block, repeats) for block, repeats in runs if block and repeats]
+
+    def split(self, text: str, by_character: bool) -> Sequence[Token]:
+        """The tokens of text that has no powers."""
+        if '"' not in text and OTHER not in text:
+            pieces = text.strip() if by_character else text.split()
+            if self.known is None or self.known.issuperset(pieces):
+                return pieces
+            if None in self.known:
+                return [piece if piece in self.known else None for piece in pieces]
+        return [self._token(piece) for piece in _PIECES[False, by_character].finditer(text)]
+
+    def _powers(self, text: str, by_character: bool) -> list[Run]:
+        runs: list[Run] = []
+        pending: list[Token] = []
+        # Where the open bracket is, and the end and width of what a power here would repeat.
+        opened, base_end, width, needs_power = None, None, 0, False
+        for piece in _PIECES[True, by_character].finditer(text):
+            start = piece.start()
+            if digits := piece["power"]:
+                if opened is not None and start == opened + 1:
+                    raise Mistake(opened, "this ( starts a block", _QUOTE_BRACKETS)
+                if opened is not None:
+                    raise Mistake(start, "powers do not nest", "write the inner power out, as in (a a b)^5")
+                if start != base_end:
+                    raise Mistake(start, "a power follows a token or a block", "write a^1000 or (a b)^50")
+                if len(digits) > MAX_POWER_DIGITS:
+                    cause = f"this power is longer than the limit of {MAX_POWER_DIGITS:,} digits"
+                    raise Mistake(start, cause, "")
+                cut = len(pending) - width
+                runs += [(tuple(pending[:cut]), 1), (tuple(pending[cut:]), int(digits))]
+                pending, base_end, needs_power = [], None, False
+            elif needs_power:
+                break
+            elif piece[0] == "(":
+                if opened is not None:
+                    raise Mistake(start, "blocks do not nest", _QUOTE_BRACKETS)
+                opened, width = start, 0
+            elif piece[0] == ")":
+                if opened is None or not width:
+                    raise Mistake(start, "this ) closes no block of tokens", _QUOTE_BRACKETS)
+                opened, base_end, needs_power = None, piece.end(), True
+            elif piece[0] == "^":
+                raise Mistake(start, "this ^ has no number", 'write a^1000, or "^" for the token')
+            else:
+                if not by_character and text[start - 1 : start].isdigit() and runs and not pending:
+                    raise Mistake(start, "a power is a whole number", "write its digits, then a space")
+                pending.append(self._token(piece))
+                base_end, width = piece.end(), 1 if opened is None else width + 1
+        if opened is not None:
+            raise Mistake(opened, "this ( is never closed", _QUOTE_BRACKETS)
+        if needs_power:
+            raise Mistake((base_end or 1) - 1, "this block has no power", _QUOTE_BRACKETS)
+        return [*runs, (tuple(pending), 1)]
+
+    def _token(self, piece: re.Match[str]) -> Token:
+        token: Token
+        if piece["bare"]:
+            token = None if piece[0] == OTHER else piece[0]
+        else:
+            try:
+                token = json.loads(piece[0], strict=False)
+            except ValueError:
+                hint = 'a quoted token is a JSON string, such as "a b" or "\\""'
+                raise Mistake(piece.start(), "this quoted token is malformed", hint) from None
+        if self.known is None or token in self.known:
+            return token
+        if None in self.known:
+            return None
+        hint = "widen the alphabet with --alphabet"
+        if token and self.has_only_characters and self.known.issuperset(token):
+            hint = "a word with spaces is split only at them: put one after every token, or none at all"
+        elif token and not self.has_only_characters and len(piece.string.split()) == 1:
+            hint = f"put spaces between tokens, or {hint}"
+        shown, alphabet = quote(token and token[:60]), quote_all((self.tokens or ())[:30])
+        raise Mistake(piece.start(), f"{shown} is outside the alphabet {alphabet}", hint)
+
+
+_syntax_of = lru_cache(maxsize=16)(WordSyntax)
