@@ -1,0 +1,123 @@
+"""A machine as constrained Horn clauses in SMT-LIB, for Z3's Spacer and any other Horn solver."""
+
+from crasp.errors import LimitError, UnsupportedError
+from crasp.logic.alphabet import quote
+from crasp.machine.gates import (
+    Ago,
+    And,
+    AtLeast,
+    GuardedAtLeast,
+    IsToken,
+    Machine,
+    Period,
+    Reads,
+    Sum,
+    inputs_of,
+)
+
+MAX_HORN_TERMS = 1_000_000
+
+_OPPOSITE = {"true": "false", "false": "true"}
+_HEADER = """\
+; sat: no word is accepted. unsat: some word is accepted.
+; reached holds of the machine's state after a word, and of the verdict on that word.
+(set-logic HORN)
+(set-option :fp.spacer.global true)"""
+
+
+def horn_clauses(machine: Machine) -> str:
+    """A script that is `sat` exactly when the machine accepts no word.
+
+    Each token has its own clause, with what it decides folded away: Spacer proves far more that way.
+    """
+    if any(isinstance(gate, Reads) for gate in machine.gates):
+        raise UnsupportedError("Horn clauses need a program: get one with `crasp define` or `crasp extract`")
+    terms = sum(gate.distance if isinstance(gate, Ago) else 1 + len(inputs_of(gate)) for gate in machine.gates)
+    if terms * len(machine.tokens) > MAX_HORN_TERMS:
+        raise LimitError(f"the Horn clauses would pass the limit of {MAX_HORN_TERMS:,} terms")
+    sorts = {**_state_sorts(machine), "accepted": "Bool"}
+    variables = " ".join(f"({name} {sort})" for name, sort in sorts.items())
+    state = f"(reached {' '.join(sorts)})"
+    lines = [
+        _HEADER,
+        f"(declare-fun reached ({' '.join(sorts.values())}) Bool)",
+        f"(assert (reached {' '.join('0' if sort == 'Int' else 'false' for sort in sorts.values())}))",
+    ]
+    for code, token in enumerate(machine.tokens):
+        step = _Step(machine, code)
+        lines += [
+            f"; the token {quote(token)}",
+            f"(assert (forall ({variables})",
+            *(f"  (let (({name} {term}))" for name, term in step.bindings.items()),
+            f"  (=> {state} (reached {' '.join(step.next_state)})){')' * len(step.bindings)}))",
+        ]
+    lines += [f"(assert (forall ({variables}) (=> (and {state} accepted) false)))", "(check-sat)", ""]
+    return "\n".join(lines)
+
+
+def _state_sorts(machine: Machine) -> dict[str, str]:
+    sorts = {}
+    for index, gate in enumerate(machine.gates):
+        if isinstance(gate, Sum | Period):
+            sorts[f"s{index}"] = "Int"
+        elif isinstance(gate, Ago):
+            sorts.update({f"s{index}_{back}": "Bool" for back in range(1, gate.distance + 1)})
+    return sorts
+
+
+class _Step:
+    """What one token does: terms for the next state, over the present one and over `bindings`."""
+
+    def __init__(self, machine: Machine, code: int) -> None:
+        self.bindings: dict[str, str] = {}
+        self.next_state: list[str] = []
+        self._values: list[str] = []
+        for index, gate in enumerate(machine.gates):
+            match gate:
+                case IsToken(mask):
+                    term = "true" if mask >> code & 1 else "false"
+                case And(left, right):
+                    term = _both(self._literal(left), self._literal(right))
+                case Sum(steps):
+                    added = [(self._literal(literal), _number(weight)) for weight, literal in steps]
+                    term = _total([("true", f"s{index}"), *added])
+                case AtLeast(total, bound, before):
+                    term = f"(>= {f's{total}' if before else self._values[total]} {_number(bound)})"
+                case GuardedAtLeast(summands, bound):
+                    added = [(self._literal(guard), self._times(w, total)) for w, guard, total in summands]
+                    term = f"(>= {_total(added)} {_number(bound)})"
+                case Ago(literal, distance):
+                    *kept, term = (f"s{index}_{back}" for back in range(1, distance + 1))
+                    self.next_state += [self._literal(literal), *kept]
+                case Period(modulus, remainder):
+                    term = f"(= s{index} {remainder})"
+                    self.next_state.append(f"(ite (= s{index} {modulus - 1}) 0 (+ s{index} 1))")
+            if term.startswith("("):
+                self.bindings[f"g{index}"], term = term, f"g{index}"
+            self._values.append(term)
+            if isinstance(gate, Sum):
+                self.next_state.append(term)
+        self.next_state.append(self._literal(machine.output))
+
+    def _literal(self, literal: int) -> str:
+        term = self._values[literal >> 1]
+        return _OPPOSITE.get(term, f"(not {term})") if literal & 1 else term
+
+    def _times(self, weight: int, total: int | None) -> str:
+        return _number(weight) if total is None else f"(* {_number(weight)} {self._values[total]})"
+
+
+def _number(value: int) -> str:
+    return str(value) if value >= 0 else f"(- {-value})"
+
+
+def _both(left: str, right: str) -> str:
+    if "false" in (left, right):
+        return "false"
+    return right if left == "true" else left if right == "true" else f"(and {left} {right})"
+
+
+def _total(summands: list[tuple[str, str]]) -> str:
+    """The sum of each term whose condition holds."""
+    terms = [term if when == "true" else f"(ite {when} {term} 0)" for when, term in summands if when != "false"]
+    return f"(+ {' '.join(terms)})" if terms[1:] else terms[0] if terms else "0"
