@@ -1,0 +1,1 @@
+"""Classes of programs, their enumeration, training lengths and the learner."""
