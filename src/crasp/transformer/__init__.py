@@ -1,0 +1,1 @@
+"""Fixed-point transformers: running them exactly, compiling programs to them, and extracting their programs."""

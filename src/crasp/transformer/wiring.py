@@ -1,0 +1,68 @@
+"""A model without the weights that cannot affect its verdict. Compiled models are mostly zeros."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crasp.transformer.model import Affine, Mask, Stage, Transformer
+from crasp.transformer.numbers import FixedPoint, Integers, holding
+
+
+class WiredHead(NamedTuple):
+    """`value` gives only the coordinates in `writes`. `bos_key` and `bos_value` are those of BOS."""
+
+    query: Affine
+    key: Affine
+    value: Affine
+    writes: Integers
+    bos_key: Integers
+    bos_value: Integers
+
+
+class WiredLayer(NamedTuple):
+    """`live[i]` marks the coordinates that are still read after i stages."""
+
+    heads: list[WiredHead]
+    stages: list[Stage]
+    live: list[Mask]
+
+    def finish(self, numbers: FixedPoint, sums: Integers) -> Integers:
+        """The layer's outputs, from its inputs plus those of its heads. Dead coordinates come out as 0."""
+        rows = numbers.clamp(sums)
+        for stage in self.stages:
+            rows = stage.apply(numbers, rows)
+        return rows * self.live[-1]
+
+    def widened(self, numbers: FixedPoint, rows: Integers) -> Integers:
+        """A copy of `rows` to which every head can add."""
+        return holding(rows, (len(self.heads) + 1) * -numbers.smallest).copy()
+
+
+def wire(model: Transformer) -> list[WiredLayer]:
+    live = model.output.reads
+    backwards = []
+    for layer in reversed(model.layers):
+        stages, lives = [], [live]
+        for whole in reversed(layer.stages):
+            stages.append(whole.writing(live))
+            live = live | stages[-1].up.reads
+            lives.append(live)
+        heads = []
+        for query, key, value in layer.heads:
+            scored = query.writes & key.writes
+            writes = np.flatnonzero(value.writes & lives[-1])
+            if writes.size:
+                heads.append((query.outputs(scored), key.outputs(scored), value.outputs(writes), writes))
+                live = np.logical_or.reduce([live, *(affine.reads for affine in heads[-1][:3])])
+        backwards.append((heads, stages[::-1], lives[::-1]))
+
+    numbers, bos, layers = model.numbers, model.bos, []
+    for heads, stages, lives in reversed(backwards):
+        wired = [WiredHead(*head, head[1].apply(numbers, bos), head[2].apply(numbers, bos)) for head in heads]
+        layers.append(WiredLayer(wired, stages, lives))
+        sums = layers[-1].widened(numbers, bos)
+        for head in wired:
+            # BOS sees only itself, so it gets its own value whatever its score.
+            sums[head.writes] += head.bos_value
+        bos = layers[-1].finish(numbers, sums)
+    return layers
