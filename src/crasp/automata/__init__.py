@@ -1,0 +1,1 @@
+"""Regexes, finite automata, and which of them programs can define."""

@@ -1,0 +1,122 @@
+"""Which regular languages programs can define: those whose states counts can tell apart."""
+
+from dataclasses import dataclass
+from math import gcd
+from typing import Literal
+
+from crasp.automata.mealy import Mealy
+from crasp.budget import Budget
+from crasp.errors import LimitError
+
+MAX_LOOP_CELLS = 10_000_000
+
+Definability = Literal["plus", "full", "none"]
+# A transition's type is its source's block and its token code.
+Type = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Potential:
+    """Weights for the types under which every loop sums to 0, so that the sum so far depends on the state."""
+
+    blocks: dict[int, int]
+    weights: dict[Type, int]
+    values: dict[int, int]
+
+    def weight(self, state: int, code: int) -> int:
+        return self.weights.get((self.blocks[state], code), 0)
+
+
+@dataclass(frozen=True)
+class Component:
+    """Strongly connected states, the potentials that split them in turn, and the blocks that are left."""
+
+    states: list[int]
+    potentials: list[Potential]
+    blocks: dict[int, int]
+
+    @property
+    def is_split(self) -> bool:
+        return len(set(self.blocks.values())) == len(self.states)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`components` are in topological order. For `none` they end with the one that does not split."""
+
+    table: Mealy
+    components: list[Component]
+    fragment: Definability
+
+
+def analyse(table: Mealy, budget: Budget) -> Analysis:
+    """The smallest fragment that defines the language of `table`, which must be minimal."""
+    components = []
+    for states in table.components():
+        components.append(_split(table, states, budget))
+        if not components[-1].is_split:
+            return Analysis(table, components, "none")
+    return Analysis(table, components, "plus" if len(components) == len(table) else "full")
+
+
+def _split(table: Mealy, states: list[int], budget: Budget) -> Component:
+    blocks = dict.fromkeys(states, 0)
+    potentials: list[Potential] = []
+    count, count_before = 1, 0
+    while count_before < count < len(states):
+        count_before = count
+        for potential in _potentials(table, blocks, budget):
+            numbers: dict[tuple[int, int], int] = {}
+            finer = {
+                state: numbers.setdefault((blocks[state], value), len(numbers))
+                for state, value in potential.values.items()
+            }
+            if len(numbers) > count:
+                blocks, count = finer, len(numbers)
+                potentials.append(potential)
+    return Component(states, potentials, blocks)
+
+
+def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> list[Potential]:
+    """A basis of the potentials over `blocks`, the simplest first. Each is 0 at the first state."""
+    from flint import fmpz_mat
+
+    types: dict[Type, int] = {}
+    order = [min(blocks)]
+    seen = set(order)
+    tree, closing = [], []
+    for state in order:
+        for code, target in enumerate(table.targets[state]):
+            if target in blocks:
+                edge = state, types.setdefault((blocks[state], code), len(types)), target
+                if target in seen:
+                    closing.append(edge)
+                else:
+                    tree.append(edge)
+                    seen.add(target)
+                    order.append(target)
+    if (len(tree) + len(closing)) * len(types) > MAX_LOOP_CELLS:
+        raise LimitError(f"the automaton's loops are past the limit of {MAX_LOOP_CELLS:,} counts")
+    budget.check()
+
+    paths = {order[0]: [0] * len(types)}
+    for source, kind, target in tree:
+        paths[target] = paths[source].copy()
+        paths[target][kind] += 1
+    loops = set()
+    for source, kind, target in closing:
+        loop = list(map(int.__sub__, paths[source], paths[target]))
+        loop[kind] += 1
+        loops.add(tuple(loop))
+    basis, nullity = fmpz_mat(list(loops)).nullspace()
+
+    potentials = []
+    for vector in basis.transpose().tolist()[:nullity]:
+        budget.check()
+        factor = gcd(*map(int, vector)) * (1 if next(filter(None, vector)) > 0 else -1)
+        weights = [int(weight) // factor for weight in vector]
+        values = {order[0]: 0}
+        for source, kind, target in tree:
+            values[target] = values[source] + weights[kind]
+        potentials.append(Potential(blocks, {t: w for t, w in zip(types, weights, strict=True) if w}, values))
+    return sorted(potentials, key=lambda potential: sum(map(abs, potential.weights.values())))

@@ -1,0 +1,184 @@
+"""Transition tables with the verdict on the step: finding, minimising and searching them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from crasp.budget import Budget
+from crasp.errors import LimitError
+from crasp.machine.reader import Reader
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+MAX_STATES = 100_000
+MAX_TRANSITIONS = 5_000_000
+
+# With fewer words, a NumPy call for each position costs more than stepping each word in Python.
+_FEWEST_BATCHED_WORDS = 12
+
+
+@dataclass(frozen=True)
+class Mealy(Reader):
+    """Token `code` leads from `state` to `targets[state][code]`, with the verdict `accepts[state][code]`.
+
+    The start is state 0. Minimal tables are numbered breadth first, so equal languages give equal tables.
+    """
+
+    targets: Sequence[tuple[int, ...]]
+    accepts: Sequence[tuple[bool, ...]]
+    start = 0
+
+    def __hash__(self) -> int:
+        return hash((len(self), self.targets[0], self.accepts[0]))
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @property
+    def width(self) -> int:
+        """The number of token codes."""
+        return len(self.targets[0])
+
+    def step(self, state: int, code: int) -> tuple[int, bool]:
+        return self.targets[state][code], self.accepts[state][code]
+
+    def settled(self, state: int) -> bool | None:
+        targets, accepts = self.targets[state], self.accepts[state]
+        if targets[0] == state and targets.count(state) == accepts.count(accepts[0]) == len(targets):
+            return accepts[0]
+        return None
+
+    def verdicts(self, codes: "NDArray[np.integer[Any]]") -> "NDArray[np.bool_]":
+        if len(codes) < _FEWEST_BATCHED_WORDS:
+            return super().verdicts(codes)
+        import numpy as np
+
+        rows, accepts = np.ravel(self.targets) * self.width, np.ravel(self.accepts)
+        verdicts = np.empty(codes.shape[::-1], dtype=bool)
+        row = np.zeros(len(codes), dtype=np.intp)
+        for position, column in enumerate(codes.T):
+            cells = row + column
+            row, verdicts[position] = rows[cells], accepts[cells]
+        return verdicts.T
+
+    def with_columns(self, codes: Sequence[int]) -> "Mealy":
+        """The table in which token i acts as `codes[i]` does here."""
+        if list(codes) == list(range(self.width)):
+            return self
+        _check_size(len(self), len(codes), len(self))
+        return Mealy(
+            [tuple(map(row.__getitem__, codes)) for row in self.targets],
+            [tuple(map(row.__getitem__, codes)) for row in self.accepts],
+        )
+
+    def alike_codes(self) -> list[list[int]]:
+        """The codes, grouped by what they do."""
+        groups = defaultdict(list)
+        columns = zip(zip(*self.targets, strict=True), zip(*self.accepts, strict=True), strict=True)
+        for code, column in enumerate(columns):
+            groups[column].append(code)
+        return list(groups.values())
+
+    def minimised(self, budget: Budget) -> "Mealy":
+        blocks = self._equivalence_classes(budget)
+        numbers, kept = {blocks[0]: 0}, [0]
+        for state in kept:
+            for target in self.targets[state]:
+                if blocks[target] not in numbers:
+                    numbers[blocks[target]] = len(kept)
+                    kept.append(target)
+        return Mealy(
+            [tuple([numbers[blocks[target]] for target in self.targets[state]]) for state in kept],
+            [self.accepts[state] for state in kept],
+        )
+
+    def _equivalence_classes(self, budget: Budget) -> list[int]:
+        """Hopcroft's rule: a block's largest part keeps its number, and only the rest is looked at again."""
+        numbers: dict[tuple[bool, ...], int] = {}
+        blocks = [numbers.setdefault(row, len(numbers)) for row in self.accepts]
+        members: list[set[int]] = [set() for _ in numbers]
+        sources: list[list[int]] = [[] for _ in blocks]
+        for state, row in enumerate(self.targets):
+            members[blocks[state]].add(state)
+            for target in row:
+                sources[target].append(state)
+        touched = set(range(len(blocks)))
+        while touched:
+            budget.check()
+            splits: dict[int, dict[tuple[int, ...], set[int]]] = {}
+            for state in touched:
+                if len(members[blocks[state]]) > 1:
+                    signature = tuple(map(blocks.__getitem__, self.targets[state]))
+                    splits.setdefault(blocks[state], {}).setdefault(signature, set()).add(state)
+            touched = set()
+            for block, by_signature in splits.items():
+                members[block].difference_update(*by_signature.values())
+                parts = sorted([members[block], *by_signature.values()], key=len)
+                members[block] = parts.pop()
+                for part in filter(None, parts):
+                    for state in part:
+                        blocks[state] = len(members)
+                        touched.update(sources[state])
+                    members.append(part)
+        return blocks
+
+    def components(self) -> list[list[int]]:
+        """The strongly connected components, each sorted, with no transition from one to an earlier one."""
+        done = len(self)
+        lowest, stack, found = {0: 0}, [0], []
+        path: list[tuple[int, int, Iterator[int]]] = [(0, 0, iter(self.targets[0]))]
+        while path:
+            state, height, targets = path[-1]
+            for target in targets:
+                if target not in lowest:
+                    lowest[target] = len(stack)
+                    path.append((target, len(stack), iter(self.targets[target])))
+                    stack.append(target)
+                    break
+            else:
+                path.pop()
+                lowest[state] = min(height, *map(lowest.__getitem__, self.targets[state]))
+                if lowest[state] == height:
+                    found.append(sorted(stack[height:]))
+                    lowest.update(dict.fromkeys(stack[height:], done))
+                    del stack[height:]
+        return found[::-1]
+
+
+def explore(reader: Reader, n_tokens: int, budget: Budget, max_states: int = MAX_STATES) -> Mealy:
+    """The minimal table of `reader`. Raises `LimitError` if it reaches more than `max_states` states."""
+    return reachable(reader, n_tokens, budget, max_states).minimised(budget)
+
+
+def reachable(reader: Reader, n_tokens: int, budget: Budget, max_states: int = MAX_STATES) -> Mealy:
+    """The table of the states that `reader` reaches, not yet minimised."""
+    numbers: dict[Hashable, int] = {reader.start: 0}
+    states = [reader.start]
+    targets, accepts = [], []
+    for number, state in enumerate(states):
+        budget.check()
+        if (verdict := reader.settled(state)) is not None:
+            targets.append((number,) * n_tokens)
+            accepts.append((verdict,) * n_tokens)
+            continue
+        row, verdicts = [], []
+        for code in range(n_tokens):
+            target, accepted = reader.step(state, code)
+            row.append(numbers.setdefault(target, len(states)))
+            verdicts.append(accepted)
+            if len(numbers) > len(states):
+                states.append(target)
+        targets.append(tuple(row))
+        accepts.append(tuple(verdicts))
+        _check_size(len(states), n_tokens, max_states)
+    return Mealy(targets, accepts)
+
+
+def _check_size(states: int, n_tokens: int, max_states: int) -> None:
+    if states > max_states:
+        raise LimitError(f"the automaton is past the limit of {max_states:,} states")
+    if states * n_tokens > MAX_TRANSITIONS:
+        raise LimitError(f"the automaton is past the limit of {MAX_TRANSITIONS:,} transitions")

@@ -1,0 +1,130 @@
+"""Regular languages as inputs."""
+
+from collections.abc import Mapping
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from crasp.automata.definability import analyse
+from crasp.automata.mealy import Mealy, explore, reachable
+from crasp.automata.positions import Positions
+from crasp.budget import Budget
+from crasp.errors import InputError, LimitError
+from crasp.logic.alphabet import OTHER, Token, Tokens, declared
+from crasp.logic.program import Program
+from crasp.machine.reader import Language, Reader, Recognizer
+from crasp.syntax.regex import parse_regex
+
+if TYPE_CHECKING:
+    from automata.fa.dfa import DFA
+
+
+class Regular(Recognizer):
+    """The language of a regex or a DFA.
+
+    `codes` gives the column of `table` for each mentioned token, and under None for every other token.
+    `reading` is the regex as it was understood. No question asks for `matches_empty`, but drawings keep it.
+    """
+
+    def __init__(
+        self,
+        table: Mealy,
+        codes: Mapping[Token, int],
+        *,
+        matches_empty: bool,
+        alphabet: tuple[str, ...] | None = None,
+        reading: str | None = None,
+    ) -> None:
+        self._table, self._codes, self._alphabet = table, codes, alphabet
+        self.matches_empty, self.reading = matches_empty, reading
+        self._readers: dict[Tokens, Mealy] = {}
+        self._programs: dict[Tokens, Program] = {}
+
+    @classmethod
+    def from_pattern(cls, pattern: str, *, plus_is_union: bool = False) -> "Regular":
+        regex = parse_regex(pattern, plus_is_union=plus_is_union)
+        positions = Positions(regex)
+        table = reachable(positions, positions.width, _within_limits())
+        return cls(table, positions.codes, matches_empty=positions.matches_empty, reading=regex.reading)
+
+    @classmethod
+    def from_dfa(cls, dfa: "DFA") -> "Regular":
+        """Its symbols are a declared alphabet, unless `<other>` is one of them."""
+        from automata.fa.dfa import DFA
+
+        if not isinstance(dfa, DFA):
+            raise InputError(f"expected a DFA, not {type(dfa).__name__}: DFA.from_nfa converts an NFA")
+        symbols = sorted(set(declared(dfa.input_symbols)) - {OTHER})
+        table = reachable(_DfaReader(dfa, [*symbols, OTHER]), len(symbols) + 1, _within_limits())
+        return cls(
+            table,
+            {token: code for code, token in enumerate([*symbols, None])},
+            matches_empty=dfa.initial_state in dfa.final_states,
+            alphabet=None if OTHER in dfa.input_symbols else tuple(symbols),
+        )
+
+    @property
+    def alphabet(self) -> tuple[str, ...] | None:
+        return self._alphabet
+
+    @property
+    def mentioned(self) -> tuple[str, ...]:
+        return tuple(token for token in self._codes if token is not None)
+
+    def reader(self, tokens: Tokens) -> Mealy:
+        """The minimal table over `tokens`."""
+        if tokens not in self._readers:
+            codes = [self._codes.get(token, self._codes[None]) for token in tokens]
+            places = {code: place for place, code in enumerate(dict.fromkeys(codes))}
+            minimal = self._table.with_columns(list(places)).minimised(_within_limits())
+            self._readers[tokens] = minimal.with_columns([places[code] for code in codes])
+        return self._readers[tokens]
+
+    def as_program(self, tokens: Tokens, budget: Budget) -> Program:
+        from crasp.automata.construction import checked_program
+
+        if tokens not in self._programs:
+            self._programs[tokens] = checked_program(analyse(self.reader(tokens), budget), tokens, budget)
+        return self._programs[tokens]
+
+    def describe(self, tokens: Tokens) -> dict[str, Any]:
+        from crasp.automata.dfa import Dfa
+
+        table = self.reader(tokens)
+        return {
+            "fragment": analyse(table, Budget()).fragment,
+            "regex": self.reading,
+            "states": len(Dfa.of(table, self.matches_empty).targets),
+        }
+
+    def __repr__(self) -> str:
+        return f"<Regular {self.reading or 'from a DFA'}>"
+
+
+def minimal_table(language: Language, tokens: Tokens, budget: Budget) -> Mealy:
+    """The minimal table of any input. Raises `LimitError` if its states do not close within the limit."""
+    if isinstance(language, Regular):
+        return language.reader(tokens)
+    from crasp.decide.states import reader_of
+
+    reader = reader_of(language, tokens)
+    try:
+        return explore(reader, len(tokens), budget)
+    except LimitError as error:
+        raise LimitError(f"{error}: the language may not be regular") from None
+
+
+def _within_limits() -> Budget:
+    """Loading takes no time-out: the stated limits keep it short."""
+    return Budget(inf)
+
+
+class _DfaReader(Reader):
+    """automata-lib keeps None for the state after a missing transition, and so does this."""
+
+    def __init__(self, dfa: "DFA", symbols: list[str]) -> None:
+        self.start = dfa.initial_state
+        self._dfa, self._symbols = dfa, symbols
+
+    def step(self, state: Any, code: int) -> tuple[Any, bool]:
+        target = self._dfa.transitions.get(state, {}).get(self._symbols[code])
+        return target, target in self._dfa.final_states
