@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from crasp.errors import InputError
+from crasp.errors import InputError, LimitError
 from crasp.files import StrPath, origin_of, read_text
 
 MAX_TABLE_CHARACTERS = 250_000_000
+MAX_TABLE_LINES = 5_000_000
 
 _SEPARATORS = "\t,;|"
 # The header and the separator are looked for in this many lines.
@@ -44,6 +45,8 @@ class Table(NamedTuple):
 def read_lines(path: StrPath) -> list[Line]:
     """The numbered lines of a file, without blank ones and `//` comments."""
     text = read_text(path, max_characters=MAX_TABLE_CHARACTERS)
+    if text.count("\n") > MAX_TABLE_LINES:
+        raise LimitError(f"{origin_of(path)} is longer than the limit of {MAX_TABLE_LINES:,} lines")
     lines = enumerate(text.split("\n"), 1)
     return [(number, line) for number, line in lines if line.strip() and not line.lstrip().startswith("//")]
 

@@ -1,0 +1,90 @@
+"""Labelled words, each with the line that it came from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from crasp.errors import InputError
+from crasp.logic.alphabet import Tokens
+from crasp.logic.words import Word
+
+_MOST_NAMED = 5
+
+
+class Example(NamedTuple):
+    """`labels` are the verdicts on the word's last prefixes: on the word alone, or on every prefix.
+
+    A row may instead have `states`, a name for the state after each prefix, or `following`, the tokens that
+    may come after each prefix.
+    """
+
+    word: Tokens
+    labels: tuple[bool, ...]
+    line: int = 0
+    states: tuple[str, ...] = ()
+    following: tuple[Tokens, ...] = ()
+
+    @property
+    def accepted(self) -> bool:
+        return self.labels[-1]
+
+    def labelled_lengths(self) -> Iterator[tuple[int, bool]]:
+        """The length of each prefix that has a verdict, and that verdict."""
+        return enumerate(self.labels, len(self.word) - len(self.labels) + 1)
+
+
+class Contradiction(NamedTuple):
+    word: Tokens
+    accepted_line: int
+    rejected_line: int
+
+    def __str__(self) -> str:
+        word = str(Word.of(self.word))
+        shown = word if len(word) <= 80 else f"{word[:80]}…"
+        return f"line {self.accepted_line} accepts {shown} and line {self.rejected_line} rejects it"
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset:
+    """`empty_lines` held the empty word, which no question is about, and are left out of `examples`."""
+
+    examples: Sequence[Example]
+    origin: str = "<data>"
+    empty_lines: tuple[int, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {len(self.examples):,} words from {self.origin}>"
+
+    @cached_property
+    def mentioned(self) -> tuple[str, ...]:
+        """The tokens of the words, sorted, without the stand-in."""
+        tokens = set(chain.from_iterable(example.word for example in self.examples))
+        return tuple(sorted(token for token in tokens if token is not None))
+
+    def contradictions(self) -> list[Contradiction]:
+        """Rows that give one word, or one prefix, the opposite verdict to an earlier row. One a row at most."""
+        has_prefixes = any(example.labels[1:] for example in self.examples)
+        # Prefixes are nodes of a tree: as tuples they would cost the square of a word's length.
+        nodes: dict[object, int] = {}
+        first: dict[int, tuple[bool, int]] = {}
+        found = []
+        for example in self.examples:
+            path = [0]
+            for step in example.word if has_prefixes else [example.word]:
+                path.append(nodes.setdefault((path[-1], step), len(nodes) + 1))
+            clashes = []
+            for length, label in example.labelled_lengths():
+                known, line = first.setdefault(path[length - len(example.word) - 1], (label, example.line))
+                if known != label and not clashes:
+                    lines = (line, example.line) if known else (example.line, line)
+                    clashes.append(Contradiction(example.word[:length], *lines))
+            found += clashes
+        return found
+
+    def require_consistent(self) -> None:
+        if found := self.contradictions():
+            more = f"\n  and {len(found) - _MOST_NAMED:,} more" if found[_MOST_NAMED:] else ""
+            named = "".join(f"\n  {contradiction}" for contradiction in found[:_MOST_NAMED])
+            raise InputError(f"{self.origin} contradicts itself:{named}{more}")
