@@ -14,10 +14,10 @@ from crasp.machine.columns import Array, Columns
 from crasp.machine.gates import Machine, Reads
 from crasp.machine.stepping import Stepper
 
-Verdicts = NDArray[np.bool_]
-
 if TYPE_CHECKING:
     from crasp.machine.kernel import Kernel
+
+Verdicts = NDArray[np.bool_]
 
 # NumPy reads about so many tokens while the compiler works, whatever the number of gates.
 _TOKENS_WORTH_COMPILING = 4_000_000
@@ -57,7 +57,7 @@ class Bulk:
                 found = self._call(kernel, part.ravel(), np.arange(1, len(part) + 1) * length, every)
                 found = found.reshape(part.shape) if every else found
             else:
-                found = self._columns.verdicts(self.checked(part))[:, slice(None) if every else -1]
+                found = self._columns.verdicts(self._checked(part))[:, slice(None) if every else -1]
             if len(part) == count:
                 return found
             verdicts[first : first + step] = found
@@ -83,21 +83,13 @@ class Bulk:
         return verdicts
 
     def resume(
-        self,
-        memory: list[Any],
-        codes: ArrayLike,
-        *,
-        repeats: int = 1,
-        every: bool = False,
-        budget: Budget | None = None,
+        self, memory: list[Any], codes: ArrayLike, *, every: bool = False, budget: Budget | None = None
     ) -> Verdicts:
         """Goes on with one word from a `Stepper`'s memory, and updates that."""
         flat = _unsigned(codes)
-        if repeats > 1:
-            flat = np.tile(flat.astype(np.min_scalar_type(len(self.machine.tokens))), repeats)
         return self._resume(self._kernel_for(flat), memory, flat, every, budget)
 
-    def checked(self, codes: Array) -> Array:
+    def _checked(self, codes: Array) -> Array:
         tokens = self.machine.tokens
         if codes.max() >= len(tokens):
             raise InputError(
@@ -119,7 +111,7 @@ class Bulk:
             if kernel:
                 found = self._call(kernel, part, np.array([len(part)]), every, memory)
             else:
-                found = self._columns.verdicts(self.checked(part)[None], memory)[0]
+                found = self._columns.verdicts(self._checked(part)[None], memory)[0]
             if every:
                 verdicts[first : first + at_once] = found
             else:
@@ -131,7 +123,7 @@ class Bulk:
     ) -> Verdicts:
         verdicts, codes_are_known = kernel(codes, ends, every, memory)
         if not codes_are_known:
-            self.checked(codes)
+            self._checked(codes)
         return verdicts
 
     def _kernel_for(self, codes: Array) -> "Kernel | None":

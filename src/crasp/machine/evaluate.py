@@ -1,16 +1,17 @@
 """Running a machine on words. NumPy and the compiler are loaded only when there is enough to do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError
-from crasp.logic.alphabet import Token, quote, quote_all
 from crasp.logic.words import Word
 from crasp.machine.gates import Machine, Reads
 from crasp.machine.powers import skip_through
 from crasp.machine.stepping import Stepper
+from crasp.syntax.codes import Batch, CodedRun, Codes, Coding
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,20 +19,28 @@ if TYPE_CHECKING:
 
     from crasp.machine.bulk import Bulk
 
-# The longest power that is read token by token when it cannot be skipped through.
-MAX_SPELLED_OUT = 10**9
-MAX_SPELLED_OUT_FOR_READERS = 100_000
+# The single steps that skipping through one power may take.
+MAX_POWER_STEPS = 100_000
+# What is then left of the power is read token by token, up to so many tokens times gates,
+MAX_SPELLED_OUT_WORK = 10**10
+# or for a regex or a model so many tokens.
+MAX_SPELLED_OUT_FOR_READERS = 1_000_000
+# The longest word with a verdict for every position.
+MAX_POSITIONS = 200_000_000
 
 _FEW_REPEATS = 8
 _FEW_TOKENS = 64
-# So many gate updates take as long as importing NumPy.
+# So many gate updates in Python take as long as importing NumPy.
 _STEPPED_WORK = 300_000
+# NumPy reads about so many tokens in the time of one step.
+_TOKENS_PER_STEP = 200
 _TOKENS_AT_ONCE = 1 << 20
 
 
 def accepts(machine: Machine, word: Word, budget: Budget | None = None) -> bool:
     """Whether the machine accepts the word. Raises `LimitError` for a long power that is too irregular."""
-    return Evaluator(machine).accepts(word, budget)
+    evaluator = Evaluator(machine)
+    return evaluator.accepts(evaluator.coding.runs(word.runs), budget)
 
 
 def verdicts(machine: Machine, codes: "NDArray[np.integer[Any]]") -> "NDArray[np.bool_]":
@@ -45,12 +54,15 @@ def _evaluator_of(machine: Machine) -> "Evaluator":
 
 
 class Evaluator:
-    """One machine, with whatever faster engines the work so far has paid for."""
+    """One machine, with whatever faster engines the work so far has paid for.
+
+    Verdicts for several words or positions are bytes, each 0 or 1.
+    """
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
-        self.codes = {token: code for code, token in enumerate(machine.tokens)}
-        self.has_readers = any(isinstance(gate, Reads) for gate in machine.gates)
+        self.coding = Coding(machine.tokens)
+        self._has_readers = any(isinstance(gate, Reads) for gate in machine.gates)
         self._work = 0
 
     @cached_property
@@ -59,59 +71,104 @@ class Evaluator:
 
         return Bulk(self.machine)
 
-    def prefers_bulk(self, tokens: int) -> bool:
-        """Whether so many more tokens should go to `bulk`."""
-        self._work += tokens * len(self.machine.gates)
-        return tokens > _FEW_TOKENS and (self.has_readers or self._work > _STEPPED_WORK)
-
-    def encode(self, tokens: Sequence[Token]) -> list[int]:
-        if None in self.codes:
-            other = self.codes[None]
-            return [self.codes.get(token, other) for token in tokens]
-        try:
-            return [self.codes[token] for token in tokens]
-        except KeyError as error:
-            alphabet = quote_all(self.machine.tokens)
-            raise InputError(f"{quote(error.args[0])} is outside the alphabet {alphabet}") from None
-
-    def accepts(self, word: Word, budget: Budget | None = None) -> bool:
-        runs = [(self.encode(block), repeats) for block, repeats in word.runs if block and repeats]
-        if not runs:
-            raise InputError("a word has at least one token")
-        if self.has_readers and _FEW_TOKENS < word.length <= MAX_SPELLED_OUT_FOR_READERS and not budget:
-            # A model is far faster on a whole word than step by step, but cannot then be stopped.
-            return bool(self.bulk.rows([[code for block, n in runs for code in block * n]])[0])
-        stepper = Stepper(self.machine)
+    def accepts(self, runs: Iterable[CodedRun], budget: Budget | None = None) -> bool:
+        if not budget and (codes := self._whole_for_readers(runs)):
+            return bool(self.finals(Batch(codes, [len(codes)]))[0])
+        stepper, verdict = Stepper(self.machine), None
         for block, repeats in runs:
             verdict = self.read_power(stepper, block, repeats, budget)
+        if verdict is None:
+            raise InputError("a word has at least one token")
         return verdict
 
-    def read_power(
-        self, stepper: Stepper, block: list[int], repeats: int, budget: Budget | None = None
-    ) -> bool:
-        """Reads `block` `repeats` times, and gives the verdict at the end."""
-        if repeats > _FEW_REPEATS and len(block) * repeats > _FEW_TOKENS:
-            length = len(block) * repeats
-            limit = MAX_SPELLED_OUT_FOR_READERS if self.has_readers else MAX_SPELLED_OUT
-            # Where spelling it out would be quick, skipping gets only about that long.
-            most_steps = 1000 + length // 100 if length < _TOKENS_AT_ONCE else None
-            if skip_through(stepper, block, repeats - 1, budget, most_steps):
-                repeats = 1
-            elif length > limit:
+    def positions(self, runs: Iterable[CodedRun]) -> bytearray:
+        if codes := self._whole_for_readers(runs):
+            return bytearray(self.all_positions(Batch(codes, [len(codes)]))[0])
+        stepper, found = Stepper(self.machine), bytearray()
+        for block, repeats in runs:
+            if len(found) + len(block) * repeats > MAX_POSITIONS:
                 raise LimitError(
-                    f"a power of {length:,} tokens does not settle into a pattern that can be skipped, "
-                    f"and the limit for reading one token by token is {limit:,}"
+                    f"verdicts at every position have a limit of {MAX_POSITIONS:,} tokens a word"
                 )
-        at_once = max(1, _TOKENS_AT_ONCE // len(block))
-        for done in range(0, repeats, at_once):
-            verdict = self.read(stepper, block, min(at_once, repeats - done), budget)
-        return verdict
+            for part in _spelled_out(block, repeats):
+                found += self._read(stepper, part, every=True)
+        if not found:
+            raise InputError("a word has at least one token")
+        return found
 
-    def read(self, stepper: Stepper, block: list[int], repeats: int, budget: Budget | None) -> bool:
-        if not self.has_readers and self.prefers_bulk(len(block) * repeats):
-            return bool(self.bulk.resume(stepper.memory, block, repeats=repeats, budget=budget)[-1])
-        for code in block * repeats:
-            verdict = stepper.step(code)
+    def finals(self, batch: Batch) -> bytes:
+        if self._prefers_bulk(len(batch.codes)):
+            return self.bulk.ragged(*batch).tobytes()
+        return bytes(self._stepped(Stepper(self.machine), word)[-1] for word in _split(*batch))
+
+    def all_positions(self, batch: Batch) -> list[bytes]:
+        if self._prefers_bulk(len(batch.codes)):
+            return _split(self.bulk.ragged(*batch, every=True).tobytes(), batch.lengths)
+        return [self._stepped(Stepper(self.machine), word) for word in _split(*batch)]
+
+    def read_power(self, stepper: Stepper, block: Codes, repeats: int, budget: Budget | None = None) -> bool:
+        """Reads `block` `repeats` times, at least once, and gives the verdict at the end."""
+        if repeats > _FEW_REPEATS and len(block) * repeats > _FEW_TOKENS:
+            repeats = 1 + self._skip(stepper, block, repeats - 1, budget)
+        for part in _spelled_out(block, repeats):
+            found = self._read(stepper, part, budget=budget)
+        return bool(found[-1])
+
+    def _skip(self, stepper: Stepper, block: Codes, repeats: int, budget: Budget | None) -> int:
+        """Reads as much of a power as skipping can, and gives the repeats that are left."""
+        gates = len(self.machine.gates)
+        most = max(_FEW_TOKENS, MAX_POWER_STEPS // len(block))
+        effort = most if self._has_readers else max(4, _STEPPED_WORK // (4 * gates * len(block)))
+        while (repeats := repeats - skip_through(stepper, block, repeats, effort, budget)) and effort < most:
+            # Changes come thick here, so reading on in bulk for as long may get past them sooner.
+            ahead = min(repeats, effort * _TOKENS_PER_STEP)
+            for part in _spelled_out(block, ahead):
+                self._read(stepper, part, budget=budget)
+            repeats, effort = repeats - ahead, min(most, 4 * effort)
+        limit = MAX_SPELLED_OUT_FOR_READERS if self._has_readers else MAX_SPELLED_OUT_WORK // gates
+        if len(block) * repeats > limit:
+            raise LimitError(
+                f"a power shows no pattern that can be skipped within {most * len(block):,} steps, and is too "
+                f"long to read token by token: for this input the limit is {limit:,} tokens"
+            )
+        return repeats
+
+    def _read(
+        self, stepper: Stepper, codes: Codes, *, every: bool = False, budget: Budget | None = None
+    ) -> bytes:
+        """Verdicts that end with the last position's."""
+        if not self._has_readers and self._prefers_bulk(len(codes)):
+            return self.bulk.resume(stepper.memory, codes, every=every, budget=budget).tobytes()
+        return self._stepped(stepper, codes, budget)
+
+    def _stepped(self, stepper: Stepper, codes: Codes, budget: Budget | None = None) -> bytes:
+        found = bytearray()
+        for code in codes:
+            found.append(stepper.step(code))
             if budget:
                 budget.check()
-        return verdict
+        return bytes(found)
+
+    def _prefers_bulk(self, tokens: int) -> bool:
+        self._work += tokens * len(self.machine.gates)
+        return tokens > _FEW_TOKENS and (self._has_readers or self._work > _STEPPED_WORK)
+
+    def _whole_for_readers(self, runs: Iterable[CodedRun]) -> "Codes | None":
+        """A model is far faster on a whole word than step by step, though it cannot then be stopped."""
+        if not (self._has_readers and isinstance(runs, Sequence)):
+            return None
+        if sum(len(block) * repeats for block, repeats in runs) > MAX_SPELLED_OUT_FOR_READERS:
+            return None
+        codes = self.coding.codes(())
+        for block, repeats in runs:
+            codes += block * repeats
+        return codes
+
+
+def _spelled_out(block: Codes, repeats: int) -> Iterator[Codes]:
+    at_once = max(1, _TOKENS_AT_ONCE // len(block))
+    return (block * min(at_once, repeats - done) for done in range(0, repeats, at_once))
+
+
+def _split(joined: Any, lengths: Iterable[int]) -> list[Any]:
+    return [joined[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]

@@ -6,7 +6,8 @@ one lap we can compute how many more must be the same, and skip them. Laps nest:
 by skipping short laps, and the whole period is then a lap that can be skipped in its turn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from math import lcm
 from typing import Any
 
@@ -14,11 +15,6 @@ from crasp.budget import Budget
 from crasp.machine.gates import Ago, AtLeast, GuardedAtLeast, Period, Reads, Sum
 from crasp.machine.stepping import Stepper
 
-# Single steps that one power may take, beyond a few laps for each gate.
-MAX_POWER_STEPS = 100_000
-MAX_READER_CYCLE = 10_000
-
-_LAPS_PER_GATE = 8
 _MOST_LEVELS = 64
 
 # For a weighted sum of sum gates, how far it could fall without changing any comparison in a lap.
@@ -26,30 +22,25 @@ _Form = tuple[tuple[int, int], ...]
 _Slack = dict[_Form, int]
 
 
-class _Irregular(Exception):
+class _OutOfEffort(Exception):
     pass
 
 
 def skip_through(
-    stepper: Stepper, block: Sequence[int], repeats: int, budget: Budget | None, most_steps: int | None = None
-) -> bool:
-    """Reads `block` `repeats` times. If that takes too many steps, returns False with the memory unchanged."""
-    saved = stepper.memory.copy()
-    try:
-        _Power(stepper, block, budget, most_steps).read(repeats)
-    except _Irregular:
-        stepper.memory = saved
-        return False
-    return True
+    stepper: Stepper, block: Sequence[int], repeats: int, effort: int, budget: Budget | None
+) -> int:
+    """Reads `block` up to `repeats` times, but steps through it at most `effort` times. Gives how many it read."""
+    power = _Power(stepper, block, effort, budget)
+    with suppress(_OutOfEffort):
+        power.read(repeats)
+    return power.tokens_read // len(block)
 
 
 class _Power:
-    def __init__(
-        self, stepper: Stepper, block: Sequence[int], budget: Budget | None, most_steps: int | None
-    ) -> None:
-        self.stepper, self.block, self.budget = stepper, block, budget
+    def __init__(self, stepper: Stepper, block: Sequence[int], effort: int, budget: Budget | None) -> None:
+        self.stepper, self.block, self.effort, self.budget = stepper, block, effort, budget
+        self.tokens_read = 0
         gates = stepper.machine.gates
-        self.steps_left = most_steps or MAX_POWER_STEPS + _LAPS_PER_GATE * len(gates) * len(block)
         self.comparisons = [(i, g) for i, g in enumerate(gates) if isinstance(g, AtLeast | GuardedAtLeast)]
         self.sums = [index for index, gate in enumerate(gates) if isinstance(gate, Sum)]
         self.others = [(i, g) for i, g in enumerate(gates) if isinstance(g, Ago | Period | Reads)]
@@ -75,10 +66,7 @@ class _Power:
         for count in range(1, repeats + 1):
             if gate.reader.settled(state) is not None:
                 break
-            if count > 3 * MAX_READER_CYCLE:
-                raise _Irregular
-            for code in self.block:
-                self._spend()
+            for code in self._codes():
                 state, _ = gate.reader.step(state, code)
             if state == mark:
                 return (count - marked) * len(self.block)
@@ -108,8 +96,7 @@ class _Power:
 
     def _read_block(self, slack: _Slack) -> None:
         holds, margins = self.stepper.holds, self.stepper.margins
-        for code in self.block:
-            self._spend()
+        for code in self._codes():
             self.stepper.step(code)
             for index, gate in self.comparisons:
                 sign, room = (1, margins[index]) if holds[2 * index] else (-1, -1 - margins[index])
@@ -120,6 +107,7 @@ class _Power:
                     form = tuple((sign * w, total) for w, on, total in gate.summands if total and holds[on])
                 if room <= slack.get(form, room):
                     slack[form] = room
+        self.tokens_read += len(self.block)
 
     def _steady_laps(self, before: list[Any], lap: int) -> list[int]:
         """For each `ago`, `period` and reader that will change, how many laps it first gives as the last."""
@@ -139,6 +127,7 @@ class _Power:
 
     def _skip(self, before: list[Any], lap: int, count: int) -> None:
         memory, length = self.stepper.memory, lap * count
+        self.tokens_read += length
         for index in self.sums:
             memory[index] += count * (memory[index] - before[index])
         for index, gate in self.others:
@@ -149,9 +138,12 @@ class _Power:
                 entering = (memory[index] >> (gate.distance - lap)) * ((1 << length) - 1) // ((1 << lap) - 1)
                 memory[index] = memory[index] >> length | entering << (gate.distance - length)
 
-    def _spend(self) -> None:
-        self.steps_left -= 1
-        if self.steps_left < 0:
-            raise _Irregular
-        if self.budget:
-            self.budget.check()
+    def _codes(self) -> Iterator[int]:
+        """The block, to be stepped through once more."""
+        if not self.effort:
+            raise _OutOfEffort
+        self.effort -= 1
+        for code in self.block:
+            if self.budget:
+                self.budget.check()
+            yield code

@@ -15,7 +15,6 @@ MAX_POWER_DIGITS = 4000
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 _STRING = re.compile(STRING)
 _POWER = re.compile(r"\^[0-9]")
-_SPACE = re.compile(r"\s")
 _PIECES = {
     # By whether the word is compressed, and whether it is split into characters.
     (False, False): re.compile(rf'(?P<string>{STRING})|(?P<bare>[^\s"]+)|\S'),
@@ -29,6 +28,10 @@ _QUOTE_BRACKETS = 'in a word with ^, a bracket that is a token takes quotes: "("
 class Mistake(Exception):
     """An offset into a word's text, a cause and a hint."""
 
+    def in_line(self, text: str, origin: str, line: int) -> ParseError:
+        offset, cause, hint = self.args
+        return ParseError.at(text, offset, cause, origin=origin, hint=hint, first_line=line)
+
 
 def parse_word(text: str, tokens: Tokens | None, *, origin: str = "<word>", line: int = 1) -> Word:
     """Reads one word. A token outside `tokens` is None if they are open, and an error if they are closed.
@@ -36,11 +39,9 @@ def parse_word(text: str, tokens: Tokens | None, *, origin: str = "<word>", line
     `tokens=None` keeps every token, and splits a word without spaces into characters.
     """
     try:
-        runs = _syntax_of(tokens).runs(text)
+        return Word(tuple(syntax_of(tokens).runs(text)))
     except Mistake as mistake:
-        offset, cause, hint = mistake.args
-        raise ParseError.at(text, offset, cause, origin=origin, hint=hint, first_line=line) from None
-    return Word(tuple(runs))
+        raise mistake.in_line(text, origin, line) from None
 
 
 def is_compressed(text: str) -> bool:
@@ -48,7 +49,8 @@ def is_compressed(text: str) -> bool:
 
 
 def has_spaces(text: str) -> bool:
-    return _SPACE.search(_STRING.sub('""', text) if '"' in text else text) is not None
+    bare = _STRING.sub('""', text) if '"' in text else text
+    return bool(bare) and bare.split(maxsplit=1) != [bare]
 
 
 class WordSyntax:
@@ -59,15 +61,18 @@ class WordSyntax:
         self.known = None if tokens is None else frozenset(tokens)
         self.has_only_characters = all(token is None or len(token) == 1 for token in tokens or ())
 
+    def splits_characters(self, text: str) -> bool:
+        return self.has_only_characters and not has_spaces(text.strip())
+
     def runs(self, text: str) -> list[Run]:
-        by_character = self.has_only_characters and not has_spaces(text.strip())
+        by_character = self.splits_characters(text)
         if is_compressed(text):
-            runs = self._powers(text, by_character)
+            runs = self.powers(text, by_character)
         else:
             runs = [(tuple(self.split(text, by_character)), 1)]
-        if not any(block and repeats for block, repeats in runs):
+        if not runs or not runs[0][0]:
             raise Mistake(0, "this word is empty", "a word has at least one token")
-        return [(block, repeats) for block, repeats in runs if block and repeats]
+        return runs
 
     def split(self, text: str, by_character: bool) -> Sequence[Token]:
         """The tokens of text that has no powers."""
@@ -79,7 +84,8 @@ class WordSyntax:
                 return [piece if piece in self.known else None for piece in pieces]
         return [self._token(piece) for piece in _PIECES[False, by_character].finditer(text)]
 
-    def _powers(self, text: str, by_character: bool) -> list[Run]:
+    def powers(self, text: str, by_character: bool) -> list[Run]:
+        """The runs of compressed text, without the empty ones."""
         runs: list[Run] = []
         pending: list[Token] = []
         # Where the open bracket is, and the end and width of what a power here would repeat.
@@ -120,7 +126,7 @@ class WordSyntax:
             raise Mistake(opened, "this ( is never closed", _QUOTE_BRACKETS)
         if needs_power:
             raise Mistake((base_end or 1) - 1, "this block has no power", _QUOTE_BRACKETS)
-        return [*runs, (tuple(pending), 1)]
+        return [(block, repeats) for block, repeats in [*runs, (tuple(pending), 1)] if block and repeats]
 
     def _token(self, piece: re.Match[str]) -> Token:
         token: Token
@@ -145,4 +151,4 @@ class WordSyntax:
         raise Mistake(piece.start(), f"{shown} is outside the alphabet {alphabet}", hint)
 
 
-_syntax_of = lru_cache(maxsize=16)(WordSyntax)
+syntax_of = lru_cache(maxsize=16)(WordSyntax)

@@ -1,0 +1,96 @@
+import json
+import sys
+from collections.abc import Iterable
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import crasp
+from crasp.cli.options import input_options, json_option
+from crasp.files import write_text
+
+if TYPE_CHECKING:
+    from crasp.api.traces import Trace
+
+_VERDICTS = ("reject", "accept")
+_JSON_VERDICTS = ('{"accepted": false}', '{"accepted": true}')
+_DIGITS = bytes.maketrans(b"\0\1", b"01")
+
+
+@click.command("run")
+@click.argument("source", metavar="INPUT")
+@click.argument("words", metavar="[WORD]...", nargs=-1)
+@click.option("--file", "files", metavar="F", multiple=True, help="Read a word a line; - is standard input.")
+@click.option("--positions", is_flag=True, help="Also give the verdict of every prefix, as 0s and 1s.")
+@click.option("--trace", is_flag=True, help="Show each named line at each position.")
+@click.option("-o", "--out", metavar="PAGE.html", help="Write the traces as one HTML page.")
+@input_options
+@json_option
+def command(
+    source: str,
+    words: tuple[str, ...],
+    files: tuple[str, ...],
+    positions: bool,
+    trace: bool,
+    out: str | None,
+    alphabet: list[str] | None,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Accept or reject words.
+
+    A WORD is aabb, 'open open close' or 'a^1000 (a b)^50'. With no WORD and no --file, words are read from
+    standard input.
+
+    \b
+    Example:
+      crasp run example:dyck_4 aabb 'a^5 b^5' '(a b)^1000000000000000000'
+    """
+    from crasp.api.running import run_stream, trace_stream
+
+    files = files or (() if words else ("-",))
+    if source == "-" and "-" in files:
+        raise click.UsageError(
+            "INPUT comes from standard input, so give the words as arguments or with --file"
+        )
+    if out and not trace:
+        raise click.UsageError("--out writes the page of --trace: add that, or redirect the verdicts with >")
+    if positions and trace:
+        raise click.UsageError("--trace already shows every position: leave out --positions")
+    language = crasp.load(source, **reading)
+    if trace:
+        typed = (crasp.trace(language, word, alphabet=alphabet) for word in words)
+        read = (trace_stream(language, file, alphabet=alphabet) for file in files)
+        _show_traces(chain(typed, chain.from_iterable(read)), out, as_json)
+        return
+    if words:
+        _show(crasp.run(language, words, positions=positions, alphabet=alphabet), positions, as_json)
+    for file in files:
+        if file == "-" and sys.stdin.isatty():
+            click.echo("Type a word a line; Ctrl-D ends.", err=True)
+        for verdicts in run_stream(language, file, positions=positions, alphabet=alphabet):
+            _show(verdicts, positions, as_json)
+
+
+def _show(verdicts: list[Any], positions: bool, as_json: bool) -> None:
+    lines: Iterable[str]
+    if not positions:
+        lines = map((_JSON_VERDICTS if as_json else _VERDICTS).__getitem__, verdicts)
+    elif as_json:
+        lines = (
+            json.dumps({"accepted": bool(row[-1]), "prefixes": list(map(bool, row))}) for row in verdicts
+        )
+    else:
+        lines = (f"{_VERDICTS[row[-1]]} {bytes(row).translate(_DIGITS).decode()}" for row in verdicts)
+    print("\n".join(lines), flush=True)
+
+
+def _show_traces(traces: "Iterable[Trace]", out: str | None, as_json: bool) -> None:
+    from crasp.api.traces import html_page
+
+    if out:
+        traces = list(traces)
+        write_text(out, html_page(traces))
+    for trace in traces:
+        click.echo(json.dumps(trace.to_json()) if as_json else _VERDICTS[trace.accepted] if out else trace)
