@@ -29,7 +29,7 @@ def load(source: Source, *, output: str | None = None, plus_is_union: bool = Fal
     """Reads a `.cr`, `.crasp` or `.safetensors` file, program text, `re:PATTERN`, `example:NAME` or `-`.
 
     `output` picks a program's output line. `plus_is_union` reads `+` in a regex as papers write it.
-    Every public function calls this on its inputs, so call it yourself only to set these or to reuse the result.
+    Every public function calls this on its inputs, so call it only to set these or to reuse the result.
     """
     if isinstance(source, Program | Recognizer):
         return source

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from math import gcd
 
 from crasp.logic.alphabet import Tokens
@@ -18,6 +17,7 @@ from crasp.machine.gates import (
     Machine,
     Sum,
     inputs_of,
+    moved,
 )
 
 
@@ -96,35 +96,57 @@ class Circuit:
             return ALWAYS
         return 2 * self.place(AtLeast(total, -(-bound // factor), before))
 
-    def machine(self, output: int) -> Machine:
-        """The gates that `output` depends on, renumbered."""
+    def copy(self, gate: Gate, literals: dict[int, int], sums: dict[int, tuple[int, int | None]]) -> int:
+        """Another machine's gate, given what its inputs have become here: a literal, or a result of `sum`."""
+        match gate:
+            case And(left, right):
+                return self.both(moved(left, literals), moved(right, literals))
+            case AtLeast(total, bound, before):
+                return self.at_least(*sums[total], bound, before=before)
+            case GuardedAtLeast(summands, bound):
+                scaled = ((w, moved(x, literals), *(sums[s] if s else (1, None))) for w, x, s in summands)
+                gate = GuardedAtLeast(
+                    tuple((w * factor, x, s) for w, x, factor, s in scaled if factor), bound
+                )
+            case Ago(literal, distance):
+                gate = Ago(moved(literal, literals), distance)
+        return 2 * self.place(gate)
+
+    def needed_by(self, output: int) -> list[int]:
+        """The gates that `output` depends on, in order."""
         needed = {0, output >> 1}
         for index in range(output >> 1, 0, -1):
             if index in needed:
                 needed.update(inputs_of(self.gates[index]))
-        places = {index: place for place, index in enumerate(sorted(needed))}
+        return sorted(needed)
 
-        def moved(literal: int) -> int:
-            return 2 * places[literal >> 1] + (literal & 1)
+    def machine(self, output: int) -> Machine:
+        """The gates that `output` depends on, renumbered."""
+        needed = self.needed_by(output)
+        if needed[-1] == len(needed) - 1:
+            return Machine(self.tokens, tuple(self.gates[: len(needed)]), output)
+        literals = {index: 2 * place for place, index in enumerate(needed)}
 
         def renumbered(gate: Gate) -> Gate:
             match gate:
                 case And(left, right):
-                    return And(moved(left), moved(right))
+                    return And(moved(left, literals), moved(right, literals))
                 case Sum(steps):
-                    return Sum(tuple((weight, moved(literal)) for weight, literal in steps))
+                    return Sum(tuple((weight, moved(literal, literals)) for weight, literal in steps))
                 case AtLeast(total, bound, before):
-                    return AtLeast(places[total], bound, before)
-                case GuardedAtLeast(summands):
+                    return AtLeast(literals[total] >> 1, bound, before)
+                case GuardedAtLeast(summands, bound):
                     kept = (
-                        (weight, moved(guard), total and places[total]) for weight, guard, total in summands
+                        (w, moved(x, literals), total and literals[total] >> 1) for w, x, total in summands
                     )
-                    return replace(gate, summands=tuple(kept))
+                    return GuardedAtLeast(tuple(kept), bound)
                 case Ago(literal, distance):
-                    return Ago(moved(literal), distance)
+                    return Ago(moved(literal, literals), distance)
             return gate
 
-        return Machine(self.tokens, tuple(renumbered(self.gates[index]) for index in places), moved(output))
+        return Machine(
+            self.tokens, tuple(renumbered(self.gates[index]) for index in needed), moved(output, literals)
+        )
 
     def _mask(self, literal: int) -> int | None:
         gate = self.gates[literal >> 1]

@@ -100,3 +100,8 @@ def inputs_of(gate: Gate) -> list[int]:
         case Ago(literal):
             return [literal >> 1]
     return []
+
+
+def moved(literal: int, literals: dict[int, int]) -> int:
+    """A literal's counterpart, given the literal that each gate has become."""
+    return literals[literal >> 1] ^ (literal & 1)

@@ -1,0 +1,102 @@
+"""Shortest accepted words, and shortest words on which two inputs differ."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from crasp.api.inputs import Alphabet, Source, load_together
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
+from crasp.decide.finding import Finding
+from crasp.decide.questions import find_difference, find_witness
+from crasp.logic.alphabet import OTHER
+from crasp.logic.words import Word
+
+Verdict = Literal["nonempty", "empty", "equivalent", "included", "different", "unknown"]
+
+_PROVED = {
+    "empty": "no word is accepted",
+    "equivalent": "they agree on every word",
+    "included": "the second accepts every word that the first accepts",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A proof, a witness, or `unknown`.
+
+    `shortest` is True only when that is proved. Otherwise there is no witness of length `none_up_to` or less,
+    and `reason` says what stopped the search. `accepted_by` says which of two inputs accepts the witness.
+    """
+
+    verdict: Verdict
+    witness: Word | None
+    shortest: bool
+    method: str | None
+    reason: str | None
+    none_up_to: int | None
+    accepted_by: Literal["first", "second"] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "witness": self.witness and self.witness.to_json()}
+
+    def __str__(self) -> str:
+        if self.verdict in _PROVED:
+            return f"{self.verdict}: {_PROVED[self.verdict]} (proved by {self.method})"
+        if self.witness is None:
+            return f"unknown: {self.reason}\nThere is no witness up to length {self.none_up_to}."
+        lines = [f"{self.verdict}: {self.witness}"]
+        if self.shortest:
+            lines.append(
+                f"Length {self.witness.length}, and no shorter word exists (proved by {self.method})."
+            )
+        else:
+            lines.append(f"Length {self.witness.length} (found by {self.method}), perhaps not the shortest.")
+            lines.append(f"There is none up to length {self.none_up_to}; {self.reason}.")
+        if self.accepted_by:
+            lines.append(f"Only the {self.accepted_by} input accepts it.")
+        if self.witness.needs_stand_in:
+            lines.append(f"{OTHER} is any token that no input mentions; --alphabet rules such tokens out.")
+        return "\n".join(lines)
+
+
+def witness(
+    source: Source,
+    *,
+    alphabet: Alphabet = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory: int = DEFAULT_MEMORY,
+) -> Answer:
+    """A shortest accepted word (`nonempty`), a proof that there is none (`empty`), or `unknown`."""
+    budget = Budget(timeout, memory)
+    (language,), tokens = load_together(source, alphabet=alphabet)
+    return _answer(find_witness(language, tokens, budget), "nonempty", "empty")
+
+
+def diff(
+    left: Source,
+    right: Source,
+    *,
+    subset: bool = False,
+    within: Source | None = None,
+    alphabet: Alphabet = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory: int = DEFAULT_MEMORY,
+) -> Answer:
+    """A shortest word on which the inputs disagree (`different`), a proof (`equivalent`), or `unknown`.
+
+    With `subset` only words in `left` but not in `right` count, and the proof reads `included`.
+    With `within` only the words that it accepts count.
+    """
+    budget = Budget(timeout, memory)
+    sources = (left, right) if within is None else (left, right, within)
+    (first, second, *rest), tokens = load_together(*sources, alphabet=alphabet)
+    finding = find_difference(first, second, tokens, budget, subset=subset, within=rest[0] if rest else None)
+    return _answer(finding, "different", "included" if subset else "equivalent")
+
+
+def _answer(finding: Finding, with_word: Verdict, without: Verdict) -> Answer:
+    word = finding.word
+    verdict = with_word if word is not None else without if finding.proved else "unknown"
+    accepted_by = None if verdict != "different" else "first" if finding.verdicts[0] else "second"
+    none_up_to = None if finding.is_empty else finding.none_up_to
+    shortest = word is not None and finding.proved
+    return Answer(verdict, word, shortest, finding.method, finding.reason, none_up_to, accepted_by)

@@ -1,0 +1,43 @@
+"""What the engines know about a question."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crasp.logic.words import Word
+
+# An engine works in short slices. It yields True while it only waits for the solver.
+Engine = Iterator[bool]
+
+
+@dataclass
+class Finding:
+    """The shortest accepted word so far, and the length up to which there is none.
+
+    `method` names the engine that made the last step towards the answer; `reason` says why it stopped short.
+    """
+
+    word: Word | None = None
+    none_up_to: int = 0
+    is_empty: bool = False
+    method: str | None = None
+    reason: str | None = None
+    # What each input says of the word.
+    verdicts: tuple[bool, ...] = ()
+
+    @property
+    def proved(self) -> bool:
+        """The word is a shortest one or, without a word, there is none."""
+        return self.is_empty if self.word is None else self.word.length <= self.none_up_to + 1
+
+    def found(self, word: Word, method: str) -> None:
+        if self.word is None or word.length < self.word.length:
+            self.word, self.method = word, method
+
+    def exclude_up_to(self, length: int, method: str) -> None:
+        if length > self.none_up_to:
+            self.none_up_to = length
+            if self.proved:
+                self.method = method
+
+    def exclude_all(self, method: str) -> None:
+        self.is_empty, self.method = True, method

@@ -1,0 +1,131 @@
+"""A complete method for `plus` and depth 1, with constants in binary.
+
+Call a comparison *inner* if some sum depends on it. If the sums of inner comparisons move one way only,
+each flips at most once. A word is then a few stretches in which none flips, each followed by one token
+that flips some or ends the word. Within a stretch every token has a fixed effect, so only its count matters.
+"""
+
+from crasp.budget import Budget
+from crasp.decide.encoding import (
+    Encoder,
+    Terms,
+    conjunction,
+    disjunction,
+    holds,
+    number,
+    only_if,
+    shorten,
+    times,
+    total,
+)
+from crasp.decide.finding import Engine, Finding
+from crasp.decide.solver import Waiting, open_solver
+from crasp.logic.words import Run, Word
+from crasp.machine.gates import Ago, And, AtLeast, GuardedAtLeast, IsToken, Machine, Period, Sum, inputs_of
+
+METHOD = "phases"
+
+_MOST_TERMS = 500_000
+
+
+def inner_gates(machine: Machine) -> set[int]:
+    inner: set[int] = set()
+    for index in reversed(range(len(machine.gates))):
+        gate = machine.gates[index]
+        if index in inner or isinstance(gate, Sum):
+            inner.update(inputs_of(gate))
+    return inner
+
+
+def count_stretches(machine: Machine, one_way: set[int]) -> int | None:
+    """How many stretches cover every word, or None if this method does not apply."""
+    inner = [machine.gates[index] for index in inner_gates(machine)]
+    flips = {(gate.sum, gate.bound) for gate in inner if isinstance(gate, AtLeast)}
+    if (
+        any(isinstance(gate, Ago | Period) for gate in machine.gates)
+        or any(isinstance(gate, GuardedAtLeast) for gate in inner)
+        or any(source not in one_way for source, _ in flips)
+        or len(flips) * len(machine.gates) * len(machine.tokens) > _MOST_TERMS
+    ):
+        return None
+    return len(flips) + 1
+
+
+def phases(machine: Machine, stretches: int, finding: Finding, budget: Budget) -> Engine:
+    with open_solver(budget) as solver:
+        solver.add("(set-option :smt.arith.solver 2)")
+        encoder = Encoder(solver)
+        inner = inner_gates(machine)
+        comparisons = [gate for index in sorted(inner) if isinstance(gate := machine.gates[index], AtLeast)]
+
+        def flags(sums: Terms) -> list[str]:
+            return [f"(>= {sums[gate.sum]} {number(gate.bound)})" for gate in comparisons]
+
+        def unchanged(before: Terms, after: Terms) -> str:
+            return conjunction(
+                f"(= {old} {new})" for old, new in zip(flags(before), flags(after), strict=True)
+            )
+
+        sums = {index: "0" for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)}
+        # The counts of each stretch, and the flags of the token after it.
+        parts: list[list[str]] = []
+        lengths = []
+        present = "false"
+        for left in reversed(range(stretches)):
+            yield False
+            # Stretches that a word does not need come first and are empty.
+            earlier, present = present, encoder.declare("Bool") if left else "true"
+            encoder.require(present, when=earlier)
+            counts = [encoder.natural() for _ in machine.tokens]
+            encoder.require(present, when=f"(> {total(counts)} 0)")
+            rested = _after_stretch(encoder, machine, inner, sums, counts)
+            encoder.require(unchanged(sums, rested))
+            token = encoder.token(len(machine.tokens), present=present)
+            sums = encoder.step(machine, token, rested, {}, present)
+            encoder.require(
+                f"(not {unchanged(rested, sums)})" if left else holds(machine.output, sums), when=present
+            )
+            parts += [counts, token]
+            lengths += [*counts, only_if(present, "1")]
+
+        def read_word() -> Waiting[Word]:
+            values = yield from solver.values([name for part in parts for name in part])
+            runs: list[Run] = [
+                ((token,), values[name])
+                for part in parts
+                for token, name in zip(machine.tokens, part, strict=True)
+            ]
+            return Word.from_runs(runs)
+
+        length = encoder.define("Int", total(lengths))
+        yield from shorten(solver, length, read_word, finding, METHOD, is_complete=True)
+
+
+def _after_stretch(
+    encoder: Encoder, machine: Machine, inner: set[int], before: Terms, counts: list[str]
+) -> Terms:
+    """The sums after so many of each token, while every inner comparison keeps the value that it had before."""
+    by_token: list[Terms] = [{} for _ in counts]
+    sums = {}
+    for index, gate in enumerate(machine.gates):
+        if isinstance(gate, Sum):
+            added = (
+                times(weight, only_if(holds(literal, terms), count))
+                for weight, literal in gate.steps
+                for terms, count in zip(by_token, counts, strict=True)
+            )
+            sums[index] = encoder.define("Int", total([before[index], *added]))
+        elif index in inner or index == 0:
+            shared: dict[str, str] = {}
+            for code, terms in enumerate(by_token):
+                match gate:
+                    case IsToken(mask):
+                        term = "true" if mask >> code & 1 else "false"
+                    case And(left, right):
+                        term = conjunction([holds(left, terms), holds(right, terms)])
+                    case AtLeast(source, bound):
+                        term = f"(>= {before[source]} {number(bound)})"
+                if term not in shared:
+                    shared[term] = encoder.define("Bool", term)
+                terms[index] = shared[term]
+    return sums

@@ -1,0 +1,102 @@
+"""Emptiness, equivalence and inclusion of any inputs, each as the search for one word."""
+
+import operator
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from itertools import product
+
+from crasp.budget import Budget, OutOfBudget
+from crasp.decide.finding import Finding
+from crasp.decide.portfolio import METHODS, Entry, decide, run_engines
+from crasp.decide.search import Product, search
+from crasp.decide.states import reader_of
+from crasp.errors import LimitError, UnsupportedError
+from crasp.logic.alphabet import Tokens
+from crasp.logic.program import Program
+from crasp.machine.evaluate import accepts
+from crasp.machine.gates import ALWAYS, NEVER, Machine
+from crasp.machine.lowering import Lowering, lower
+from crasp.machine.reader import Language
+
+# Says, from each input's verdict on a word, whether that word is a witness.
+Wanted = Callable[..., bool]
+
+_FIRST_SEARCH_SECONDS = 0.25
+_LONGEST_STEPWISE_REPLAY = 1_000_000
+
+
+def find_witness(
+    language: Language, tokens: Tokens, budget: Budget, *, methods: Collection[str] = METHODS
+) -> Finding:
+    return _find([language], bool, tokens, budget, methods)
+
+
+def find_difference(
+    left: Language,
+    right: Language,
+    tokens: Tokens,
+    budget: Budget,
+    *,
+    subset: bool = False,
+    within: Language | None = None,
+    methods: Collection[str] = METHODS,
+) -> Finding:
+    differ = operator.gt if subset else operator.ne
+    if within is None:
+        return _find([left, right], differ, tokens, budget, methods)
+    return _find([left, right, within], lambda x, y, z: z and differ(x, y), tokens, budget, methods)
+
+
+def _find(
+    languages: Sequence[Language], wanted: Wanted, tokens: Tokens, budget: Budget, methods: Collection[str]
+) -> Finding:
+    finding = Finding()
+    programs = None
+    try:
+        if all(isinstance(language, Program) for language in languages):
+            decide(_question(languages, wanted, tokens), finding, budget, methods=methods)
+        else:
+            # Most questions about a DFA or a model end in its own states, before a program is worth building.
+            states = Product([reader_of(language, tokens) for language in languages], tokens, wanted)
+            searching = search(states, tokens, finding)
+            with suppress(OutOfBudget):
+                first = budget.share(min(_FIRST_SEARCH_SECONDS, budget.seconds_left / 4))
+                run_engines([Entry(step for step in searching)], finding, first)
+            programs = None if finding.proved else _as_programs(languages, tokens, budget)
+            if programs is None:
+                run_engines([Entry(searching)], finding, budget)
+            else:
+                decide(
+                    _question(programs, wanted, tokens), finding, budget, methods=methods, beside=searching
+                )
+    except OutOfBudget as stop:
+        finding.reason = str(stop)
+    if (word := finding.word) is not None:
+        replayed = programs if programs and word.length > _LONGEST_STEPWISE_REPLAY else languages
+        finding.verdicts = tuple(accepts(lower(language, tokens), word) for language in replayed)
+        if not wanted(*finding.verdicts) or finding.is_empty or word.length <= finding.none_up_to:
+            raise AssertionError(f"{finding.method} gave a wrong witness, {word}: please report this")
+    finding.reason = None if finding.proved else finding.reason or "every method gave up"
+    return finding
+
+
+def _as_programs(languages: Sequence[Language], tokens: Tokens, budget: Budget) -> list[Program] | None:
+    share = budget.share(budget.seconds_left / 2)
+    try:
+        return [x if isinstance(x, Program) else x.as_program(tokens, share) for x in languages]
+    except (UnsupportedError, LimitError, OutOfBudget):
+        return None
+
+
+def _question(languages: Sequence[Language], wanted: Wanted, tokens: Tokens) -> Machine:
+    """The machine that accepts exactly the witnesses."""
+    circuit = Lowering(tokens)
+    literals = [circuit.add(language) for language in languages]
+    output = NEVER
+    for verdicts in product((False, True), repeat=len(literals)):
+        if wanted(*verdicts):
+            case = ALWAYS
+            for literal, verdict in zip(literals, verdicts, strict=True):
+                case = circuit.both(case, literal ^ (not verdict))
+            output = circuit.either(output, case)
+    return circuit.machine(output)
