@@ -1,0 +1,153 @@
+"""The evidence that a regular language has no program: two states that no count tells apart."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import accumulate
+from typing import Any
+
+from crasp.automata.definability import Analysis, Type
+from crasp.automata.mealy import Mealy
+from crasp.budget import Budget
+from crasp.logic.alphabet import Tokens
+from crasp.logic.words import Word
+
+Codes = list[int]
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """`u` leads to the first of `states`, and `x` on to the second. Exactly one of uz and uxz is accepted.
+
+    Yet x counts like the sum of `loops`: words that return to the first state, each times its factor.
+    """
+
+    states: tuple[int, int]
+    u: Word
+    x: Word
+    z: Word
+    uz_accepted: bool
+    loops: tuple[tuple[Fraction, Word], ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "states": list(self.states),
+            **{name: getattr(self, name).to_json() for name in "uxz"},
+            "uz_accepted": self.uz_accepted,
+            "loops": [{"factor": str(factor), "word": loop.to_json()} for factor, loop in self.loops],
+        }
+
+    def __str__(self) -> str:
+        first, second = self.states
+        words = [Word.from_runs([*self.u.runs, *middle, *self.z.runs]) for middle in (self.x.runs, ())]
+        rejected, accepted = words if self.uz_accepted else words[::-1]
+        summands = "".join(
+            f" {'+-'[factor < 0]} {'' if abs(factor) == 1 else f'{abs(factor)}·'}[{loop}]"
+            for factor, loop in self.loops
+        )
+        return (
+            f"No count tells state {first} ({f'after [{self.u}]' if self.u.runs else 'the start'}) from state "
+            f"{second}, which [{self.x}] leads to from there: [{self.x}] counts like a combination of loops at "
+            f"state {first}, {summands.removeprefix(' + ')}. Yet [{self.z}] tells them apart: "
+            f"[{accepted}] is accepted and [{rejected}] is not."
+        )
+
+
+def find_obstacle(analysis: Analysis, tokens: Tokens, budget: Budget) -> Obstacle:
+    """For an analysis whose fragment is `none`."""
+    table, blocks = analysis.table, analysis.components[-1].blocks
+    sizes = Counter(blocks.values())
+    first = min(state for state, block in blocks.items() if sizes[block] > 1)
+    outward = _Tree(first, lambda state: enumerate(table.targets[state]))
+    second = next(state for state in outward.links if state != first and blocks.get(state) == blocks[first])
+    u = _Tree(0, lambda state: enumerate(table.targets[state])).path(first)[::-1]
+    x = outward.path(second)[::-1]
+
+    def telling(pair: tuple[int, int]) -> bool:
+        budget.check()
+        return table.accepts[pair[0]] != table.accepts[pair[1]]
+
+    pairs = _Tree(
+        (first, second),
+        lambda pair: enumerate(zip(table.targets[pair[0]], table.targets[pair[1]], strict=True)),
+        until=telling,
+    )
+    last = next(reversed(pairs.links))
+    ours, theirs = (table.accepts[state] for state in last)
+    code = next(code for code in range(table.width) if ours[code] != theirs[code])
+
+    def word(codes: Codes) -> Word:
+        return Word.of(tokens[code] for code in codes)
+
+    loops = tuple((factor, word(loop)) for factor, loop in _loops(table, blocks, outward, x, budget))
+    return Obstacle(
+        (first, second), word(u), word(x), word([*pairs.path(last)[::-1], code]), ours[code], loops
+    )
+
+
+class _Tree:
+    """Shortest paths from `root`, up to the first node at which `until` holds."""
+
+    def __init__(
+        self,
+        root: Any,
+        steps: Callable[[Any], Iterable[tuple[int, Any]]],
+        until: Callable[[Any], bool] = lambda _: False,
+    ) -> None:
+        self.root = root
+        self.links: dict[Any, tuple[int, Any]] = {root: (0, root)}
+        self.depths = {root: 0}
+        nodes = [] if until(root) else [root]
+        for node in nodes:
+            for code, target in steps(node):
+                if target not in self.links:
+                    self.links[target], self.depths[target] = (code, node), self.depths[node] + 1
+                    if until(target):
+                        return
+                    nodes.append(target)
+
+    def path(self, node: Any) -> Codes:
+        """The codes met on the way from `node` back to the root."""
+        codes = []
+        while node != self.root:
+            code, node = self.links[node]
+            codes.append(code)
+        return codes
+
+
+def _loops(
+    table: Mealy, blocks: dict[int, int], outward: _Tree, x: Codes, budget: Budget
+) -> list[tuple[Fraction, Codes]]:
+    """Short loops at the root of `outward`, with factors under which their type counts add up to those of `x`."""
+    from flint import fmpq_mat
+
+    steps = [
+        (s, code, target) for s in blocks for code, target in enumerate(table.targets[s]) if target in blocks
+    ]
+    sources: dict[int, list[tuple[int, int]]] = {state: [] for state in blocks}
+    for state, code, target in steps:
+        sources[target].append((code, state))
+    homeward = _Tree(outward.root, sources.__getitem__)
+    steps.sort(key=lambda step: outward.depths[step[0]] + homeward.depths[step[2]])
+
+    def type_counts(codes: Codes) -> Counter[Type]:
+        budget.check()
+        states = accumulate(codes, lambda state, code: table.targets[state][code], initial=outward.root)
+        return Counter(zip(map(blocks.__getitem__, states), codes, strict=False))
+
+    # One loop through each transition spans them all, and the shortest few usually suffice.
+    tried = 4
+    while True:
+        tried *= 4
+        loops = [[*outward.path(s)[::-1], code, *homeward.path(target)] for s, code, target in steps[:tried]]
+        columns = [type_counts(codes) for codes in [*loops, x]]
+        matrix = fmpq_mat([[column[kind] for column in columns] for kind in set().union(*columns)])
+        reduced, rank = matrix.rref()
+        rows = reduced.tolist()[:rank]
+        if any(rows[-1][:-1]):
+            summands = [
+                (Fraction(int(row[-1].p), int(row[-1].q)), loops[row.index(1)]) for row in rows if row[-1]
+            ]
+            return sorted(summands, key=lambda summand: summand[0] < 0)
+        assert tried < len(steps), "states of one block differ by a combination of loops"
