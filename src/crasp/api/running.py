@@ -62,7 +62,7 @@ def run(
         words = words.tolist()
     if lengths is not None:
         raise InputError("lengths apply only to an array of codes")
-    is_one = isinstance(words, str | Word)
+    is_one = isinstance(words, str | Word) or not isinstance(words, Iterable | os.PathLike)
     if isinstance(words, os.PathLike):
         items = read_words(words, evaluator.machine.tokens)
     else:
@@ -85,7 +85,7 @@ def run_stream(
 
 
 def trace(source: Source, word: WordLike, *, alphabet: Alphabet = None) -> Trace:
-    """The value of each named line at each position. Print it, save its `to_html()`, or show it in a notebook."""
+    """The value of each named line at each position. It prints as a table, in notebooks too."""
     (language,), tokens = load_together(source, alphabet=alphabet)
     names, columns = trace_lines(language, tokens, _as_word(word, tokens))
     positions, shown, values = zip(*columns, strict=True)
@@ -159,7 +159,7 @@ def _run_array(evaluator: Evaluator, codes: "NDArray[Any]", positions: bool, len
 
     if codes.dtype.kind not in "iub" or codes.ndim not in (1, 2) or not codes.shape[-1]:
         raise InputError(
-            "an array of words holds integer codes, in one or two dimensions, with at least one token a word: "
+            "an array holds integer codes in one or two dimensions, with at least one token a word: "
             f"this one is {codes.dtype} of shape {codes.shape}"
         )
     rows = np.atleast_2d(codes)
@@ -169,9 +169,7 @@ def _run_array(evaluator: Evaluator, codes: "NDArray[Any]", positions: bool, len
         sizes = np.atleast_1d(lengths)
         is_valid = sizes.dtype.kind in "iu" and sizes.shape == (len(rows),)
         if not (is_valid and sizes.min() >= 1 and sizes.max() <= rows.shape[1]):
-            raise InputError(
-                f"lengths holds one integer from 1 to {rows.shape[1]} for each of {len(rows)} words"
-            )
+            raise InputError(f"lengths needs one integer from 1 to {rows.shape[1]} for each word")
         inside = np.arange(rows.shape[1]) < sizes[:, None]
         found = evaluator.bulk.ragged(rows[inside], sizes, every=positions)
         if positions:

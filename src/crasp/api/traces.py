@@ -12,10 +12,10 @@ from crasp.logic.words import spell_token
 _GAP = "..."
 _STYLE = """<style>
 .crasp-trace { overflow-x: auto; margin-bottom: 1.5em; font: 14px ui-monospace, monospace; }
-.crasp-trace table { border-collapse: collapse; }
-.crasp-trace caption { text-align: left; font-weight: bold; padding: .3em 0; white-space: nowrap; }
-.crasp-trace th, .crasp-trace td { border: 1px solid #8884; padding: .2em .5em; text-align: right; white-space: pre; }
-.crasp-trace th:first-child { position: sticky; left: 0; background: Canvas; color: CanvasText; text-align: left; }
+.crasp-trace table { border-collapse: collapse; white-space: pre; }
+.crasp-trace caption { text-align: left; font-weight: bold; padding: .3em 0; }
+.crasp-trace th, .crasp-trace td { border: 1px solid #8884; padding: .2em .5em; text-align: right; }
+.crasp-trace th:first-child { position: sticky; left: 0; background: Canvas; color: CanvasText; }
 .crasp-trace .T { background: #2a9d5c55; }
 </style>"""
 

@@ -46,7 +46,7 @@ class Columns:
         return max(256, min(_BEST_TOKENS, _WORKING_BYTES // (4 * most)))
 
     def verdicts(self, codes: Array, memory: list[Any] | None = None) -> NDArray[np.bool_]:
-        """The verdict at every position of each row. With `memory`, one row goes on from it and updates it."""
+        """The verdict at every position of each row. One row may go on from `memory`, and updates it."""
         machine, (rows, length) = self.machine, codes.shape
         resumes = memory is not None
         if memory is None:

@@ -128,7 +128,7 @@ class Evaluator:
         limit = MAX_SPELLED_OUT_FOR_READERS if self._has_readers else MAX_SPELLED_OUT_WORK // gates
         if len(block) * repeats > limit:
             raise LimitError(
-                f"a power shows no pattern that can be skipped within {most * len(block):,} steps, and is too "
+                f"a power shows no pattern to skip within {most * len(block):,} steps, and is too "
                 f"long to read token by token: for this input the limit is {limit:,} tokens"
             )
         return repeats

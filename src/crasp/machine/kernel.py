@@ -136,7 +136,7 @@ class Kernel:
         self, codes: NDArray[Any], ends: NDArray[Any], every: bool, memory: list[Any] | None
     ) -> tuple[NDArray[np.bool_], bool]:
         """The verdicts of the words that stop at the rising `ends`, and whether all codes were known."""
-        codes, ends = np.require(codes, requirements="CA"), np.require(ends, np.int64, "CA")
+        codes, ends = np.require(codes, None, ["C", "A"]), np.require(ends, np.int64, ["C", "A"])
         memory = memory or self._first_memory.copy()
         state = np.array([memory[index] for index in self._remembering], np.int64)
         finals = np.empty(len(ends), bool)

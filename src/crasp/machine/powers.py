@@ -29,7 +29,7 @@ class _OutOfEffort(Exception):
 def skip_through(
     stepper: Stepper, block: Sequence[int], repeats: int, effort: int, budget: Budget | None
 ) -> int:
-    """Reads `block` up to `repeats` times, but steps through it at most `effort` times. Gives how many it read."""
+    """Reads `block` up to `repeats` times, at most `effort` of them step by step. Gives how many it read."""
     power = _Power(stepper, block, effort, budget)
     with suppress(_OutOfEffort):
         power.read(repeats)

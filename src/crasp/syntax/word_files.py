@@ -21,7 +21,7 @@ _BLOCK = rf'\((?:{STRING}|[^")]++)*+\)'
 _WHOLE_TOKENS = {
     # By whether the word is compressed, and whether it is split into characters.
     (False, False): re.compile(rf'(?:(?:{STRING}|[^\s"]++)*+\s++)*+'),
-    (False, True): re.compile(rf'(?:(?:{STRING}|{OTHER}|[^"])(?=.{{{_LOOKAHEAD}}}))*+'),
+    (False, True): re.compile(rf'(?:(?>{STRING}|{OTHER}|[^"])(?=.{{{_LOOKAHEAD}}}))*+'),
     (True, False): re.compile(rf'(?:(?:{STRING}|{_BLOCK}|[^\s"(]++)*+\s++)*+'),
     (True, True): re.compile(
         rf'(?:(?>{STRING}|{_BLOCK}|{OTHER}|[^"(])(?:\^[0-9]++)?+(?=.{{{_LOOKAHEAD}}}))*+'
