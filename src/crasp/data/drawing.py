@@ -1,0 +1,212 @@
+"""Drawing the accepted or the rejected words of one language, by the best method that it allows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
+from itertools import compress, product
+from random import Random
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crasp.budget import Budget, OutOfBudget
+from crasp.data.counting import Counts
+from crasp.data.editing import wander
+from crasp.decide.states import reader_of
+from crasp.errors import LimitError
+from crasp.logic.alphabet import Tokens
+from crasp.machine.bulk import Bulk
+from crasp.machine.lowering import lower
+from crasp.machine.reader import Language, Reader
+
+# The steps spent on counting states: first few, as random words may do, and then more.
+_FEW_STEPS, _MANY_STEPS = 20_000, 500_000
+_MOST_LISTED_WORDS = 20_000
+_LEAST_HIT_RATE = 0.01
+_FEWEST_TRIALS = 300
+_TOKENS_AT_ONCE = 1 << 23
+_SKEWED_TRIALS = 200
+# The solver is asked for a word unlike the known ones only while they are so few.
+_MOST_EXCLUDED = 4
+_SOLVER_SECONDS = 5.0
+_MOST_SOLVER_FAILURES = 2
+
+Option = TypeVar("Option", bound=Hashable)
+
+
+class Taken(set[bytes]):
+    """The words that were given out, and how many of each length."""
+
+    def __init__(self) -> None:
+        self.by_length: Counter[int] = Counter()
+
+
+class Draw(list[bytes]):
+    """Distinct words, as token codes.
+
+    `uniform`: among the words of one length that were not yet taken, each was equally likely.
+    `exhaustive`: if there are fewer than were asked for, no more exist. `stopped` names a limit that ran out.
+    """
+
+    def __init__(self, taken: Taken, *, uniform: bool = True, exhaustive: bool = True) -> None:
+        self.taken, self.uniform, self.exhaustive = taken, uniform, exhaustive
+        self.stopped: str | None = None
+
+    def take(self, words: Iterable[bytes], wanted: Counter[int]) -> None:
+        """Adds new words while `wanted` asks for their length, and counts them off."""
+        for word in words:
+            if wanted[len(word)] > 0 and word not in self.taken:
+                self.append(word)
+                self.taken.add(word)
+                self.taken.by_length[len(word)] += 1
+                wanted[len(word)] -= 1
+
+
+def spread(
+    options: Iterable[Option], count: int, random: Random, fill: Callable[[Counter[Option]], None]
+) -> None:
+    """Shares `count` evenly. `fill` counts off what it supplies; what an option lacks goes to the others."""
+    remaining = list(options)
+    while count and remaining:
+        share, extra = divmod(count, len(remaining))
+        wanted = Counter(dict.fromkeys(remaining if share else (), share))
+        wanted.update(random.sample(remaining, extra))
+        fill(wanted)
+        count = wanted.total()
+        remaining = [option for option in remaining if not wanted[option]]
+
+
+class Drawer:
+    def __init__(self, language: Language, tokens: Tokens, random: Random, budget: Budget) -> None:
+        self.language, self.tokens, self.random, self.budget = language, tokens, random, budget
+        self._rng = np.random.default_rng(random.getrandbits(128))
+        self._counts: Counts | None = None
+        # The steps that were not enough for each length.
+        self._uncounted: dict[int, int] = {}
+        self._found: defaultdict[tuple[int, bool], list[bytes]] = defaultdict(list)
+        self._all_found: set[tuple[int, bool]] = set()
+        self._solver_failures = 0
+
+    @cached_property
+    def reader(self) -> Reader:
+        return reader_of(self.language, self.tokens)
+
+    @cached_property
+    def _bulk(self) -> Bulk:
+        return Bulk(lower(self.language, self.tokens))
+
+    def verdicts(self, words: Sequence[bytes], *, every: bool = False) -> NDArray[np.bool_]:
+        """The verdict on each word or, with `every`, on all their prefixes one after another."""
+        if not words:
+            return np.zeros(0, bool)
+        return self._bulk.ragged(np.frombuffer(b"".join(words), np.uint8), list(map(len, words)), every=every)
+
+    def judge(self, words: Sequence[bytes], verdict: bool = True) -> list[bool]:
+        """Which words have this verdict."""
+        found: list[bool] = []
+        at_once = max(1, _TOKENS_AT_ONCE // max(map(len, words), default=1))
+        for first in range(0, len(words), at_once):
+            self.budget.check()
+            found += (self.verdicts(words[first : first + at_once]) == verdict).tolist()
+        return found
+
+    def draw(self, lengths: Iterable[int], count: int, verdict: bool, into: Draw) -> Draw:
+        """Adds up to `count` words, spread evenly over the lengths that have any."""
+        spread(lengths, count, self.random, lambda wanted: self._fill(wanted, verdict, into))
+        return into
+
+    def _fill(self, wanted: Counter[int], verdict: bool, into: Draw) -> None:
+        if self._by_counting(list(wanted), wanted, verdict, into, _FEW_STEPS):
+            return
+        sparse = [length for length in wanted if not self._by_trial(length, wanted, verdict, into)]
+        if sparse and not self._by_counting(sparse, wanted, verdict, into, _MANY_STEPS):
+            self._by_search(sparse, wanted, verdict, into)
+
+    def _counts_up_to(self, longest: int, steps: int) -> Counts | None:
+        if self._counts and self._counts.longest >= longest:
+            return self._counts
+        if any(length <= longest and spent >= steps for length, spent in self._uncounted.items()):
+            return None
+        n_tokens, share = len(self.tokens), self.budget.share(self.budget.seconds_left / 4)
+        try:
+            self._counts = Counts(self.reader, n_tokens, longest, steps // n_tokens, share)
+        except (LimitError, OutOfBudget):
+            self._uncounted[longest] = steps
+            return None
+        return self._counts
+
+    def _by_counting(
+        self, lengths: list[int], wanted: Counter[int], verdict: bool, into: Draw, steps: int
+    ) -> bool:
+        counts = self._counts_up_to(max(lengths), steps)
+        if counts is None:
+            return False
+        while lengths:
+            few = {length for length in lengths if counts.total(length, verdict, self.budget) is not None}
+            # Where words are few, enough distinct ones are drawn to get past all that are taken.
+            asked = {n: wanted[n] + (n in few) * into.taken.by_length[n] for n in lengths}
+            into.take(counts.draw(asked, verdict, self._rng, self.budget), wanted)
+            lengths = [length for length in lengths if wanted[length] and length not in few]
+        return True
+
+    def _by_trial(self, length: int, wanted: Counter[int], verdict: bool, into: Draw) -> bool:
+        """Keeps those of uniformly random words that have the verdict. False if too few do."""
+        n_tokens = len(self.tokens)
+        if n_tokens ** min(length, 64) <= _MOST_LISTED_WORDS:
+            words = list(map(bytes, product(range(n_tokens), repeat=length)))
+            self.random.shuffle(words)
+            into.take(compress(words, self.judge(words, verdict)), wanted)
+            return True
+        trials, asked = 0, wanted[length]
+        while wanted[length]:
+            if trials >= _FEWEST_TRIALS and asked - wanted[length] < _LEAST_HIT_RATE * trials:
+                return False
+            size = min(max(2 * wanted[length] + 8, trials), 1 + _TOKENS_AT_ONCE // length)
+            words = list(map(bytes, self._rng.integers(n_tokens, size=(size, length), dtype=np.uint8)))
+            into.take(compress(words, self.judge(words, verdict)), wanted)
+            trials += size
+        return True
+
+    def _by_search(self, lengths: list[int], wanted: Counter[int], verdict: bool, into: Draw) -> None:
+        """Random changes to a few words that skewed trials or the solver found."""
+        crowds = {length: self._found[length, verdict] for length in lengths}
+        for length, crowd in crowds.items():
+            if not crowd and (length, verdict) not in self._all_found:
+                words = self._skewed(length)
+                crowd += list(dict.fromkeys(compress(words, self.judge(words, verdict))))[: wanted[length]]
+        while lengths:
+            free = {n: crowds[n] for n in lengths if (n, verdict) not in self._all_found}
+            sizes = {n: wanted[n] + len(into.taken.intersection(crowd)) for n, crowd in free.items()}
+            wander(free, sizes, lambda words: self.judge(words, verdict), len(self.tokens), self.random)
+            into.take((word for length in lengths for word in crowds[length]), wanted)
+            lengths = [length for length in lengths if wanted[length] and self._solve(length, verdict)]
+        partly_known = [n for n, crowd in crowds.items() if (n, verdict) not in self._all_found]
+        into.uniform &= not partly_known
+        into.exhaustive &= not any(wanted[length] for length in partly_known)
+
+    def _skewed(self, length: int) -> list[bytes]:
+        odds = self._rng.dirichlet(np.full(len(self.tokens), 0.3), _SKEWED_TRIALS)
+        codes = np.arange(len(self.tokens), dtype=np.uint8)
+        runs = (np.repeat(codes, counts) for counts in self._rng.multinomial(length, odds))
+        return [bytes(self._rng.permutation(word)) for word in runs]
+
+    def _solve(self, length: int, verdict: bool) -> bool:
+        """Whether the solver added a word to those found."""
+        from crasp.data.pinning import find_another
+
+        known = self._found[length, verdict]
+        is_hopeless = len(known) > _MOST_EXCLUDED or self._solver_failures >= _MOST_SOLVER_FAILURES
+        if is_hopeless or (length, verdict) in self._all_found:
+            return False
+        self.budget.check()
+        finding = find_another(
+            self.language, self.tokens, verdict, length, known, self.budget.share(_SOLVER_SECONDS)
+        )
+        if finding.word is not None:
+            known.append(bytes(map(self.tokens.index, finding.word)))
+        elif finding.proved:
+            self._all_found.add((length, verdict))
+        else:
+            self._solver_failures += 1
+        return finding.word is not None

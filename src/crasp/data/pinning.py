@@ -1,0 +1,39 @@
+"""Asking the decision procedures about words of a given length or with a given beginning."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from crasp.budget import Budget
+from crasp.decide.finding import Finding
+from crasp.decide.questions import find_difference
+from crasp.logic.alphabet import Tokens
+from crasp.logic.builder import all_of, any_of, count, historically, token
+from crasp.logic.formula import Formula
+from crasp.logic.program import Program
+from crasp.machine.reader import Language
+
+_POSITION = count(True)
+
+
+def find_another(
+    language: Language, tokens: Tokens, verdict: bool, length: int, known: Iterable[bytes], budget: Budget
+) -> Finding:
+    """A word of this length and verdict that is none of `known`."""
+    within = all_of([_POSITION == length, *(~_begins_with(word, tokens) for word in known)])
+    return find_difference(language, Program(not verdict), tokens, budget, within=Program(within))
+
+
+def find_completion(language: Language, tokens: Tokens, prefix: bytes, budget: Budget) -> Finding:
+    """An accepted word that begins with `prefix`."""
+    return find_difference(
+        language, Program(False), tokens, budget, within=Program(_begins_with(prefix, tokens))
+    )
+
+
+def _begins_with(prefix: bytes, tokens: Tokens) -> Formula:
+    other = ~any_of(name for name in tokens if name is not None)
+    strays, end = [], 0
+    for code, run in groupby(prefix):
+        start, end, name = end, end + len(list(run)), tokens[code]
+        strays.append((start < _POSITION) & (end >= _POSITION) & ~(other if name is None else token(name)))
+    return (end <= _POSITION) & historically(~any_of(strays))
