@@ -1,10 +1,9 @@
 """Boolean connectives that fold constants, for constructions whose corner cases produce them."""
 
 from collections.abc import Iterable
-from typing import cast
 
 from crasp.logic.builder import all_of, any_of
-from crasp.logic.formula import FALSE, TRUE, Formula, Op
+from crasp.logic.formula import FALSE, RELATIONS, TRUE, Formula, Op, as_formula
 
 
 def negate(formula: Formula) -> Formula:
@@ -25,15 +24,18 @@ def disjoin(formulas: Iterable[Formula]) -> Formula:
 
 def fold(node: Formula) -> Formula:
     """A `rewrite` rule that removes constant and repeated operands, and double negations."""
+    operands: tuple[Formula, ...] = node.args
     match node.op:
         case Op.NOT:
-            return negate(node.args[0])
+            return negate(operands[0])
         case Op.AND:
-            return conjoin(node.args)
+            return conjoin(operands)
         case Op.OR:
-            return disjoin(node.args)
-        case Op.PREVIOUSLY | Op.AGO if node.args[0] is FALSE:
+            return disjoin(operands)
+        case Op.PREVIOUSLY | Op.AGO if operands[0] is FALSE:
             return FALSE
-        case Op.HISTORICALLY if node.args[0].op in (Op.BOOL, Op.HISTORICALLY):
-            return cast(Formula, node.args[0])
+        case Op.HISTORICALLY if operands[0].op in (Op.BOOL, Op.HISTORICALLY):
+            return operands[0]
+        case Op.COMPARE if operands[0].op is operands[1].op is Op.CONSTANT:
+            return as_formula(RELATIONS[node.value](operands[0].value, operands[1].value))
     return node

@@ -49,21 +49,19 @@ def as_thresholds(formula: Formula, *, keep_temporal: bool = False) -> Formula:
     Conditionals split into cases. `previously` and `historically` become counts, unless `keep_temporal`.
     """
 
-    def rule(node: Formula) -> Formula:
-        node = fold(node)
-        return comparison_as_thresholds(node) if node.op is Op.COMPARE else node
-
     formula = without_conditionals(formula)
     if not keep_temporal:
         formula = rewrite([formula], temporal_as_counts)[formula]
-    image: Formula = rewrite([formula], rule)[formula]
+    image: Formula = rewrite([formula], comparison_as_thresholds)[formula]
     return image
 
 
-def comparison_as_thresholds(comparison: Formula) -> Formula:
-    """One comparison without conditionals as a Boolean combination of at most two thresholds."""
-    weights, bound = Threshold.of(comparison)
-    relation = comparison.value
+def comparison_as_thresholds(node: Formula) -> Formula:
+    """A `rewrite` rule that spells a comparison without conditionals with at most two thresholds."""
+    if node.op is not Op.COMPARE:
+        return fold(node)
+    weights, bound = Threshold.of(node)
+    relation = node.value
     if relation == "==":
         return conjoin([Threshold(weights, bound).formula(), negate(Threshold(weights, bound + 1).formula())])
     reached = Threshold(weights, bound + (relation in (">", "<="))).formula()

@@ -1,0 +1,121 @@
+"""Translating an input into another form, and joining programs."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from crasp.api.inputs import Alphabet, Source, load_together
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
+from crasp.errors import InputError
+from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote
+from crasp.logic.program import Program
+from crasp.logic.words import Word
+from crasp.machine.reader import Language
+from crasp.translate import concatenation
+from crasp.translate.core import to_core
+from crasp.translate.decompose import to_decomposed, to_tl
+from crasp.translate.depth2 import to_depth2
+from crasp.translate.latex import to_latex
+
+FORMS = ("cr", "core", "decomposed", "tl", "depth2", "dfa", "dot", "svg", "latex", "smt2", "mona")
+
+_PROJECTION_NOTE = (
+    "// Token t:bits stands for t. Drop each :bits from an accepted word to get one of the original.\n"
+)
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """`text` is the result as its file would hold it, and `program` is there if that is a program.
+
+    `projection` maps each token of a `depth2` program to the original one.
+    """
+
+    form: str
+    text: str = field(repr=False)
+    program: Program | None = None
+    projection: dict[str, Token] | None = field(default=None, repr=False)
+
+    def project(self, word: Word) -> Word:
+        """The original's word that a word of the result stands for. Only `depth2` changes tokens."""
+        if self.projection is None:
+            return word
+        originals: dict[Token, Token] = dict([(None, None), *self.projection.items()])
+        if strays := [token for block, _ in word.runs for token in block if token not in originals]:
+            raise InputError(f"{quote(strays[0])} is not a token of the depth-2 program")
+        return Word.from_runs((tuple(map(originals.get, block)), repeats) for block, repeats in word.runs)
+
+    def to_json(self) -> dict[str, Any]:
+        program = None if self.program is None else self.text
+        return {"form": self.form, "text": self.text, "program": program, "projection": self.projection}
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def convert(
+    source: Source,
+    to: str,
+    *,
+    alphabet: Alphabet = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory: int = DEFAULT_MEMORY,
+) -> Conversion:
+    """`source` in the form `to`, one of `FORMS`.
+
+    Raises `UnsupportedError` if it has no such form, `LimitError` if that is too large, and `OutOfBudget`.
+    """
+    if to not in FORMS:
+        raise InputError(f"there is no form {to!r}: the forms are {', '.join(FORMS)}")
+    (language,), tokens = load_together(source, alphabet=alphabet)
+    budget = Budget(timeout, memory)
+    if to in ("dfa", "dot", "svg"):
+        from crasp.automata.drawing import to_dfa_text, to_dot, to_svg
+
+        return Conversion(
+            to, {"dfa": to_dfa_text, "dot": to_dot, "svg": to_svg}[to](language, tokens, budget)
+        )
+    program = _as_program(language, tokens, budget)
+    match to:
+        case "latex":
+            return Conversion(to, to_latex(program))
+        case "smt2":
+            from crasp.decide.horn import horn_clauses
+            from crasp.machine.lowering import lower
+
+            return Conversion(to, horn_clauses(lower(program, tokens)))
+        case "mona":
+            from crasp.translate.mona import to_mona
+
+            return Conversion(to, to_mona(program, tokens))
+        case "depth2":
+            shallow, projection = to_depth2(program, tokens, budget)
+            note = "" if shallow is program else _PROJECTION_NOTE
+            return Conversion(to, note + str(shallow), shallow, projection)
+        case "core" | "decomposed" | "tl":
+            program = {"core": to_core, "decomposed": to_decomposed, "tl": to_tl}[to](program, budget)
+    return Conversion(to, str(program), program)
+
+
+def concatenate(
+    *sources: Source,
+    separator: str = "$",
+    alphabet: Alphabet = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory: int = DEFAULT_MEMORY,
+) -> Program:
+    """The program for a word of each regulated input, in order, with `separator` between them (Lemma 3.5).
+
+    A block may be empty if its program holds with all counts at zero.
+    """
+    languages, tokens = load_together(*sources, alphabet=alphabet)
+    budget = Budget(timeout, memory)
+    programs = [_as_program(language, tokens, budget) for language in languages]
+    return concatenation.concatenate(programs, tokens, separator)
+
+
+def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Program:
+    """A program that declares the question's alphabet, over which alone a translation need be right."""
+    program = language if isinstance(language, Program) else language.as_program(tokens, budget)
+    if program.alphabet == closed_alphabet(tokens):
+        return program
+    return Program(program.output, alphabet=closed_alphabet(tokens), lines=program.lines)
