@@ -1,0 +1,1 @@
+"""Finding small programs that fit labelled words, or that equal a target."""

@@ -1,0 +1,62 @@
+"""Growing a formula one step at a time, led by how much it, or its having held, says about the labels.
+
+This reaches long patterns and nested sequences, which enumeration by size would meet far too late.
+"""
+
+from collections.abc import Iterator
+from heapq import nsmallest
+from itertools import islice
+from math import log2
+
+from crasp.learning.learner.cover import BITS_PER_SIZE
+from crasp.learning.learner.parts import Part, Parts
+from crasp.learning.learner.sample import Sample
+
+_MOST_STEPS = 16
+_IDLE_STEPS = 2
+_CONJUNCTS_PER_WIDTH = 12
+_DISTANCES = range(1, 8)
+
+
+def grow_events(parts: Parts, sample: Sample, width: int, within: int) -> None:
+    """Adds the best of a beam search to `parts`. Only the labels at the positions `within` count."""
+    tape = sample.tape
+    accepted, labelled = sample.accepted & within, sample.labelled & within
+    all_accepted, all_labelled = accepted.bit_count(), labelled.bit_count()
+
+    def split(truth: int) -> float:
+        hits, total = (truth & accepted).bit_count(), (truth & labelled).bit_count()
+        return _entropy(hits, total) + _entropy(all_accepted - hits, all_labelled - total)
+
+    def cost(part: Part) -> float:
+        never = tape.historically(part.truth ^ tape.everywhere)
+        return min(split(part.truth), split(never)) + BITS_PER_SIZE * part.size
+
+    literals = [side for part in list(parts.found.values())[1:] for side in (part, parts.negation(part))]
+    conjuncts = literals[: 2 * len(parts.tokens) + _CONJUNCTS_PER_WIDTH * width]
+    guards = conjuncts[: 2 * len(parts.tokens)]
+    conjuncts += islice(parts.shifted(parts.tokens, _DISTANCES), _CONJUNCTS_PER_WIDTH * width)
+
+    def steps(event: Part) -> Iterator[Part]:
+        yield from (parts.both(event, conjunct) for conjunct in conjuncts)
+        for earlier in (*parts.temporal(event), *parts.shifted([event], _DISTANCES[:2])):
+            yield from (parts.both(guard, earlier) for guard in guards)
+
+    seen = {0}
+    best, idle = float("inf"), 0
+    candidates = {part.truth: part for part in literals}
+    for _ in range(_MOST_STEPS):
+        parts.budget.check()
+        ranked = nsmallest(4 * width, ((cost(part), truth) for truth, part in candidates.items() if truth not in seen))
+        if not ranked or (idle := 0 if ranked[0][0] < best else idle + 1) >= _IDLE_STEPS:
+            return
+        best = min(best, ranked[0][0])
+        seen.update(truth for _, truth in ranked[: 2 * width])
+        for _, truth in ranked:
+            parts.add(candidates[truth])
+        longer = [step for _, truth in ranked[: 2 * width] for step in steps(candidates[truth])]
+        candidates = {part.truth: part for part in sorted(longer, key=lambda part: -part.size)}
+
+
+def _entropy(hits: int, total: int) -> float:
+    return total * log2(total) - hits * log2(hits) - (total - hits) * log2(total - hits) if 0 < hits < total else 0

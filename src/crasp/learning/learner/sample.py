@@ -1,0 +1,51 @@
+"""Words with a label at some or all of their positions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from crasp.learning.learner.tape import Integers, Tape
+from crasp.logic.alphabet import Tokens
+from crasp.logic.formula import Formula
+
+UNLABELLED = -1
+
+# A word's token codes, and for each position 1, 0 or UNLABELLED.
+Row = tuple[Any, Any]
+
+_GAP = np.array([-1], np.int8)
+
+
+class Sample:
+    """A label says whether the word up to its position is accepted."""
+
+    def __init__(self, tokens: Tokens, rows: Iterable[Row]) -> None:
+        codes, labels = [_GAP[:0]], [_GAP[:0]]
+        for word, marks in rows:
+            codes += [_GAP, word]
+            labels += [_GAP, marks]
+        self.tape = Tape(tokens, np.concatenate(codes, dtype=np.int32))
+        self.labels = np.concatenate(labels, dtype=np.int8)
+        self.accepted = self.tape.pack(self.labels == 1)
+        self.labelled = self.tape.pack(self.labels != UNLABELLED)
+
+    def mistakes(self, bits: int) -> int:
+        """The labelled positions at which `bits` is wrong."""
+        return (bits ^ self.accepted) & self.labelled
+
+    def mistakes_of(self, formula: Formula) -> int:
+        return self.mistakes(self.tape.truths(formula)[formula])
+
+    def positions(self, bits: int) -> Integers:
+        return np.flatnonzero(self.tape.unpack(bits))
+
+    def ends(self) -> Integers:
+        """The last position of each word."""
+        return np.append(self.tape.gaps, len(self.tape))[1:] - 1
+
+    def prefixes(self, ends: Sequence[int] | Integers) -> Iterator[Row]:
+        """The words that end at these positions, with their labels."""
+        for end in ends:
+            start = end - self.tape.places[end]
+            yield self.tape.codes[start : end + 1], self.labels[start : end + 1]
