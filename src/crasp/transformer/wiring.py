@@ -1,5 +1,6 @@
 """A model without the weights that cannot affect its verdict. Compiled models are mostly zeros."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,23 +39,28 @@ class WiredLayer(NamedTuple):
         return holding(rows, (len(self.heads) + 1) * -numbers.smallest).copy()
 
 
+def needed_for(coordinates: Mask, stages: Sequence[Stage]) -> tuple[list[Stage], list[Mask]]:
+    """The parts of `stages` that `coordinates` depend on, and what is still read after 0, 1, … of them."""
+    parts, lives = [], [coordinates]
+    for stage in reversed(stages):
+        parts.append(stage.writing(lives[-1]))
+        lives.append(lives[-1] | parts[-1].up.reads)
+    return parts[::-1], lives[::-1]
+
+
 def wire(model: Transformer) -> list[WiredLayer]:
     live = model.output.reads
     backwards = []
     for layer in reversed(model.layers):
-        stages, lives = [], [live]
-        for whole in reversed(layer.stages):
-            stages.append(whole.writing(live))
-            live = live | stages[-1].up.reads
-            lives.append(live)
-        heads = []
+        stages, lives = needed_for(live, layer.stages)
+        heads, live = [], lives[0]
         for query, key, value in layer.heads:
             scored = query.writes & key.writes
-            writes = np.flatnonzero(value.writes & lives[-1])
+            writes = np.flatnonzero(value.writes & lives[0])
             if writes.size:
                 heads.append((query.outputs(scored), key.outputs(scored), value.outputs(writes), writes))
                 live = np.logical_or.reduce([live, *(affine.reads for affine in heads[-1][:3])])
-        backwards.append((heads, stages[::-1], lives[::-1]))
+        backwards.append((heads, stages, lives))
 
     numbers, bos, layers = model.numbers, model.bos, []
     for heads, stages, lives in reversed(backwards):

@@ -1,0 +1,221 @@
+"""One layer as formulas. Coordinates are followed separately as far as the weights keep them apart."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from crasp.logic.formula import TRUE, Formula
+from crasp.transformer.extraction import cones
+from crasp.transformer.extraction.attention import Regime, Source, View
+from crasp.transformer.extraction.context import Context, check_classes
+from crasp.transformer.extraction.covers import cover_counts, cover_hulls, cover_line
+from crasp.transformer.extraction.signals import Partition, Stream, Table
+from crasp.transformer.extraction.tail import Probe, Tail
+from crasp.transformer.extraction.trees import Boxes, Label, Outcome, choose, separate
+from crasp.transformer.model import Affine, Mask, Stage
+from crasp.transformer.numbers import Integers, product
+from crasp.transformer.wiring import WiredHead, WiredLayer, needed_for
+from crasp.translate.connectives import conjoin, disjoin, negate
+
+
+def run_layer(stream: Stream, layer: WiredLayer, output: Affine | None) -> Table | None:
+    """Updates the stream. If attention reaches `output` unsettled, this gives the verdict instead.
+
+    Attention outputs take too many values to list. So they are followed through the stages that read them,
+    and only what those stages leave is listed.
+    """
+    attended = np.zeros(len(stream.signals), dtype=bool)
+    for head in layer.heads:
+        attended[head.writes] = True
+    reading = sum((live & attended).any() for live in layer.live)
+    if reading > len(layer.stages) and output is not None:
+        return tabulate(stream, layer.heads, layer.stages, output.reads, output)
+    reading = min(reading, len(layer.stages))
+    _update(stream, layer.heads, layer.stages[:reading], attended, layer.live[reading])
+    for place in range(reading, len(layer.stages)):
+        _update(stream, [], layer.stages[place : place + 1], np.zeros_like(attended), layer.live[place + 1])
+    return None
+
+
+def _update(stream: Stream, heads: list[WiredHead], stages: list[Stage], attended: Mask, live: Mask) -> None:
+    """Coordinates go together if they share an attention output, or else depend on the same partitions."""
+    units = np.eye(len(live), dtype=bool)
+    written = np.logical_or.reduce([attended, *(stage.down.writes for stage in stages)])
+    attending: list[tuple[Mask, Mask]] = []
+    others: defaultdict[frozenset[Partition], Mask] = defaultdict(lambda: np.zeros_like(live))
+    for targets in units[written & live]:
+        stream.context.budget.check()
+        reads = needed_for(targets, stages)[1][0]
+        if not (reads & attended).any():
+            others[frozenset(stream.signals[place].partition for place in np.flatnonzero(reads))] |= targets
+            continue
+        reads = reads & attended
+        for earlier_targets, earlier_reads in attending:
+            if (earlier_reads & reads).any():
+                targets, reads = targets | earlier_targets, reads | earlier_reads
+        attending = [*(pair for pair in attending if not (pair[1] & reads).any()), (targets, reads)]
+    groups = [*(targets for targets, _ in attending), *others.values()]
+    tables = [tabulate(stream, heads, stages, targets, None) for targets in groups]
+    for targets, table in zip(groups, tables, strict=True):
+        for coordinate, signal in zip(np.flatnonzero(targets), table.signals(), strict=True):
+            stream.signals[coordinate] = signal
+
+
+def tabulate(
+    stream: Stream, heads: list[WiredHead], stages: list[Stage], targets: Mask, output: Affine | None
+) -> Table:
+    """The `targets` after these heads and stages, or with `output` the verdict."""
+    context = stream.context
+    tail = Tail(context.numbers, stages, targets, output)
+    heads = [
+        head._replace(
+            value=head.value.outputs(kept), writes=head.writes[kept], bos_value=head.bos_value[kept]
+        )
+        for head in heads
+        if (kept := np.isin(head.writes, tail.columns)).any()
+    ]
+    if not heads:
+        partition, rows = stream.joint(tail.columns)
+        return Table(partition, tail.labels(rows[:, tail.columns])).deduplicated()
+
+    places = tail.columns.searchsorted(np.concatenate([head.writes for head in heads]))
+    is_line = len(places) == 1
+    read = [affine for head in heads for affine in (head[:1] if is_line else head[:3])]
+    classes = stream.joint(sorted({*tail.columns, *_inputs(*read)}))
+    wheres: defaultdict[Label, list[Formula]] = defaultdict(list)
+    for own, (case, row) in enumerate(zip(classes.partition.cases, classes.rows, strict=True)):
+        probe = Probe(tail, row[tail.columns], places)
+        if is_line:
+            outcome = _decide_line(stream, probe, heads[0], row)
+        else:
+            outcome = _decide_space(
+                context, probe, [_view(context, head, row, classes, own) for head in heads]
+            )
+        for label, where in outcome.items():
+            wheres[label].append(conjoin([case, where]))
+        check_classes(len(wheres))
+    labels = sorted(wheres)
+    cases = [disjoin(wheres[label]) for label in labels]
+    return Table(Partition([negate(cases[1]), cases[1]] if len(cases) == 2 else cases), np.array(labels))
+
+
+def _inputs(*maps: Affine) -> list[int]:
+    coordinates: list[int] = np.flatnonzero(np.logical_or.reduce([affine.reads for affine in maps])).tolist()
+    return coordinates
+
+
+def _weights(context: Context, head: WiredHead, asking: Integers, rows: Integers) -> tuple[Source, list[int]]:
+    """BOS as a source for the query at `asking`, and the weight of each row."""
+    numbers = context.numbers
+    keys = np.vstack([head.bos_key, head.key.apply(numbers, rows)])
+    of_bos, *weights = numbers.exp(product(keys, head.query.apply(numbers, asking))).tolist()
+    return Source(TRUE, of_bos, head.bos_value.tolist()), weights
+
+
+def _view(context: Context, head: WiredHead, asking: Integers, classes: Table, own: int | None) -> View:
+    context.spend(len(classes.rows))
+    bos, weights = _weights(context, head, asking, classes.rows)
+    values = head.value.apply(context.numbers, classes.rows).tolist()
+    return View(context, bos, list(map(Source, classes.partition.cases, weights, values)), own)
+
+
+def _additive_view(stream: Stream, head: WiredHead, asking: Integers) -> tuple[View, int, int] | None:
+    """A view with a source for each summand of the value, and the value's range, if it is an exact sum.
+
+    This keeps `#x + 2·#y` as it was written, where classes would take a case for each combination.
+    """
+    context, numbers = stream.context, stream.context.numbers
+    constant, summands = int(head.value.bias[0]), []
+    low = high = 0
+    for partition, rows in stream.factors(_inputs(head.value)):
+        exact = product(rows, head.value.weight.T)
+        if (exact % numbers.one).any() or np.abs(exact // numbers.one).max() > numbers.largest:
+            return None
+        partition, adds = Table(partition, (exact // numbers.one).astype(np.int64)).deduplicated()
+        if len(adds) == 1:
+            constant += int(adds[0, 0])
+            continue
+        low, high = low + int(adds.min()), high + int(adds.max())
+        summands += [
+            (case, add) for case, add in zip(partition.cases, adds[:, 0].tolist(), strict=True) if add
+        ]
+    is_unsigned = context.model.kind == "log" or all(add > 0 for _, add in summands)
+    if not (is_unsigned and numbers.smallest <= constant + low <= constant + high <= numbers.largest):
+        return None
+    keys = stream.joint(_inputs(head.key))
+    bos, weights = _weights(context, head, asking, keys.rows)
+    classes, levels = Table(keys.partition, np.array(weights)[:, None]).deduplicated()
+    sources = []
+    for case, weight in zip(classes.cases, levels[:, 0].tolist(), strict=True):
+        context.spend(len(summands))
+        sources.append(Source(case, weight, [constant]))
+        sources += [Source(context.both(case, part), weight, [add], False) for part, add in summands]
+    return View(context, bos, sources), constant + low, constant + high
+
+
+def _decide_line(stream: Stream, probe: Probe, head: WiredHead, asking: Integers) -> Outcome:
+    """The results where they depend on a single attention output, as in a compiled model."""
+    context = stream.context
+    if additive := _additive_view(stream, head, asking):
+        view, *values = additive
+    else:
+        view = _view(context, head, asking, stream.joint(_inputs(head.key, head.value)), None)
+        values = [source.value[0] for source in view.sources]
+    # Shares that were rounded down pull the output towards 0.
+    values += [view.bos.value[0], 0]
+    boxes = cover_line(context, probe, min(values), max(values))
+    if len(boxes.lows) == 1:
+        return {tuple(boxes.labels[0].tolist()): TRUE}
+    if context.model.kind == "fixed" and boxes.lows[1:].tolist() == [[0]]:
+        test = view.is_not_negative()
+        if test is not None:
+            return separate(context, boxes, lambda *_: test)
+
+    def within(regimes: list[Regime]) -> Outcome:
+        return separate(context, boxes, regimes[0].at_least)
+
+    return _by_regime(context, [view], [], within)
+
+
+def _decide_space(context: Context, probe: Probe, views: list[View]) -> Outcome:
+    """The results where they depend on several attention outputs at once, as in a trained model."""
+    classes = [source.formula for source in views[0].sources]
+    is_fixed = context.model.kind == "fixed"
+    if is_fixed and (boxes := cover_counts(context, probe, views)):
+        return separate(context, boxes, lambda place, bound: context.at_least({classes[place]: 1}, bound))
+
+    def within(regimes: list[Regime]) -> Outcome:
+        if is_fixed or len(classes) > cones.MOST_CLASSES:
+            boxes: Boxes | None = cover_hulls(context, probe, regimes)
+        else:
+            boxes = cones.cover_cones(context, probe, [regime.view for regime in regimes])
+        tests = [partial(r.at_least, place) for r in regimes for place in range(len(r.view.bos.value))]
+        return separate(context, boxes, lambda column, bound: tests[column](bound)) if boxes else {}
+
+    return _by_regime(context, views, [], within)
+
+
+def _by_regime(
+    context: Context, views: list[View], chosen: list[Regime], within: Callable[[list[Regime]], Outcome]
+) -> Outcome:
+    """Splits by the total weight of each head in turn. An empty outcome stands for what cannot occur."""
+    if len(chosen) == len(views):
+        return within(chosen)
+
+    def chain(view: View) -> Outcome:
+        steps: list[tuple[int, Outcome]] = []
+        for regime in view.regimes():
+            outcome = _by_regime(context, views, [*chosen, regime], within)
+            if outcome and (not steps or outcome != steps[-1][1]):
+                steps.append((regime.low, outcome))
+        while len(steps) > 1:
+            (low, later), (earlier_low, earlier) = steps.pop(), steps.pop()
+            steps.append((earlier_low, choose(context, view.total_reaches(low), later, earlier)))
+        return steps[0][1] if steps else {}
+
+    view = views[len(chosen)]
+    sighted = chain(view) if view.least_total or any(source.weight for source in view.sources) else {}
+    blind = {} if view.least_total else chain(view.blinded())
+    return choose(context, view.total_reaches(1), sighted, blind) if sighted and blind else sighted or blind
