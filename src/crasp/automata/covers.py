@@ -47,7 +47,7 @@ class Coverer:
     def separate(self, wanted: int, unwanted: int, paid: int = 0) -> Fact:
         """True at `wanted`, false at `unwanted`, and free elsewhere. `paid` is what is needed anyway.
 
-        The known facts must tell each transition of the smaller side from the other side.
+        The known facts must tell each transition of one of the sides from the other side.
         """
         is_flipped = unwanted.bit_count() < wanted.bit_count()
         few, many = (unwanted, wanted) if is_flipped else (wanted, unwanted)
@@ -109,7 +109,9 @@ class Coverer:
             cubes, key=lambda cube: (cube.holds & missing).bit_count() / (_cost(cube, paid) + 1), default=None
         )
 
-    def _cube(self, options: list[Option], missing: int, unwanted: int, rivals: int, paid: int) -> Fact | None:
+    def _cube(
+        self, options: list[Option], missing: int, unwanted: int, rivals: int, paid: int
+    ) -> Fact | None:
         """Some of `options` exclude `rivals`, and the token excludes the rest of `unwanted`."""
         chosen: list[Option] = []
         left, covered = rivals, missing

@@ -5,6 +5,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from crasp.automata.definability import analyse
+from crasp.automata.dfa import Dfa
 from crasp.automata.mealy import Mealy, explore, reachable
 from crasp.automata.positions import Positions
 from crasp.budget import Budget
@@ -40,8 +41,11 @@ class Regular(Recognizer):
         self._programs: dict[Tokens, Program] = {}
 
     @classmethod
-    def from_pattern(cls, pattern: str, *, plus_is_union: bool = False) -> "Regular":
-        regex = parse_regex(pattern, plus_is_union=plus_is_union)
+    def from_pattern(
+        cls, pattern: str, *, plus_is_union: bool = False, origin: str = "<regex>", line: int = 1
+    ) -> "Regular":
+        """`origin` and `line` place the pattern in errors."""
+        regex = parse_regex(pattern, plus_is_union=plus_is_union, origin=origin, line=line)
         positions = Positions(regex)
         table = reachable(positions, positions.width, _within_limits())
         return cls(table, positions.codes, matches_empty=positions.matches_empty, reading=regex.reading)
@@ -87,8 +91,6 @@ class Regular(Recognizer):
         return self._programs[tokens]
 
     def describe(self, tokens: Tokens) -> dict[str, Any]:
-        from crasp.automata.dfa import Dfa
-
         table = self.reader(tokens)
         return {
             "fragment": analyse(table, Budget()).fragment,
@@ -111,6 +113,12 @@ def minimal_table(language: Language, tokens: Tokens, budget: Budget) -> Mealy:
         return explore(reader, len(tokens), budget)
     except LimitError as error:
         raise LimitError(f"{error}: the language may not be regular") from None
+
+
+def minimal_dfa(language: Language, tokens: Tokens, budget: Budget) -> Dfa:
+    """A program or model has no verdict on the empty word, so it gets the one that needs fewer states."""
+    matches_empty = language.matches_empty if isinstance(language, Regular) else None
+    return Dfa.of(minimal_table(language, tokens, budget), matches_empty)
 
 
 def _within_limits() -> Budget:

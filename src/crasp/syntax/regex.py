@@ -71,13 +71,15 @@ class _Group:
     last_factor: int = 0
 
 
-def parse_regex(pattern: str, *, plus_is_union: bool = False) -> Regex:
+def parse_regex(
+    pattern: str, *, plus_is_union: bool = False, origin: str = "<regex>", line: int = 1
+) -> Regex:
     """The pattern matches whole words. Spaces are ignored, and a quoted string is one token."""
     try:
         return _Parser(plus_is_union).parse(pattern)
     except Misuse as misuse:
         offset, cause, hint = misuse.args
-        raise ParseError.at(pattern, offset, cause, origin="<regex>", hint=hint) from None
+        raise ParseError.at(pattern, offset, cause, origin=origin, hint=hint, first_line=line) from None
 
 
 class _Parser:

@@ -1,0 +1,93 @@
+"""The minimal DFA of an input, as a table, as Graphviz source and as a picture."""
+
+import shutil
+import subprocess
+from collections import defaultdict
+
+from crasp.automata.dfa import Dfa
+from crasp.automata.regular import Regular, minimal_dfa
+from crasp.budget import Budget, OutOfBudget
+from crasp.errors import LimitError, UnsupportedError
+from crasp.logic.alphabet import Token, Tokens, quote
+from crasp.logic.words import spell_token
+from crasp.machine.reader import Language
+
+MAX_DRAWN_STATES = 1000
+
+_TOKENS_PER_LINE = 8
+# Graphviz reads backslash escapes and HTML entities in a label.
+_DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
+
+
+def to_dfa_text(language: Language, tokens: Tokens, budget: Budget) -> str:
+    """One row for each state, and one column for each token. The start is state 0."""
+    dfa = minimal_dfa(language, tokens, budget)
+    rows = [["state", "verdict", *map(quote, tokens)]]
+    for state, targets in enumerate(dfa.targets):
+        rows.append([str(state), "accept" if dfa.accepting[state] else "reject", *map(str, targets)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
+
+
+def to_dot(language: Language, tokens: Tokens, budget: Budget) -> str:
+    """The state from which nothing is accepted is drawn in grey."""
+    return _dot(minimal_dfa(language, tokens, budget), language, tokens, budget)
+
+
+def _dot(dfa: Dfa, language: Language, tokens: Tokens, budget: Budget) -> str:
+    lines = ["rankdir=LR", "node [shape=circle]", "start [shape=point]", "start -> 0"]
+    if isinstance(language, Regular) and language.reading is not None:
+        lines.insert(0, f"label={_text(language.reading[:200])}")
+    dead = {state for state, row in enumerate(dfa.targets) if {*row} == {state} and not dfa.accepting[state]}
+    lines += [f"{state} [shape=doublecircle]" for state, accepts in enumerate(dfa.accepting) if accepts]
+    lines += [f"{state} [color=gray, fontcolor=gray]" for state in dead]
+    for state, row in enumerate(dfa.targets):
+        budget.check()
+        arrows: defaultdict[int, list[Token]] = defaultdict(list)
+        for token, target in zip(tokens, row, strict=True):
+            arrows[target].append(token)
+        for target, members in arrows.items():
+            colour = ", color=gray, fontcolor=gray" if target in dead else ""
+            lines.append(f"{state} -> {target} [label={_text(_label(members, tokens))}{colour}]")
+    return "digraph dfa {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def to_svg(language: Language, tokens: Tokens, budget: Budget) -> str:
+    dot = shutil.which("dot")
+    if dot is None:
+        raise UnsupportedError(
+            "drawing needs Graphviz, and its command dot is not on the PATH: install it "
+            "(apt install graphviz, brew install graphviz), or use --to dot and draw that elsewhere"
+        )
+    dfa = minimal_dfa(language, tokens, budget)
+    if len(dfa.targets) > MAX_DRAWN_STATES:
+        raise LimitError(
+            f"the DFA is past the limit of {MAX_DRAWN_STATES:,} states in a picture: use --to dot"
+        )
+    try:
+        drawn = subprocess.run(
+            [dot, "-Tsvg"],
+            input=_dot(dfa, language, tokens, budget),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=min(budget.seconds_left, 1e6),
+            check=True,
+        )
+    except subprocess.TimeoutExpired:
+        raise OutOfBudget(f"the time limit of {budget.timeout:g} s ran out while Graphviz drew") from None
+    except subprocess.CalledProcessError as error:
+        raise UnsupportedError(f"Graphviz failed: {error.stderr.strip()}") from None
+    return drawn.stdout
+
+
+def _label(members: list[Token], tokens: Tokens) -> str:
+    lead, others = "", set(tokens).difference(members) if len(members) > _TOKENS_PER_LINE else None
+    if others is not None and len(others) < len(members):
+        lead, members = "all but " if others else "all tokens", [token for token in tokens if token in others]
+    names = [quote(token) if token and "," in token else spell_token(token) for token in members]
+    starts = range(0, len(names), _TOKENS_PER_LINE)
+    return lead + ",\n".join(", ".join(names[start : start + _TOKENS_PER_LINE]) for start in starts)
+
+
+def _text(label: str) -> str:
+    return f'"{label.translate(_DOT_ESCAPES)}"'
