@@ -1,15 +1,13 @@
-"""Writing a machine's steps as linear integer arithmetic, and shortening the words that the solver finds."""
+"""Writing linear integer arithmetic, and shortening the words that the solver finds."""
 
 from collections.abc import Callable, Iterable
 from itertools import count
 
+from crasp.decide.diagrams import Diagram, Test
 from crasp.decide.finding import Finding
 from crasp.decide.solver import Solver, Waiting
+from crasp.decide.system import System
 from crasp.logic.words import Word
-from crasp.machine.gates import And, AtLeast, GuardedAtLeast, IsToken, Machine, Sum
-
-# The SMT-LIB term of each gate at one position.
-Terms = dict[int, str]
 
 
 def number(value: int) -> str:
@@ -31,18 +29,13 @@ def disjunction(terms: Iterable[str]) -> str:
 
 
 def times(factor: int, term: str) -> str:
-    if term.isdigit():
-        return number(factor * int(term))
+    if term.isdigit() or not factor:
+        return number(factor and factor * int(term))
     return term if factor == 1 else f"(* {number(factor)} {term})"
 
 
 def only_if(condition: str, term: str) -> str:
     return {"true": term, "false": "0"}.get(condition) or f"(ite {condition} {term} 0)"
-
-
-def holds(literal: int, terms: Terms) -> str:
-    term = terms[literal >> 1]
-    return {"true": "false", "false": "true"}.get(term, f"(not {term})") if literal & 1 else term
 
 
 def _joined(operator: str, neutral: str, terms: Iterable[str]) -> str:
@@ -77,36 +70,40 @@ class Encoder:
     def require(self, condition: str, *, when: str = "true") -> None:
         self.solver.add(f"(assert {condition if when == 'true' else f'(=> {when} {condition})'})")
 
-    def token(self, choices: int, *, present: str = "true") -> list[str]:
-        """One Boolean for each token: exactly one holds if the position is present, and none otherwise."""
+    def one_of(self, choices: int, *, when: str = "true") -> list[str]:
+        """Booleans of which exactly one holds if `when` does, and none otherwise."""
         flags = [self.declare("Bool") for _ in range(choices)]
-        self.require(f"(= {present} {disjunction(flags)})")
+        self.require(f"(= {when} {disjunction(flags)})")
         self.require(f"((_ at-most 1) {' '.join(flags)})")
         return flags
 
-    def step(
-        self, machine: Machine, token: list[str], before: Terms, given: Terms, present: str = "true"
-    ) -> Terms:
-        """Every gate at one position. `before` holds the earlier sums, and `given` the `ago` and `period` gates."""
-        terms = dict(given)
-        for index, gate in enumerate(machine.gates):
-            match gate:
-                case IsToken(mask):
-                    terms[index] = disjunction(flag for code, flag in enumerate(token) if mask >> code & 1)
-                case And(left, right):
-                    terms[index] = self.define("Bool", conjunction([holds(left, terms), holds(right, terms)]))
-                case Sum(steps):
-                    added = (only_if(conjunction([present, holds(x, terms)]), number(w)) for w, x in steps)
-                    terms[index] = self.define("Int", total([before[index], *added]))
-                case AtLeast(source, bound, is_before):
-                    terms[index] = f"(>= {(before if is_before else terms)[source]} {number(bound)})"
-                case GuardedAtLeast(summands, bound):
-                    parts = (
-                        only_if(holds(guard, terms), times(weight, "1" if source is None else terms[source]))
-                        for weight, guard, source in summands
-                    )
-                    terms[index] = self.define("Bool", f"(>= {total(parts)} {number(bound)})")
-        return terms
+
+class StateTerms:
+    """The diagrams of a system as terms, in a state given by a term for each variable."""
+
+    def __init__(self, encoder: Encoder, system: System, values: dict[int, str]) -> None:
+        self._encoder, self._values = encoder, dict(values)
+        self._terms: dict[tuple[Test, str | None], str] = {}
+        for variable, wire in system.wires.items():
+            parts = (self.multiple(part, "1" if factor is None else values[factor]) for part, factor in wire)
+            self._values[variable] = encoder.define("Int", total(parts))
+
+    def truth(self, diagram: Diagram) -> str:
+        return self._term(diagram, None)
+
+    def multiple(self, diagram: Diagram, term: str) -> str:
+        """The diagram's value times a term, which is linear because every leaf is a constant."""
+        return self._term(diagram, term)
+
+    def _term(self, diagram: Diagram, factor: str | None) -> str:
+        if isinstance(diagram, int):
+            return str(bool(diagram)).lower() if factor is None else times(diagram, factor)
+        if (diagram, factor) not in self._terms:
+            term, *others = (self._term(child, factor) for child in diagram.children)
+            for cut, other in zip(diagram.cuts, others, strict=True):
+                term = f"(ite (>= {self._values[diagram.variable]} {number(cut)}) {other} {term})"
+            self._terms[diagram, factor] = self._encoder.define("Bool" if factor is None else "Int", term)
+        return self._terms[diagram, factor]
 
 
 def shorten(
@@ -116,9 +113,9 @@ def shorten(
     finding: Finding,
     method: str,
     *,
-    is_complete: bool,
+    covered: int | None,
 ) -> Waiting[None]:
-    """Finds a shortest word among the solver's models. With `is_complete` those cover all words."""
+    """Finds a shortest word among the solver's models. They include all words up to length `covered`, or all."""
     excluded = 0
     bisects = False
     while not finding.proved:
@@ -133,13 +130,11 @@ def shorten(
         if (yield from solver.check()):
             finding.found((yield from read_word()), method)
             bisects = limit is not None and not bisects
-        elif limit is None:
-            if is_complete:
-                finding.exclude_all(method)
-            solver.add("(pop)")
-            return
+        elif limit is None and covered is None:
+            finding.exclude_all(method)
         else:
+            finding.exclude_up_to(min(length for length in (limit, covered) if length is not None), method)
+            if limit is None:
+                return
             excluded = limit
-            if is_complete:
-                finding.exclude_up_to(limit, method)
         solver.add("(pop)")

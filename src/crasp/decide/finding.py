@@ -1,12 +1,12 @@
 """What the engines know about a question."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 
 from crasp.logic.words import Word
 
 # An engine works in short slices. It yields True while it only waits for the solver.
-Engine = Iterator[bool]
+Engine = Generator[bool, None, None]
 
 
 @dataclass

@@ -1,18 +1,30 @@
 """Rewriting a machine by what each token does, which makes many equal parts identical."""
 
 import operator
+from collections import Counter
 from math import gcd
 
 from crasp.budget import Budget
 from crasp.decide.diagrams import Diagram, Diagrams, Test, weight
 from crasp.decide.system import Effect, System, Wire
 from crasp.machine.circuit import Circuit
-from crasp.machine.gates import Ago, And, AtLeast, GuardedAtLeast, IsToken, Machine, Period, Sum, moved
+from crasp.machine.gates import (
+    Ago,
+    And,
+    AtLeast,
+    GuardedAtLeast,
+    IsToken,
+    Machine,
+    Period,
+    Sum,
+    inputs_of,
+    moved,
+)
 
 # Past these a diagram gets a wire, which keeps the cost of each gate bounded.
-_MOST_WORK = 8000
+_MOST_WORK = 2000
 _DEEPEST = 100
-_HEAVIEST_INLINED_STEP = 24
+_HEAVIEST_INLINED_STEP = 10
 _MOST_STEP_VALUES = 32
 
 # One entry for each token.
@@ -36,16 +48,19 @@ class Normalised:
         self._truths: dict[int, Truth] = {}
         # For each sum gate: a factor, a variable, its steps, and whether it never falls.
         self._sums: dict[int, tuple[int, int, Steps, bool]] = {}
+        links = _chain_links(machine)
         for index, gate in enumerate(machine.gates):
             budget.check()
+            if 2 * index in links:
+                continue
             match gate:
                 case Sum(steps):
                     self._sums[index] = self._counter(steps, budget)
                     continue
                 case IsToken(mask):
                     truth: Truth = tuple([mask >> code & 1 for code in self._codes])
-                case And(left, right):
-                    truth = tuple(map(self._both, self._truth(left), self._truth(right)))
+                case And():
+                    truth = self._conjunction(gate, links, budget)
                 case AtLeast(total, bound, before):
                     truth = self._at_least(total, bound, before)
                 case GuardedAtLeast(summands, bound):
@@ -70,8 +85,10 @@ class Normalised:
                 sums[index] = circuit.sum((w, moved(literal, literals)) for w, literal in gate.steps)
                 one_way.update([sums[index][1]] if self._sums[index][3] else [])
                 continue
-            truth = self._truths[2 * index]
-            if all(isinstance(value, int) for value in truth):
+            truth = self._truths.get(2 * index)
+            if truth is None:
+                literals[index] = circuit.copy(gate, literals, sums)
+            elif all(isinstance(value, int) for value in truth):
                 literals[index] = circuit.among(sum(1 << code for code in self._codes if truth[code]))
             else:
                 if truth not in known:
@@ -95,6 +112,25 @@ class Normalised:
         if wire not in self._wires:
             self._wires[wire] = self._new_variable()
         return self._diagrams.test(self._wires[wire], (bound,), (0, 1))
+
+    def _conjunction(self, gate: And, links: dict[int, And], budget: Budget) -> Truth:
+        """Joins a chain's operands in pairs: one at a time would rebuild the growing diagram for each."""
+        truths, pending = [], [gate.right, gate.left]
+        while pending:
+            literal = pending.pop()
+            if literal in links:
+                pending += sorted((links[literal].left, links[literal].right), key=links.__contains__)
+            else:
+                truths.append(self._truth(literal))
+        while len(truths) > 1:
+            pairs = zip(truths[::2], truths[1::2], strict=False)
+            odd_one = truths[len(truths) // 2 * 2 :]
+            truths = []
+            for left, right in pairs:
+                budget.check()
+                truths.append(tuple(map(self._both, left, right)))
+            truths += odd_one
+        return truths[0]
 
     def _both(self, left: Diagram, right: Diagram) -> Diagram:
         if type(left) is not Test or type(right) is not Test:
@@ -206,6 +242,19 @@ class Normalised:
         return (self._diagrams.test(self._clocks[modulus], (remainder, remainder + 1), cases),) * len(
             self._codes
         )
+
+
+def _chain_links(machine: Machine) -> dict[int, And]:
+    """The conjunctions that only one other conjunction reads, by their literal."""
+    uses = Counter(index for gate in machine.gates for index in inputs_of(gate))
+    operands = (x for gate in machine.gates if isinstance(gate, And) for x in (gate.left, gate.right))
+    return {
+        literal: gate
+        for literal in operands
+        if not literal & 1
+        and uses[literal >> 1] == 1
+        and isinstance(gate := machine.gates[literal >> 1], And)
+    }
 
 
 def _fit_together(left: Diagram, right: Diagram) -> bool:

@@ -8,10 +8,8 @@ that flips some or ends the word. Within a stretch every token has a fixed effec
 from crasp.budget import Budget
 from crasp.decide.encoding import (
     Encoder,
-    Terms,
     conjunction,
     disjunction,
-    holds,
     number,
     only_if,
     shorten,
@@ -26,6 +24,9 @@ from crasp.machine.gates import Ago, And, AtLeast, GuardedAtLeast, IsToken, Mach
 METHOD = "phases"
 
 _MOST_TERMS = 500_000
+
+# The SMT-LIB term of each gate.
+Terms = dict[int, str]
 
 
 def inner_gates(machine: Machine) -> set[int]:
@@ -53,7 +54,6 @@ def count_stretches(machine: Machine, one_way: set[int]) -> int | None:
 
 def phases(machine: Machine, stretches: int, finding: Finding, budget: Budget) -> Engine:
     with open_solver(budget) as solver:
-        solver.add("(set-option :smt.arith.solver 2)")
         encoder = Encoder(solver)
         inner = inner_gates(machine)
         comparisons = [gate for index in sorted(inner) if isinstance(gate := machine.gates[index], AtLeast)]
@@ -80,10 +80,10 @@ def phases(machine: Machine, stretches: int, finding: Finding, budget: Budget) -
             encoder.require(present, when=f"(> {total(counts)} 0)")
             rested = _after_stretch(encoder, machine, inner, sums, counts)
             encoder.require(unchanged(sums, rested))
-            token = encoder.token(len(machine.tokens), present=present)
-            sums = encoder.step(machine, token, rested, {}, present)
+            token = encoder.one_of(len(machine.tokens), when=present)
+            sums = _after_token(encoder, machine, token, rested, present)
             encoder.require(
-                f"(not {unchanged(rested, sums)})" if left else holds(machine.output, sums), when=present
+                f"(not {unchanged(rested, sums)})" if left else _holds(machine.output, sums), when=present
             )
             parts += [counts, token]
             lengths += [*counts, only_if(present, "1")]
@@ -98,7 +98,7 @@ def phases(machine: Machine, stretches: int, finding: Finding, budget: Budget) -
             return Word.from_runs(runs)
 
         length = encoder.define("Int", total(lengths))
-        yield from shorten(solver, length, read_word, finding, METHOD, is_complete=True)
+        yield from shorten(solver, length, read_word, finding, METHOD, covered=None)
 
 
 def _after_stretch(
@@ -110,7 +110,7 @@ def _after_stretch(
     for index, gate in enumerate(machine.gates):
         if isinstance(gate, Sum):
             added = (
-                times(weight, only_if(holds(literal, terms), count))
+                times(weight, only_if(_holds(literal, terms), count))
                 for weight, literal in gate.steps
                 for terms, count in zip(by_token, counts, strict=True)
             )
@@ -122,10 +122,40 @@ def _after_stretch(
                     case IsToken(mask):
                         term = "true" if mask >> code & 1 else "false"
                     case And(left, right):
-                        term = conjunction([holds(left, terms), holds(right, terms)])
+                        term = conjunction([_holds(left, terms), _holds(right, terms)])
                     case AtLeast(source, bound):
                         term = f"(>= {before[source]} {number(bound)})"
                 if term not in shared:
                     shared[term] = encoder.define("Bool", term)
                 terms[index] = shared[term]
     return sums
+
+
+def _after_token(encoder: Encoder, machine: Machine, token: list[str], before: Terms, present: str) -> Terms:
+    """Every gate at one position, given the sums before it."""
+    terms: Terms = {}
+    for index, gate in enumerate(machine.gates):
+        match gate:
+            case IsToken(mask):
+                terms[index] = disjunction(flag for code, flag in enumerate(token) if mask >> code & 1)
+            case And(left, right):
+                terms[index] = encoder.define(
+                    "Bool", conjunction([_holds(left, terms), _holds(right, terms)])
+                )
+            case Sum(steps):
+                added = (only_if(conjunction([present, _holds(x, terms)]), number(w)) for w, x in steps)
+                terms[index] = encoder.define("Int", total([before[index], *added]))
+            case AtLeast(source, bound, is_before):
+                terms[index] = f"(>= {(before if is_before else terms)[source]} {number(bound)})"
+            case GuardedAtLeast(summands, bound):
+                parts = (
+                    only_if(_holds(guard, terms), times(weight, "1" if source is None else terms[source]))
+                    for weight, guard, source in summands
+                )
+                terms[index] = encoder.define("Bool", f"(>= {total(parts)} {number(bound)})")
+    return terms
+
+
+def _holds(literal: int, terms: Terms) -> str:
+    term = terms[literal >> 1]
+    return {"true": "false", "false": "true"}.get(term, f"(not {term})") if literal & 1 else term

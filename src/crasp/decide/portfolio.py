@@ -1,32 +1,25 @@
-"""Running the engines side by side under one budget."""
+"""Which engines work on a machine, and when each joins."""
 
-from collections.abc import Callable, Collection, Generator
-from dataclasses import dataclass
+from collections.abc import Collection
 from functools import cache
-from time import perf_counter, sleep
-from typing import cast
 
-from crasp.budget import Budget, OutOfBudget
-from crasp.decide import solver
+from crasp.budget import Budget
 from crasp.decide.finding import Engine, Finding
+from crasp.decide.invariants import invariants
 from crasp.decide.normalising import Normalised
 from crasp.decide.phases import count_stretches, phases
-from crasp.decide.search import search
-from crasp.decide.states import StateSpace
+from crasp.decide.runs import runs
+from crasp.decide.scheduling import delayed, run_engines
+from crasp.decide.search import search_system
+from crasp.decide.spacer import spacer
 from crasp.machine.gates import Machine
 
-METHODS = ("search", "phases")
+METHODS = ("search", "phases", "invariants", "runs", "spacer")
 
-_SLICE_SECONDS = 0.0005
-
-
-@dataclass
-class Entry:
-    """An engine, which joins after `delay` seconds unless it is the only one left."""
-
-    engine: Engine
-    delay: float = 0.0
-    spent: float = 0.0
+# The search has the first millisecond to itself, which is all that most questions take.
+_SEARCH_ALONE = 0.001
+# When an engine joins: in general, and where phases apply, which are complete.
+_DELAYS = {"invariants": (0, 0.1), "runs": (0.05, 1), "spacer": (0.2, 2)}
 
 
 def decide(
@@ -39,48 +32,29 @@ def decide(
 ) -> None:
     """Works on whether the machine accepts a word, until `finding` is proved or the budget ends."""
     normalised = Normalised(machine, budget)
-    if not any(normalised.system.verdicts):
+    system = normalised.system
+    if not any(system.verdicts):
         finding.exclude_all("normalising")
         return
     merged = cache(normalised.merged)
-
-    def by_phases() -> Engine:
-        if stretches := count_stretches(*merged()):
-            yield from phases(merged()[0], stretches, finding, budget)
-
-    entries = {
-        "search": Entry(search(StateSpace(normalised.system), machine.tokens, finding)),
-        "phases": Entry(by_phases(), 0.002),
+    stretches = cache(lambda: count_stretches(*merged()) if "phases" in methods else None)
+    starters = {
+        "invariants": lambda: invariants(system, finding, budget),
+        "runs": lambda: runs(system, machine.tokens, finding, budget),
+        "spacer": lambda: spacer(merged()[0], finding, budget),
     }
-    run_engines(
-        [entries[method] for method in methods] + ([Entry(beside)] if beside else []), finding, budget
-    )
 
+    def solving(method: str) -> Engine:
+        yield from delayed(_SEARCH_ALONE)
+        count = stretches()
+        if method in starters:
+            yield from delayed(_DELAYS[method][count is not None])
+            yield from starters[method]()
+        elif count is not None:
+            yield from phases(merged()[0], count, finding, budget)
 
-def run_engines(entries: list[Entry], finding: Finding, budget: Budget) -> None:
-    started = perf_counter()
-    try:
-        while entries and not finding.proved:
-            budget.check()
-            now = max(perf_counter() - started, min(entry.delay for entry in entries))
-            solver.replied.clear()
-            all_wait = True
-            for entry in [entry for entry in entries if entry.delay <= now]:
-                until = perf_counter() + _SLICE_SECONDS
-                try:
-                    while not (waits := next(entry.engine)) and not finding.proved and perf_counter() < until:
-                        pass
-                except (StopIteration, OutOfBudget) as stop:
-                    entries.remove(entry)
-                    finding.reason, waits = str(stop) or finding.reason, False
-                all_wait &= waits
-                if finding.proved:
-                    return
-            if all_wait:
-                solver.replied.wait(0.01)
-            elif len(entries) > 1:
-                # Lets the threads that talk to the solvers take the interpreter lock.
-                sleep(0)
-    finally:
-        for entry in entries:
-            cast(Generator[bool, None, None], entry.engine).close()
+    engines = [
+        search_system(system, machine.tokens, finding) if method == "search" else solving(method)
+        for method in methods
+    ]
+    run_engines([*engines, *filter(None, [beside])], finding, budget, is_complete=lambda: bool(stretches()))

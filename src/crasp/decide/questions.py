@@ -1,13 +1,14 @@
 """Emptiness, equivalence and inclusion of any inputs, each as the search for one word."""
 
 import operator
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import product
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.finding import Finding
-from crasp.decide.portfolio import METHODS, Entry, decide, run_engines
+from crasp.decide.portfolio import METHODS, decide
+from crasp.decide.scheduling import run_engines
 from crasp.decide.search import Product, search
 from crasp.decide.states import reader_of
 from crasp.errors import LimitError, UnsupportedError
@@ -15,7 +16,7 @@ from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
 from crasp.machine.evaluate import accepts
 from crasp.machine.gates import ALWAYS, NEVER, Machine
-from crasp.machine.lowering import Lowering, lower
+from crasp.machine.lowering import Lowering
 from crasp.machine.reader import Language
 
 # Says, from each input's verdict on a word, whether that word is a witness.
@@ -52,28 +53,28 @@ def _find(
 ) -> Finding:
     finding = Finding()
     programs = None
+    question, machines = _question(languages, wanted, tokens)
     try:
         if all(isinstance(language, Program) for language in languages):
-            decide(_question(languages, wanted, tokens), finding, budget, methods=methods)
+            decide(question, finding, budget, methods=methods)
         else:
             # Most questions about a DFA or a model end in its own states, before a program is worth building.
             states = Product([reader_of(language, tokens) for language in languages], tokens, wanted)
             searching = search(states, tokens, finding)
             with suppress(OutOfBudget):
                 first = budget.share(min(_FIRST_SEARCH_SECONDS, budget.seconds_left / 4))
-                run_engines([Entry(step for step in searching)], finding, first)
+                run_engines([(waits for waits in searching)], finding, first)
             programs = None if finding.proved else _as_programs(languages, tokens, budget)
             if programs is None:
-                run_engines([Entry(searching)], finding, budget)
+                run_engines([searching], finding, budget)
             else:
-                decide(
-                    _question(programs, wanted, tokens), finding, budget, methods=methods, beside=searching
-                )
+                question, equivalents = _question(programs, wanted, tokens)
+                decide(question, finding, budget, methods=methods, beside=searching)
     except OutOfBudget as stop:
         finding.reason = str(stop)
     if (word := finding.word) is not None:
-        replayed = programs if programs and word.length > _LONGEST_STEPWISE_REPLAY else languages
-        finding.verdicts = tuple(accepts(lower(language, tokens), word) for language in replayed)
+        replayed = equivalents if programs and word.length > _LONGEST_STEPWISE_REPLAY else machines
+        finding.verdicts = tuple(accepts(machine, word) for machine in replayed)
         if not wanted(*finding.verdicts) or finding.is_empty or word.length <= finding.none_up_to:
             raise AssertionError(f"{finding.method} gave a wrong witness, {word}: please report this")
     finding.reason = None if finding.proved else finding.reason or "every method gave up"
@@ -88,8 +89,10 @@ def _as_programs(languages: Sequence[Language], tokens: Tokens, budget: Budget) 
         return None
 
 
-def _question(languages: Sequence[Language], wanted: Wanted, tokens: Tokens) -> Machine:
-    """The machine that accepts exactly the witnesses."""
+def _question(
+    languages: Sequence[Language], wanted: Wanted, tokens: Tokens
+) -> tuple[Machine, Iterator[Machine]]:
+    """The machine that accepts exactly the witnesses, and on demand that of each input."""
     circuit = Lowering(tokens)
     literals = [circuit.add(language) for language in languages]
     output = NEVER
@@ -99,4 +102,4 @@ def _question(languages: Sequence[Language], wanted: Wanted, tokens: Tokens) -> 
             for literal, verdict in zip(literals, verdicts, strict=True):
                 case = circuit.both(case, literal ^ (not verdict))
             output = circuit.either(output, case)
-    return circuit.machine(output)
+    return circuit.machine(output), map(circuit.machine, literals)

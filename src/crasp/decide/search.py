@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from heapq import heappop, heappush
-from itertools import product
+from itertools import islice, product
 from typing import Any, Protocol
 
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.states import Successor
+from crasp.decide.states import StateSpace, Successor
+from crasp.decide.system import System
 from crasp.logic.alphabet import Tokens
 from crasp.logic.words import Word
 from crasp.machine.reader import Reader
@@ -14,6 +15,7 @@ from crasp.machine.reader import Reader
 METHOD = "search"
 
 _STATES_PER_SLICE = 16
+_SLICES_BEFORE_PRUNING = 2000
 
 
 class Graph(Protocol):
@@ -21,6 +23,13 @@ class Graph(Protocol):
     def start(self) -> Hashable: ...
 
     def expand(self, state: Any) -> tuple[int | None, list[Successor]]: ...
+
+
+def search_system(system: System, tokens: Tokens, finding: Finding) -> Engine:
+    """Pruning costs more than it saves until the states are many, so it is eager only in a second pass."""
+    yield from islice(search(StateSpace(system, patience=8), tokens, finding), _SLICES_BEFORE_PRUNING)
+    if not finding.proved:
+        yield from search(StateSpace(system, patience=1 / 300), tokens, finding)
 
 
 def search(graph: Graph, tokens: Tokens, finding: Finding) -> Engine:

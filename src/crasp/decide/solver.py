@@ -4,11 +4,9 @@ import atexit
 import os
 import re
 import subprocess
-import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from queue import SimpleQueue
 from typing import TypeVar
 
 from crasp.budget import Budget, OutOfBudget
@@ -18,11 +16,12 @@ T = TypeVar("T")
 # Part of an engine: yields True while it waits, and returns a value.
 Waiting = Generator[bool, None, T]
 
-_END = "end-of-reply"
+_END = b"end-of-reply"
 _MOST_IDLE = 4
-
-# Set whenever a reply arrives, so that a scheduler with nothing else to do can sleep on it.
-replied = threading.Event()
+_CHUNK = 1 << 16
+# On these problems Z3's older simplex solver is several times faster than its default.
+# The push makes Z3 set itself up, which an idle process does before it is needed.
+_PREPARE = "(reset)(set-option :smt.arith.solver 2)(push)"
 
 
 @cache
@@ -45,6 +44,8 @@ def z3_path() -> str:
 
 
 class _Process:
+    """Z3 behind pipes that never block."""
+
     def __init__(self) -> None:
         # Its own session spares it the terminal's Ctrl-C, which is ours to handle.
         self._child = subprocess.Popen(
@@ -52,40 +53,43 @@ class _Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            encoding="utf-8",
             start_new_session=True,
         )
-        self._requests: SimpleQueue[tuple[str, list[str | None]] | None] = SimpleQueue()
-        self.owner = os.getpid()
+        assert self._child.stdin and self._child.stdout
+        self._input, self._output = self._child.stdin.fileno(), self._child.stdout.fileno()
+        os.set_blocking(self._input, False)
+        os.set_blocking(self._output, False)
         self.is_busy = False
-        threading.Thread(target=self._serve, daemon=True).start()
+        self.prepare()
 
-    def send(self, text: str) -> list[str | None]:
-        """Returns a list that will receive the reply, or None if the process dies."""
-        reply: list[str | None] = []
-        self._requests.put((text, reply))
-        return reply
+    def prepare(self) -> None:
+        with suppress(OSError):
+            os.write(self._input, f"{_PREPARE}\n".encode())
+
+    def exchange(self, text: str, budget: Budget) -> Waiting[str]:
+        self.is_busy = True
+        unsent, reply = memoryview(text.encode() + b'\n(echo "%s")\n' % _END), b""
+        while not reply.rstrip().endswith(_END):
+            try:
+                if unsent:
+                    unsent = unsent[os.write(self._input, unsent[:_CHUNK]) :]
+                elif received := os.read(self._output, _CHUNK):
+                    reply += received
+                else:
+                    raise BrokenPipeError
+            except BlockingIOError:
+                budget.check()
+                yield True
+            except BrokenPipeError:
+                raise OutOfBudget("the solver stopped, most likely at its memory limit") from None
+        if b"(error" in reply:
+            raise OutOfBudget(f"the solver stopped: {reply.decode().splitlines()[0][:200]}")
+        self.is_busy = False
+        return reply.rstrip().removesuffix(_END).decode().strip()
 
     def kill(self) -> None:
-        if self.owner == os.getpid():
+        with self._child:
             self._child.kill()
-            self._requests.put(None)
-
-    def _serve(self) -> None:
-        with suppress(OSError), self._child as child:
-            assert child.stdin and child.stdout
-            while request := self._requests.get():
-                text, reply = request
-                lines = [""]
-                with suppress(OSError):
-                    child.stdin.write(f'{text}\n(echo "{_END}")\n')
-                    child.stdin.flush()
-                    for line in child.stdout:
-                        lines.append(line)
-                        if line.startswith(_END):
-                            break
-                reply.append("".join(lines[:-1]) if lines[-1].startswith(_END) else None)
-                replied.set()
 
 
 _idle: list[_Process] = []
@@ -109,29 +113,22 @@ class Solver:
     def add(self, command: str) -> None:
         self._commands.append(command)
 
-    def ask(self, command: str) -> Waiting[str]:
+    def _ask(self, command: str) -> Waiting[str]:
         # Z3's own limit ends a process whose parent was killed outright.
         milliseconds = int(min(self._budget.seconds_left + 1, 4e6) * 1000)
         text = "\n".join([f"(set-option :timeout {milliseconds})", *self._commands, command])
         self._commands.clear()
-        self._process.is_busy = True
-        reply = self._process.send(text)
-        while not reply:
-            yield True
-        if reply[0] is None or "(error" in reply[0]:
-            raise OutOfBudget(f"the solver stopped: {(reply[0] or 'it ran out of memory').strip()[:200]}")
-        self._process.is_busy = False
-        return reply[0].strip()
+        return self._process.exchange(text, self._budget)
 
     def check(self, command: str = "(check-sat)") -> Waiting[bool]:
-        answer = yield from self.ask(command)
+        answer = yield from self._ask(command)
         if answer not in ("sat", "unsat"):
             raise OutOfBudget("the solver gave up")
         return answer == "sat"
 
     def values(self, names: Sequence[str]) -> Waiting[dict[str, int]]:
         """The model's values of Booleans and natural numbers."""
-        reply = yield from self.ask(f"(get-value ({' '.join(names)}))")
+        reply = yield from self._ask(f"(get-value ({' '.join(names)}))")
         pairs = re.findall(r"\((\w+)\s+(\w+)\)", reply)
         return {name: int({"true": "1", "false": "0"}.get(value, value)) for name, value in pairs}
 
@@ -152,5 +149,5 @@ def open_solver(budget: Budget) -> Iterator[Solver]:
         if process.is_busy or len(_idle) >= _MOST_IDLE:
             process.kill()
         else:
-            process.send("(reset)")
+            process.prepare()
             _idle.append(process)

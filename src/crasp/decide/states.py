@@ -6,6 +6,7 @@ neighbouring cuts, in which each token has a fixed effect and verdict. Cells are
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterable
 from math import inf
 from typing import Any
 
@@ -33,7 +34,7 @@ def reader_of(language: Language, tokens: Tokens) -> Reader:
     """A program's reader caps and forgets its sums, so `plus` programs and D_k have finitely many states."""
     if not isinstance(language, Program):
         return language.reader(tokens)
-    return StateSpace(Normalised(lower(language, tokens), Budget(inf)).system, credit_per_step=300)
+    return StateSpace(Normalised(lower(language, tokens), Budget(inf)).system, patience=1 / 3000)
 
 
 class _Mode:
@@ -47,6 +48,10 @@ class _Mode:
         for index, (variable, _, amount) in enumerate(system.effects):
             for read in {variable, *system.diagrams.cuts(amount)}:
                 self.readers[read].append(index)
+        self.wire_inputs = {
+            variable: {read for part, factor in wire for read in (*system.diagrams.cuts(part), factor)}
+            for variable, wire in system.wires.items()
+        }
         # A variable that has passed its last cut for good is held there.
         self.caps = {
             variable: cuts[-1]
@@ -58,14 +63,15 @@ class _Mode:
 class _Cell:
     __slots__ = (
         "accepts",
+        "exits",
         "forward",
         "high",
-        "is_pending",
         "low",
         "mode",
         "moves",
         "number",
         "options",
+        "wait",
         "wires",
     )
     mode: _Mode
@@ -77,30 +83,34 @@ class _Cell:
     accepts: list[int]
     # The distinct moves that lead on, each with a token.
     options: dict[int, int]
-    # Whether the residual system is still to be worked out, and then the mask and number that lead into it.
-    is_pending: bool
+    # By the fields that have left the cell: what to add to the state, and the cell that it is then in.
+    exits: dict[int, tuple[int, "_Cell | None"]]
+    # The visits left until the residual system is worked out, and then the mask and bits that lead into it.
+    wait: float
     forward: tuple[int, int] | None
 
 
 class StateSpace(Reader):
-    """Residual systems prune and merge states but cost their size, so steps earn the credit that pays for them."""
+    """Residual systems prune and merge states, but cost about their size.
 
-    def __init__(self, system: System, *, credit_per_step: int = 6) -> None:
-        self._credit_per_step = credit_per_step
-        self._credit = 50 * credit_per_step
+    So a cell gets one only after `patience` times that many visits.
+    """
+
+    def __init__(self, system: System, *, patience: float) -> None:
+        self._patience = patience
+        self._falling = system.falling
         self._lay_out(system)
         self._modes: dict[object, _Mode] = {}
         self._cells: list[_Cell] = [_Cell()]
+        self._field_masks: dict[int, int] = {}
         zeros = sum(bias << shift for shift, _, bias in self._fields.values())
-        self.start = (
-            self._refined(zeros | self._locate(system, zeros).number) if any(system.verdicts) else DEAD
-        )
+        self.start = zeros | self._locate(system, zeros).number if any(system.verdicts) else DEAD
 
     def step(self, state: int, code: int) -> tuple[int, bool]:
-        state = state and self._refined(state)
-        cell = self._cells[state & _CELL_MASK]
+        state = self._visit(state)
         if state == DEAD:
             return DEAD, False
+        cell = self._cells[state & _CELL_MASK]
         is_fatal = code in cell.mode.system.fatal
         return DEAD if is_fatal else self._arrive(cell, state + cell.moves[code]), code in cell.accepts
 
@@ -112,12 +122,10 @@ class StateSpace(Reader):
 
     def expand(self, state: int) -> tuple[int | None, list[Successor]]:
         """A token that ends an accepted word here, or else the successors that a shortest word may need."""
-        cell = self._cells[state & _CELL_MASK]
-        if state and cell.is_pending:
-            state = self._refined(state)
-            cell = self._cells[state & _CELL_MASK]
+        state = self._visit(state)
         if state == DEAD:
             return None, []
+        cell = self._cells[state & _CELL_MASK]
         if cell.accepts:
             return cell.accepts[0], []
         options, guards, low, high = cell.options, self._guards, cell.low, cell.high
@@ -184,27 +192,40 @@ class StateSpace(Reader):
 
     def _arrive(self, origin: _Cell, state: int) -> int:
         """Corrects the cell number of a state that may have left `origin`."""
-        guards, mode, low, high = self._guards, origin.mode, origin.low, origin.high
-        outside = guards ^ (((state | guards) - low) & (high - state) & guards)
+        guards = self._guards
+        outside = guards ^ (((state | guards) - origin.low) & (origin.high - state) & guards)
         if not outside:
             return state
-        changed = []
-        while outside:
-            bit = outside.bit_length() - 1
-            outside ^= 1 << bit
-            variable = self._guarded[bit]
+        key = state & self._field_masks.get(outside, 0)
+        if key not in origin.exits:
+            changed = []
+            rest = outside
+            while rest:
+                changed.append(self._guarded[rest.bit_length() - 1])
+                rest ^= 1 << rest.bit_length() - 1
+            key = state & self._field_masks.setdefault(outside, self._mask_of(changed))
+            origin.exits[key] = self._exit(origin, state, changed)
+        change, cell = origin.exits[key]
+        if cell is None:
+            return DEAD
+        return self._refined(cell, state + change) if cell.wait < 1 else state + change
+
+    def _mask_of(self, variables: Iterable[int]) -> int:
+        return sum(self._fields[variable][1] << self._fields[variable][0] for variable in variables)
+
+    def _exit(self, origin: _Cell, state: int, changed: list[int]) -> tuple[int, _Cell | None]:
+        mode, low, high, change = origin.mode, origin.low, origin.high, -origin.number
+        for variable in changed:
             shift, mask, bias = self._fields[variable]
             value = (state >> shift & mask) - bias
             if value > mode.system.ceilings.get(variable, inf):
-                return DEAD
+                return 0, None
             least, greatest = self._bounds(mode, variable, value)
-            if value > greatest:
-                state -= value - greatest << shift
+            change -= max(0, value - greatest) << shift
             low += least + bias - (low >> shift & mask) << shift
             high += greatest + bias - (high >> shift & mask) << shift
-            changed.append(variable)
-        cell = mode.cells.get(low) or self._compile(mode, low, high, origin, changed)
-        return self._refined(state - origin.number + cell.number)
+        cell = mode.cells.get(low) or self._compile(mode, low, high, origin, set(changed))
+        return change + cell.number, cell
 
     def _locate(self, system: System, state: int) -> _Cell:
         if system.key not in self._modes:
@@ -216,24 +237,26 @@ class StateSpace(Reader):
             least, greatest = self._bounds(mode, variable, self._value(variable, state))
             low += least + bias << shift
             high += greatest + bias << shift
-        return mode.cells.get(low) or self._compile(mode, low, high, None, list(system.cuts))
+        return mode.cells.get(low) or self._compile(mode, low, high, None, {*system.cuts, *system.wires})
 
-    def _compile(
-        self, mode: _Mode, low: int, high: int, neighbour: _Cell | None, changed: list[int]
-    ) -> _Cell:
+    def _compile(self, mode: _Mode, low: int, high: int, neighbour: _Cell | None, changed: set[int]) -> _Cell:
         """Works out a cell from its neighbour, redoing only the effects that read a changed variable."""
         system, evaluate = mode.system, self._evaluate
         cell = mode.cells[low] = _Cell()
-        cell.mode, cell.number, cell.low, cell.high, cell.wires = mode, len(self._cells), low, high, {}
-        cell.is_pending, cell.forward = True, None
+        cell.mode, cell.number, cell.low, cell.high = mode, len(self._cells), low, high
+        cell.wait, cell.forward, cell.exits = self._patience * system.size, None, {}
         self._cells.append(cell)
-        for variable, wire in system.wires.items():
-            cell.wires[variable] = sum(
-                evaluate(diagram, low, cell.wires) * (1 if factor is None else self._value(factor, low))
-                for diagram, factor in wire
-            )
-            if neighbour is not None and neighbour.wires[variable] != cell.wires[variable]:
-                changed.append(variable)
+        wires = cell.wires = {} if neighbour is None else dict(neighbour.wires)
+        for variable, read in mode.wire_inputs.items():
+            if neighbour is None or not changed.isdisjoint(read):
+                value = 0
+                for diagram, factor in system.wires[variable]:
+                    value += evaluate(diagram, low, wires) * (
+                        1 if factor is None else self._value(factor, low)
+                    )
+                if value != wires.get(variable):
+                    wires[variable] = value
+                    changed.add(variable)
         cell.moves = [0] * len(system.verdicts) if neighbour is None else list(neighbour.moves)
         for index in {index for variable in changed for index in mode.readers.get(variable, ())}:
             variable, code, amount = system.effects[index]
@@ -258,34 +281,34 @@ class StateSpace(Reader):
         system = cell.mode.system
         box = {}
         for variable, cuts in system.cuts.items():
-            value = self._value(variable, cell.low)
-            is_exact = variable in system.factors
-            box[variable] = (value, value) if is_exact else interval_at(cuts, bisect_right(cuts, value))
+            low = high = self._value(variable, cell.low)
+            if variable not in system.factors:
+                low, high = interval_at(cuts, bisect_right(cuts, low))
+            box[variable] = low if variable in self._falling else max(low, 0), high
         return box
 
-    def _refined(self, state: int) -> int:
-        """The state in its cell's residual system, once that has been paid for."""
+    def _visit(self, state: int) -> int:
+        if state == DEAD:
+            return DEAD
         cell = self._cells[state & _CELL_MASK]
-        system = cell.mode.system
-        if cell.is_pending and cell.forward is None:
-            self._credit += self._credit_per_step
-            if self._credit < system.size:
-                return state
-            self._credit -= system.size
-            residual = system.residual(self._sides(cell))
+        cell.wait -= 1
+        return self._refined(cell, state) if cell.wait < 1 else state
+
+    def _refined(self, cell: _Cell, state: int) -> int:
+        """The state in its cell's residual system."""
+        if cell.forward is None:
+            residual = cell.mode.system.residual(self._sides(cell))
             if not any(residual.verdicts):
                 cell.forward = 0, DEAD
-            elif residual.key == system.key:
-                cell.is_pending = False
             else:
                 target = self._locate(residual, state)
-                target.is_pending = target.forward is not None
+                if target.forward is None:
+                    target.wait = inf
                 # A variable that only the residual caps has to be set to that cap.
-                held = {v for v, cap in target.mode.caps.items() if self._value(v, target.low) == cap}
-                masks = {v: self._fields[v][1] << self._fields[v][0] for v in residual.cuts}
-                kept = sum(mask for variable, mask in masks.items() if variable not in held)
+                caps = target.mode.caps
+                kept = self._mask_of(v for v in residual.cuts if self._value(v, target.low) != caps.get(v))
                 cell.forward = kept, target.low & ~kept | target.number
-        return state if cell.forward is None else state & cell.forward[0] | cell.forward[1]
+        return state & cell.forward[0] | cell.forward[1]
 
     def _steps_to_leave(self, cell: _Cell, state: int, move: int) -> int:
         """How often `move` must be repeated to leave the cell, or 0 if it never does."""

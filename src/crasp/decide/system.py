@@ -120,6 +120,19 @@ class System:
                 implied[variable] = bounds(wire[0][0])
         return _loosest([bounds(verdict) for verdict in self.verdicts if verdict != 0] or [{}])
 
+    def cuts_read(self, diagrams: list[Diagram]) -> dict[int, set[int]] | None:
+        """The cuts of variables that decide these diagrams, or None if they depend on an exact value."""
+        cuts: defaultdict[int, set[int]] = defaultdict(set)
+        pending = list(diagrams)
+        while pending:
+            for variable, points in self.diagrams.cuts(pending.pop()).items():
+                if variable in self.wires and variable not in cuts:
+                    if any(factor is not None for _, factor in self.wires[variable]):
+                        return None
+                    pending += [part for part, _ in self.wires[variable]]
+                cuts[variable] |= points
+        return {variable: points for variable, points in cuts.items() if variable not in self.wires}
+
     def with_wires(self, box: Box) -> Box:
         """The box, extended in place by the range of each wire."""
         for variable, wire in self.wires.items():
