@@ -1,0 +1,56 @@
+from typing import Any
+
+import click
+
+import crasp
+from crasp.cli.options import finish, input_options, json_option
+from crasp.cli.progress import progress_display
+from crasp.cli.train import settings_options
+
+
+def _numbers(name: str, default: str, text: str) -> Any:
+    def split(_context: click.Context, _option: click.Parameter, listed: str) -> list[int]:
+        try:
+            return [int(number) for number in listed.replace(",", " ").split()]
+        except ValueError:
+            raise click.BadParameter(f"expected whole numbers such as {default}, not {listed!r}") from None
+
+    return click.option(name, metavar="N,N", default=default, show_default=True, callback=split, help=text)
+
+
+@click.command("sweep")
+@click.argument("sources", metavar="TASK...", nargs=-1, required=True)
+@click.option("-o", "--out", metavar="FOLDER", required=True, help="Where runs, tables and plots go.")
+@_numbers("--lengths", "10,20,40", "The training lengths.")
+@_numbers("--seeds", "0,1,2", "The seeds, each of which gives a run.")
+@_numbers("--test-lengths", "10,20,50,100,200", "Where to measure accuracy.")
+@click.option("--test-words", default=200, show_default=True, help="Words of each kind at a test length.")
+@click.option("--max-length", default=256, show_default=True, help="Probe this far before calling diff.")
+@click.option("--workers", type=int, help="Local processes.  [default: one a core]")
+@click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0, min_open=True),
+    default=10.0,
+    show_default=True,
+    help="For each call of diff and bound.",
+)
+@settings_options
+@input_options
+@json_option
+def command(
+    sources: tuple[str, ...], output: str | None, plus_is_union: bool, as_json: bool, **options: Any
+) -> None:
+    """Train on a grid of tasks, lengths and seeds; tabulate and plot accuracy and first failures.
+
+    Runs that are already in FOLDER are not repeated, so a killed sweep goes on when it is run again.
+
+    \b
+    Example:
+      crasp sweep example:at_least_5 example:majority --lengths 10,20 --seeds 0,1 -o results
+    """
+    tasks = {source: crasp.load(source, output=output, plus_is_union=plus_is_union) for source in sources}
+    with progress_display() as progress:
+        result = crasp.sweep(tasks, progress=progress, **options)
+    finish(result, as_json=as_json)

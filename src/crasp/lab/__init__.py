@@ -1,0 +1,1 @@
+"""Experiments: training transformers, probing them for failures, and sweeps."""

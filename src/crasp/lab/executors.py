@@ -1,0 +1,46 @@
+"""Where the runs of a sweep happen."""
+
+import os
+import signal
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+from multiprocessing.connection import Connection
+from threading import Thread
+
+from crasp.errors import InputError, needs_extra
+
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def local_executor(workers: int | None) -> Iterator[Executor]:
+    """Processes that end with the block or with this process, even if it is killed."""
+    # A forked copy of PyTorch's threads or of CUDA hangs.
+    context = get_context("spawn")
+    lifeline, held = context.Pipe(duplex=False)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    with ProcessPoolExecutor(workers or cores, context, _follow, (lifeline,)) as executor, lifeline, held:
+        yield executor
+
+
+def _follow(lifeline: Connection) -> None:
+    def watch() -> None:
+        lifeline.poll(None)
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[Executor]:
+    with needs_extra("dask"):
+        from distributed import Client
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)

@@ -1,0 +1,101 @@
+"""One run of a sweep. It touches no files, so a worker needs no shared disk."""
+
+import json
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from crasp.budget import Budget
+from crasp.decide.questions import find_difference
+from crasp.errors import needs_extra
+from crasp.lab.probing import Prober
+from crasp.lab.settings import Settings
+from crasp.lab.subjects import of_language
+from crasp.lab.task import Task, last_positions, padded
+from crasp.logic.alphabet import Tokens
+from crasp.machine.reader import Language
+from crasp.transformer.model import Transformer
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """`timeout` and `memory` limit only `diff`, which takes over where probing up to `max_length` finds nothing."""
+
+    language: Language
+    tokens: Tokens
+    settings: Settings
+    test_lengths: tuple[int, ...]
+    test_words: int
+    max_length: int
+    device: str
+    timeout: float
+    memory: int
+
+    def key(self, fingerprint: str) -> str:
+        """Changes with whatever the results depend on."""
+        parts = fingerprint, asdict(self.settings), self.test_lengths, self.test_words, self.max_length
+        return sha256(json.dumps([*parts, float(self.timeout), self.memory]).encode()).hexdigest()[:20]
+
+
+def run_job(job: Job) -> tuple[Record, Transformer]:
+    with needs_extra("torch"):
+        import torch
+
+        from crasp.lab.training import train_plainly
+
+    # Runs fill the cores between them, and sums then round alike on every worker.
+    torch.set_num_threads(1)
+    task = Task(job.language, job.tokens)
+    training = train_plainly(
+        task, job.settings, out=None, device=job.device, budget=Budget(inf), progress=None
+    )
+    model = Task(training.model, job.tokens)
+    return {
+        "train_accuracy": training.rounding.accuracy_after,
+        **_first_failure(model, task, job),
+        "tests": [_accuracies(model, task, length, job) for length in job.test_lengths],
+    }, training.model
+
+
+def _first_failure(model: Task, task: Task, job: Job) -> Record:
+    # Probing has no time limit here, so that its answer does not depend on the worker's speed.
+    probe = Prober(of_language(model), task, Budget(inf), seed=job.settings.seed).run(job.max_length)
+    word, settled = probe.witness, probe.shortest
+    if not settled:
+        finding = find_difference(model.language, task.language, task.tokens, Budget(job.timeout, job.memory))
+        if finding.proved or word is None:
+            word, settled = finding.word, finding.proved
+    return {
+        "verdict": "different" if word else "equivalent" if settled else "unknown",
+        "first_failure": word and word.length,
+        "shortest": word and settled,
+        "witness": word and str(word),
+    }
+
+
+def _accuracies(model: Task, task: Task, length: int, job: Job) -> Record:
+    def accuracy(*draws: list[bytes]) -> float | None:
+        """The mean over the draws that have any words."""
+        shares = [
+            (model.verdicts(codes) == task.verdicts(codes))[last_positions(inside)].mean()
+            for codes, inside in map(padded, filter(None, draws))
+        ]
+        return round(float(np.mean(shares)), 6) if shares else None
+
+    # Every model is tested on the same words. A sampler never repeats one, so each kind has its own.
+    first, second = (task.sampler(seed, Budget(inf)) for seed in (0, 1))
+    lengths, count = range(length, length + 1), job.test_words
+    uniform = np.random.default_rng(length).integers(len(task.tokens), size=(count, length), dtype=np.uint8)
+    return {
+        "test_length": length,
+        "random_accuracy": accuracy([row.tobytes() for row in uniform]),
+        "balanced_accuracy": accuracy(
+            *(draw(lengths, -(-count // 2)) for draw in (first.accepted, first.rejected))
+        ),
+        "boundary_accuracy": accuracy(second.boundary(lengths, count)),
+    }

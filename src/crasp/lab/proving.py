@@ -1,0 +1,149 @@
+"""Retraining on a model's shortest failures until there is a proof that it has none."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from crasp.budget import OutOfBudget
+from crasp.decide.finding import Finding
+from crasp.decide.questions import find_difference
+from crasp.errors import InputError
+from crasp.lab.examples import Examples
+from crasp.lab.network import REAL, Rounded
+from crasp.lab.results import Failure, Training
+from crasp.lab.rounding import rounded_model
+from crasp.lab.settings import Settings
+from crasp.lab.task import Task
+from crasp.lab.training import Run, training_words
+from crasp.logic.words import Word
+
+# Weights that have not come right by then seldom do, and a fresh start is cheap.
+_ROUNDS_PER_START = 12
+_STEPS_PER_ROUND = 60
+_ROUNDED_RATE = 0.3
+_FIRST_CHECK_SECONDS = 10.0
+_STRETCHES = (4, 64)
+_MOST_VARIED_RUNS = 6
+# Counts stay exact in a double; whole words pay for attention between all their positions.
+_LONGEST_AS_COUNTS = 10**9
+_LONGEST_AS_WORD = 256
+
+
+def train_until_proved(task: Task, given: dict[str, Any], **options: Any) -> Training:
+    """`given` holds the settings that the user chose, and `options` are those of `Run`."""
+    settings = Settings.of(given, until_proved=True)
+    words = training_words(task, settings)
+    if settings.layers == 1 and Examples.of_prefixes(task, words, as_counts=True).contradict:
+        if given.get("layers") is not None:
+            raise InputError(
+                "no one-layer model is right on this task: it sees only token counts and the last token, "
+                "and the task depends on their order. Use --layers 2 or more"
+            )
+        settings = replace(settings, layers=2)
+    shapes = [settings]
+    if given.get("heads") is None and 2 * (settings.value_width or 0) <= settings.width:
+        shapes.append(replace(settings, heads=2))
+    return _Prover(Run(task, shapes, words, until_proved=True, **options)).prove()
+
+
+class _Prover:
+    def __init__(self, run: Run) -> None:
+        self.run, self.state = run, run.state
+        self.best = Finding(), deepcopy(self.state.trainer.network), self.state.trainer.settings
+        self.check_seconds = _FIRST_CHECK_SECONDS
+        self.relatives = cache(lambda word: list(_relatives(word)))
+
+    def prove(self) -> Training:
+        facts: dict[str, Any]
+        try:
+            while not self._one_start():
+                self.state.trainer = self.run.fresh_trainer(self.state.trainer.start + 1)
+            facts = {"verdict": "proved", "method": self.best[0].method}
+        except OutOfBudget as stop:
+            best = self.best[0]
+            facts = {
+                "verdict": "unknown",
+                "reason": str(stop),
+                "witness": best.word,
+                "none_up_to": best.none_up_to,
+            }
+        failures, starts = tuple(self.state.failures), self.state.trainer.start + 1
+        return self.run.finish(*self.best[1:], failures=failures, starts=starts, **facts)
+
+    def _one_start(self) -> bool:
+        """Whether these initial weights led to a proof."""
+        run, trainer, failures = self.run, self.state.trainer, self.state.failures
+        settings, label = trainer.settings, f"start {trainer.start + 1}"
+        parts = self._parts()
+        while trainer.steps < settings.steps:
+            run.tick(f"{label}: training", trainer.steps, settings.steps)
+            trainer.step(parts, REAL)
+        while (done := sum(failure.start == trainer.start for failure in failures)) < _ROUNDS_PER_START:
+            parts = self._parts()
+            for _ in range(_STEPS_PER_ROUND):
+                run.tick(f"{label}: retraining on failures", done, _ROUNDS_PER_START)
+                if not trainer.step_if_wrong(parts, Rounded.of(settings), rate=_ROUNDED_RATE):
+                    break
+            finding = self._check()
+            if finding.word is None or finding.word.length > self._longest:
+                return finding.is_empty
+            failures.append(Failure(trainer.start, finding.word))
+        return False
+
+    @property
+    def _longest(self) -> int:
+        settings = self.state.trainer.settings
+        return _LONGEST_AS_COUNTS if settings.layers == 1 else max(_LONGEST_AS_WORD, settings.length)
+
+    def _check(self) -> Finding:
+        run, trainer = self.run, self.state.trainer
+        model = rounded_model(trainer.network, run.task.tokens, trainer.settings)
+        finding = find_difference(
+            model, run.task.language, run.task.tokens, run.budget.share(self.check_seconds)
+        )
+        if finding.is_empty or finding.none_up_to >= self.best[0].none_up_to:
+            self.best = finding, deepcopy(trainer.network), trainer.settings
+        if finding.word is None and not finding.is_empty:
+            self.check_seconds *= 1.5
+        return finding
+
+    def _parts(self) -> list[Examples]:
+        """The training words, and the failures so far with their relatives."""
+        run, trainer = self.run, self.state.trainer
+        found = (word for failure in self.state.failures for word in self.relatives(failure.word))
+        words = [word for word in dict.fromkeys(found) if word.length <= self._longest]
+        if not words:
+            return [run.examples]
+        if trainer.settings.layers == 1:
+            learned = Examples.of_counts(run.task, words)
+        else:
+            spelled = [bytes(map(run.task.tokens.index, word)) for word in words]
+            learned = Examples.of_prefixes(run.task, spelled, as_counts=False)
+        return [run.examples, learned.to(trainer.device)]
+
+
+def _relatives(word: Word) -> Iterator[Word]:
+    """The word, with one run a step longer or shorter, and with one or all of its runs stretched.
+
+    A model that learns the word alone tends to fail just beyond it, which would take a round for each length.
+    """
+    blocks, repeats = zip(*word.runs, strict=True)
+    places = sorted(range(len(blocks)), key=lambda place: -repeats[place])[:_MOST_VARIED_RUNS]
+
+    def changed(counts: tuple[int, ...], place: int, count: int) -> tuple[int, ...]:
+        return *counts[:place], count, *counts[place + 1 :]
+
+    nearby = [
+        repeats,
+        *(changed(repeats, place, repeats[place] + step) for place in places for step in (-1, 1)),
+    ]
+    for counts in nearby:
+        stretched = [
+            changed(counts, place, counts[place] * factor) for place in places for factor in _STRETCHES
+        ]
+        stretched += [tuple(count + word.length * factor for count in counts) for factor in _STRETCHES]
+        for variant in (counts, *stretched):
+            if any(variant):
+                yield Word.from_runs(zip(blocks, variant, strict=True))

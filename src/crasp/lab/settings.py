@@ -1,0 +1,82 @@
+"""What a training run is given, apart from its task."""
+
+from dataclasses import dataclass, fields
+from math import inf
+from typing import Any, Literal
+
+from crasp.errors import InputError, LimitError
+
+MAX_TRAINING_LENGTH = 2_048
+MAX_TRAINING_TOKENS = 20_000_000
+MAX_PARAMETERS = 20_000_000
+MAX_LAYERS = 64
+# Products of two mantissas, summed, must stay exact in a double.
+MAX_TRAINED_BITS = 24
+
+# A coarse grid floors attention to zero sooner, and narrow values leave few activations to reason about.
+FOR_PROOFS = {"width": 4, "bits": 10, "fraction": 4, "value_width": 1, "steps": 150, "learning_rate": 0.03}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The model's shape, its number format, the data and the optimiser.
+
+    Each head writes `value_width` coordinates of its own, or all of them where that is None.
+    With `round_aware`, the last third of the steps train the rounded model.
+    """
+
+    length: int = 20
+    kind: Literal["log", "fixed"] = "log"
+    layers: int = 1
+    heads: int = 1
+    width: int = 8
+    hidden: int = 16
+    value_width: int | None = None
+    bits: int = 20
+    fraction: int = 8
+    words: int = 1_000
+    steps: int = 600
+    batch: int = 64
+    learning_rate: float = 0.01
+    round_aware: bool = False
+    seed: int = 0
+
+    @classmethod
+    def of(cls, options: dict[str, Any], *, until_proved: bool = False) -> "Settings":
+        """The defaults for plain training or for proofs, with each option that is not None in their place."""
+        names = [field.name for field in fields(cls)]
+        if unknown := [name for name in options if name not in names]:
+            raise InputError(f"there is no setting {unknown[0]!r}: the settings are {', '.join(names)}")
+        given = {name: value for name, value in options.items() if value is not None}
+        defaults: dict[str, Any] = dict(FOR_PROOFS) if until_proved else {}
+        if isinstance(given.get("fraction"), int):
+            defaults["bits"] = min(MAX_TRAINED_BITS, given["fraction"] + (6 if until_proved else 12))
+        return cls(**defaults | given)
+
+    def __post_init__(self) -> None:
+        least = dict.fromkeys(("length", "layers", "heads", "width", "hidden", "words", "steps", "batch"), 1)
+        least |= {"bits": 2, "fraction": 0, "seed": 0} | (
+            {} if self.value_width is None else {"value_width": 1}
+        )
+        for name, smallest in least.items():
+            value = getattr(self, name)
+            if not isinstance(value, int) or value < smallest:
+                raise InputError(f"{name} must be a whole number of at least {smallest}, not {value!r}")
+        if self.kind not in ("log", "fixed"):
+            raise InputError(f"kind must be log or fixed, not {self.kind!r}")
+        if not 0 < self.learning_rate < inf:
+            raise InputError(f"the learning rate must be above 0, not {self.learning_rate}")
+        if self.fraction > self.bits - 2:
+            raise InputError(f"{self.fraction} fractional bits need at least {self.fraction + 2} bits in all")
+        if self.heads * (self.value_width or 0) > self.width:
+            raise InputError(f"{self.heads} heads of value width {self.value_width} need a larger width")
+        parameters = self.layers * self.width * (3 * self.heads * self.width + 2 * self.hidden)
+        for what, size, limit in (
+            ("the training length", self.length, MAX_TRAINING_LENGTH),
+            ("words times length", max(self.words, self.length) * self.length, MAX_TRAINING_TOKENS),
+            ("the number of layers", self.layers, MAX_LAYERS),
+            ("the number of weights", parameters, MAX_PARAMETERS),
+            ("the number of bits", self.bits, MAX_TRAINED_BITS),
+        ):
+            if size > limit:
+                raise LimitError(f"{what} is {size:,}, past the limit of {limit:,}")

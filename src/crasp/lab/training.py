@@ -1,0 +1,99 @@
+"""A training run, from its data to its model file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from crasp.budget import Budget, OutOfBudget
+from crasp.errors import InputError
+from crasp.files import StrPath
+from crasp.lab.checkpoints import Checkpoints, State
+from crasp.lab.examples import Examples
+from crasp.lab.network import REAL, Network, Rounded
+from crasp.lab.results import Training
+from crasp.lab.rounding import rounded_model, rounding_report
+from crasp.lab.settings import Settings
+from crasp.lab.task import Task, mixed_words
+from crasp.lab.trainer import Trainer, device_named
+
+Progress = Callable[[str, float, float | None], None]
+
+
+def training_words(task: Task, settings: Settings) -> list[bytes]:
+    """Drawn outside the time limit, so that a resumed run has the same."""
+    sampler = task.sampler(settings.seed, Budget(inf))
+    return mixed_words(sampler, range(1, settings.length + 1), settings.words)
+
+
+class Run:
+    """Picks up where its checkpoint left off. Fresh starts take the `shapes` in turn."""
+
+    def __init__(
+        self,
+        task: Task,
+        shapes: Sequence[Settings],
+        words: list[bytes],
+        *,
+        until_proved: bool,
+        out: StrPath | None,
+        device: str,
+        budget: Budget,
+        progress: Progress | None,
+    ) -> None:
+        if out is not None and Path(out).suffix.lower() != ".safetensors":
+            raise InputError(f"cannot write {out}: the name of a model file ends in .safetensors")
+        self.task, self.words, self.budget, self.progress = task, words, budget, progress
+        self._shapes, self._out, self._device = shapes, out, device_named(device)
+        self._exact = until_proved or shapes[0].round_aware
+        self.examples = Examples.of_prefixes(task, words, as_counts=shapes[0].layers == 1).to(self._device)
+        self.checkpoints = Checkpoints(out, task, shapes, until_proved)
+        saved = self.checkpoints.load(self.fresh_trainer)
+        self._resumed, self.state = saved is not None, saved or State(self.fresh_trainer(0), [])
+        # A folder that cannot be written shows now, and not after training.
+        self.checkpoints.save(self.state)
+
+    def fresh_trainer(self, start: int) -> Trainer:
+        shape = self._shapes[start % len(self._shapes)]
+        return Trainer(len(self.task.tokens), shape, self._device, start=start, exact=self._exact)
+
+    def tick(self, description: str, done: int, total: int | None) -> None:
+        """Called between steps."""
+        self.checkpoints.save_if_due(self.state)
+        self.budget.check()
+        if self.progress:
+            self.progress(description, done, total)
+
+    def finish(self, network: Network, settings: Settings, verdict: Any, **facts: Any) -> Training:
+        model = rounded_model(network, self.task.tokens, settings)
+        if self._out is not None:
+            model.save(self._out)
+        if verdict == "unknown":
+            self.checkpoints.save(self.state)
+        else:
+            self.checkpoints.remove()
+        trainer, rounding = (
+            self.state.trainer,
+            rounding_report(network, model, self.task, self.words, settings),
+        )
+        result = Training(verdict, model, network, settings, trainer.steps, rounding, **facts)
+        path = None if self._out is None else str(self._out)
+        return replace(result, path=path, resumed=self._resumed)
+
+
+def train_plainly(task: Task, settings: Settings, **options: Any) -> Training:
+    """`options` are those of `Run`."""
+    run = Run(task, [settings], training_words(task, settings), until_proved=False, **options)
+    trainer = run.state.trainer
+    try:
+        while trainer.steps < settings.steps:
+            run.tick("training", trainer.steps, settings.steps)
+            # The learning rate falls to zero over the last third.
+            rate = min(1.0, 3 * (1 - trainer.steps / settings.steps))
+            arithmetic = Rounded.of(settings) if settings.round_aware and rate < 1 else REAL
+            trainer.step([run.examples], arithmetic, rate=rate)
+    except OutOfBudget as stop:
+        reason = f"{stop} after {trainer.steps:,} of {settings.steps:,} steps"
+        return run.finish(trainer.network, settings, "unknown", reason=reason)
+    return run.finish(trainer.network, settings, "trained")
