@@ -73,9 +73,11 @@ def check_handing_over(program, rng):
     ]
     parts = [random_word(rng, tokens, rng.choice([1, 5, 63, 64, 65, 130])) for _ in range(9)]
     if kernel:
-        engines.append(lambda codes: kernel(codes, np.array([len(codes)]), True, stepper.memory)[0].tolist())
+        engines.append(lambda codes: kernel(codes, [0], [len(codes)], True, stepper.memory)[0].tolist())
         codes, ends = codes_of(joined(parts), tokens, dtype), np.cumsum([len(part) for part in parts])
-        assert kernel(codes, ends, False, None)[0].tolist() == [naive.accepts(program, p) for p in parts]
+        assert kernel(codes, [0, *ends[:-1]], ends, False, None)[0].tolist() == [
+            naive.accepts(program, p) for p in parts
+        ]
     found = [engines[turn % len(engines)](codes_of(part, tokens, dtype)) for turn, part in enumerate(parts)]
     assert joined(found) == naive.values(program, joined(parts))
 
@@ -132,6 +134,13 @@ def test_batches_of_every_shape(engine_for, seed):
     assert engine.ragged(codes, lengths, every=True).tolist() == joined(
         naive.values(program, w) for w in words
     )
+    table = np.array(
+        [[*codes_of(word, tokens, np.int32), *[-1] * (150 - len(word))] for word in words], np.int32
+    )
+    assert engine.padded(table, lengths).tolist() == [naive.accepts(program, word) for word in words]
+    assert engine.padded(table, lengths, every=True).tolist() == [
+        naive.values(program, word) + [False] * (150 - len(word)) for word in words
+    ]
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int64", ">i2"])

@@ -12,6 +12,7 @@ from crasp.machine.lowering import lower
 from crasp.machine.powers import skip_through
 from crasp.machine.stepping import Stepper
 
+import naive
 from random_programs import random_program
 
 HUGE = 10**18
@@ -76,13 +77,28 @@ def steps(monkeypatch):
         ('#(period(3, 0) && "a")', f"(a b)^{3 * HUGE}", HUGE),
         (f"#period({10**9}, 5)", f"a^{HUGE}", 10**9),
         (f"#(period({10**9}, 5) && period(7, 0))", f"a^{7 * HUGE}", 10**9),
+        ("#period(1000003, 0) if !period(999983, 5) else 0", f"a^{1000003 * 999983 * HUGE}", 999983 * HUGE),
         ("#(3 * #period(3, 0) > #true)", f"a^{3 * HUGE}", 2 * HUGE),
     ],
 )
 def test_huge_words_take_few_steps(steps, term, word, value):
-    assert crasp.run(f"{term} == {value}", word, alphabet="ab")
-    assert not crasp.run(f"{term} > {value}", word, alphabet="ab")
+    assert crasp.run(f"({term}) == {value}", word, alphabet="ab")
+    assert not crasp.run(f"({term}) > {value}", word, alphabet="ab")
     assert len(steps) < 1000
+
+
+def test_random_compressed_words():
+    for seed in range(200):
+        rng = random.Random(seed)
+        program = random_program(rng, constants=60)
+        tokens = joint_tokens(program)
+        runs = [
+            (tuple(rng.choices(tokens, k=rng.randint(1, 3))), rng.choice([1, 2, 9, 70])) for _ in range(5)
+        ]
+        word = crasp.Word(tuple(runs))
+        expected = naive.values(program, word)
+        assert crasp.run(program, str(word)) == expected[-1], seed
+        assert crasp.run(program, word, positions=True) == expected, seed
 
 
 def test_a_regex_is_skipped_through_by_its_cycle(steps):

@@ -170,9 +170,5 @@ def _run_array(evaluator: Evaluator, codes: "NDArray[Any]", positions: bool, len
         is_valid = sizes.dtype.kind in "iu" and sizes.shape == (len(rows),)
         if not (is_valid and sizes.min() >= 1 and sizes.max() <= rows.shape[1]):
             raise InputError(f"lengths needs one integer from 1 to {rows.shape[1]} for each word")
-        inside = np.arange(rows.shape[1]) < sizes[:, None]
-        found = evaluator.bulk.ragged(rows[inside], sizes, every=positions)
-        if positions:
-            inside[inside.copy()] = found
-            found = inside
+        found = evaluator.bulk.padded(rows, sizes, every=positions)
     return found if codes.ndim == 2 else found[0] if positions else bool(found[0])

@@ -25,6 +25,13 @@ _DIGITS = bytes.maketrans(b"\0\1", b"01")
 @click.option("--positions", is_flag=True, help="Also give the verdict of every prefix, as 0s and 1s.")
 @click.option("--trace", is_flag=True, help="Show each named line at each position.")
 @click.option("-o", "--out", metavar="PAGE.html", help="Write the traces as one HTML page.")
+@click.option(
+    "--check",
+    "datasets",
+    metavar="DATA",
+    multiple=True,
+    help="Report the wrong labels of a data set. Further arguments are more data sets.",
+)
 @input_options
 @json_option
 def command(
@@ -34,6 +41,7 @@ def command(
     positions: bool,
     trace: bool,
     out: str | None,
+    datasets: tuple[str, ...],
     alphabet: list[str] | None,
     as_json: bool,
     **reading: Any,
@@ -49,8 +57,12 @@ def command(
     """
     from crasp.api.running import run_stream, trace_stream
 
-    files = files or (() if words else ("-",))
-    if source == "-" and "-" in files:
+    if datasets and (files or positions or trace):
+        raise click.UsageError(
+            "--check reads its words from DATA, and takes no --file, --positions or --trace"
+        )
+    files = files or (() if words or datasets else ("-",))
+    if source == "-" and "-" in (*files, *datasets):
         raise click.UsageError(
             "INPUT comes from standard input, so give the words as arguments or with --file"
         )
@@ -59,6 +71,10 @@ def command(
     if positions and trace:
         raise click.UsageError("--trace already shows every position: leave out --positions")
     language = crasp.load(source, **reading)
+    if datasets:
+        from crasp.cli.check import check_files
+
+        check_files(language, [*datasets, *words], alphabet=alphabet, as_json=as_json)
     if trace:
         typed = (crasp.trace(language, word, alphabet=alphabet) for word in words)
         read = (trace_stream(language, file, alphabet=alphabet) for file in files)

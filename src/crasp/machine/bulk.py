@@ -1,7 +1,7 @@
 """Many tokens at once: arrays of codes go to NumPy, or to compiled code once that pays."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 Verdicts = NDArray[np.bool_]
 
-# NumPy reads about so many tokens while the compiler works, whatever the number of gates.
-_TOKENS_WORTH_COMPILING = 4_000_000
+# NumPy reads these in a fraction of the time that compiling takes, but such a batch seldom comes alone.
+_TOKENS_WORTH_COMPILING = 500_000
 # Compiled code cannot be interrupted, so one call gets a fraction of a second's work.
 _WORK_PER_CALL = 1 << 28
 
@@ -54,7 +54,8 @@ class Bulk:
         for first in range(0, count, step):
             part = table[first : first + step]
             if kernel:
-                found = self._call(kernel, part.ravel(), np.arange(1, len(part) + 1) * length, every)
+                starts = np.arange(0, part.size, length)
+                found = self._call(kernel, part.ravel(), starts, starts + length, every)
                 found = found.reshape(part.shape) if every else found
             else:
                 found = self._columns.verdicts(self._checked(part))[:, slice(None) if every else -1]
@@ -68,7 +69,7 @@ class Bulk:
         flat, sizes = _unsigned(codes), np.asarray(lengths, np.int64)
         ends = np.cumsum(sizes)
         if kernel := self._kernel_for(flat):
-            return self._call(kernel, flat, ends, every)
+            return self._call(kernel, flat, ends - sizes, ends, every)
         verdicts = np.empty(len(flat if every else sizes), bool)
         starts, padded = ends - sizes, np.concatenate([flat, np.zeros(sizes.max(), flat.dtype)])
         for words in _of_like_length(sizes):
@@ -82,6 +83,19 @@ class Bulk:
                 verdicts[words] = found[np.arange(len(words)), sizes[words] - 1]
         return verdicts
 
+    def padded(self, codes: ArrayLike, lengths: ArrayLike, *, every: bool = False) -> Verdicts:
+        """Each row starts with a word of that length. The rest may be anything, and gets False."""
+        table, sizes = _unsigned(codes), np.asarray(lengths, np.int64)
+        starts, width = np.arange(len(table)) * table.shape[1], table.shape[1]
+        if kernel := self._kernel_for(table):
+            found = self._call(kernel, table.ravel(), starts, starts + sizes, every)
+            return found.reshape(table.shape) & (np.arange(width) < sizes[:, None]) if every else found
+        inside = np.arange(width) < sizes[:, None]
+        found = self.ragged(table[inside], sizes, every=every)
+        if every:
+            inside[inside.copy()] = found
+        return inside if every else found
+
     def resume(
         self, memory: list[Any], codes: ArrayLike, *, every: bool = False, budget: Budget | None = None
     ) -> Verdicts:
@@ -90,12 +104,13 @@ class Bulk:
         return self._resume(self._kernel_for(flat), memory, flat, every, budget)
 
     def _checked(self, codes: Array) -> Array:
-        tokens = self.machine.tokens
-        if codes.max() >= len(tokens):
-            raise InputError(
-                f"the array holds a code outside 0 to {len(tokens) - 1}, which stand for {quote_all(tokens)}"
-            )
+        if codes.max() >= len(self.machine.tokens):
+            self._refuse_codes()
         return codes
+
+    def _refuse_codes(self) -> NoReturn:
+        last, tokens = len(self.machine.tokens) - 1, quote_all(self.machine.tokens[:30])
+        raise InputError(f"the array holds a code outside 0 to {last}, which stand for {tokens}")
 
     def _resume(
         self, kernel: "Kernel | None", memory: list[Any], codes: Array, every: bool, budget: Budget | None
@@ -109,7 +124,7 @@ class Bulk:
                 budget.check()
             part = codes[first : first + at_once]
             if kernel:
-                found = self._call(kernel, part, np.array([len(part)]), every, memory)
+                found = self._call(kernel, part, [0], [len(part)], every, memory)
             else:
                 found = self._columns.verdicts(self._checked(part)[None], memory)[0]
             if every:
@@ -119,11 +134,17 @@ class Bulk:
         return verdicts
 
     def _call(
-        self, kernel: "Kernel", codes: Array, ends: Array, every: bool, memory: list[Any] | None = None
+        self,
+        kernel: "Kernel",
+        codes: Array,
+        starts: ArrayLike,
+        ends: ArrayLike,
+        every: bool,
+        memory: list[Any] | None = None,
     ) -> Verdicts:
-        verdicts, codes_are_known = kernel(codes, ends, every, memory)
+        verdicts, codes_are_known = kernel(codes, starts, ends, every, memory)
         if not codes_are_known:
-            self._checked(codes)
+            self._refuse_codes()
         return verdicts
 
     def _kernel_for(self, codes: Array) -> "Kernel | None":

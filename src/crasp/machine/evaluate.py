@@ -75,7 +75,7 @@ class Evaluator:
         if not budget and (codes := self._whole_for_readers(runs)):
             return bool(self.finals(Batch(codes, [len(codes)]))[0])
         stepper, verdict = Stepper(self.machine), None
-        for block, repeats in runs:
+        for block, repeats in _short_ones_joined(runs):
             verdict = self.read_power(stepper, block, repeats, budget)
         if verdict is None:
             raise InputError("a word has at least one token")
@@ -85,7 +85,7 @@ class Evaluator:
         if codes := self._whole_for_readers(runs):
             return bytearray(self.all_positions(Batch(codes, [len(codes)]))[0])
         stepper, found = Stepper(self.machine), bytearray()
-        for block, repeats in runs:
+        for block, repeats in _short_ones_joined(runs):
             if len(found) + len(block) * repeats > MAX_POSITIONS:
                 raise LimitError(
                     f"verdicts at every position have a limit of {MAX_POSITIONS:,} tokens a word"
@@ -108,7 +108,7 @@ class Evaluator:
 
     def read_power(self, stepper: Stepper, block: Codes, repeats: int, budget: Budget | None = None) -> bool:
         """Reads `block` `repeats` times, at least once, and gives the verdict at the end."""
-        if repeats > _FEW_REPEATS and len(block) * repeats > _FEW_TOKENS:
+        if _is_long_power(block, repeats):
             repeats = 1 + self._skip(stepper, block, repeats - 1, budget)
         for part in _spelled_out(block, repeats):
             found = self._read(stepper, part, budget=budget)
@@ -163,6 +163,28 @@ class Evaluator:
         for block, repeats in runs:
             codes += block * repeats
         return codes
+
+
+def _is_long_power(block: Codes, repeats: int) -> bool:
+    return repeats > _FEW_REPEATS and len(block) * repeats > _FEW_TOKENS
+
+
+def _short_ones_joined(runs: Iterable[CodedRun]) -> Iterator[CodedRun]:
+    """The same word in fewer runs, so that many short ones can be read in bulk."""
+    joined: Codes | None = None
+    for block, repeats in runs:
+        is_long = _is_long_power(block, repeats)
+        if joined and (is_long or len(joined) >= _TOKENS_AT_ONCE):
+            yield joined, 1
+            joined = None
+        if is_long:
+            yield block, repeats
+        elif joined:
+            joined += block * repeats
+        else:
+            joined = block * repeats
+    if joined:
+        yield joined, 1
 
 
 def _spelled_out(block: Codes, repeats: int) -> Iterator[Codes]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, cast
 
 import llvmlite.binding as llvm
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from crasp.machine.gates import Ago, And, AtLeast, Gate, IsToken, Machine, Period, Sum
 from crasp.machine.stepping import Stepper
@@ -25,7 +25,9 @@ _LARGEST_MEMORY = 1 << 60
 _LARGEST_BOUND = 1 << 62
 
 _FUNCTION = """
-define zeroext i1 @run(ptr %codes, i64 %total, ptr %ends, i64 %words, ptr %memory, ptr %finals, ptr %every) {{
+define zeroext i1 @run(
+  ptr %codes, i64 %total, ptr %spans, i64 %words, ptr %memory, ptr %finals, ptr %every
+) {{
 entry:
   %scratch = alloca {codes}
   store {codes} zeroinitializer, ptr %scratch
@@ -34,9 +36,10 @@ entry:
   br label %word
 word:
   %index = phi i64 [0, %entry], [%next_index, %word_done]
-  %start = phi i64 [0, %entry], [%end, %word_done]
   %bad_before = phi i64 [0, %entry], [%bad, %word_done]
-  %end_at = getelementptr i64, ptr %ends, i64 %index
+  %start_at = getelementptr i64, ptr %spans, i64 %index
+  %start = load i64, ptr %start_at
+  %end_at = getelementptr i64, ptr %start_at, i64 %words
   %end = load i64, ptr %end_at
   br label %chunk
 chunk:
@@ -133,16 +136,16 @@ class Kernel:
         return all(abs(memory[index]) < _LARGEST_MEMORY for index in self._remembering)
 
     def __call__(
-        self, codes: NDArray[Any], ends: NDArray[Any], every: bool, memory: list[Any] | None
+        self, codes: NDArray[Any], starts: ArrayLike, ends: ArrayLike, every: bool, memory: list[Any] | None
     ) -> tuple[NDArray[np.bool_], bool]:
-        """The verdicts of the words that stop at the rising `ends`, and whether all codes were known."""
-        codes, ends = np.require(codes, None, ["C", "A"]), np.require(ends, np.int64, ["C", "A"])
+        """The verdicts of the words at these rising places, and whether all their codes were known."""
+        codes, spans = np.require(codes, None, ["C", "A"]), np.array([starts, ends], np.int64)
         memory = memory or self._first_memory.copy()
         state = np.array([memory[index] for index in self._remembering], np.int64)
-        finals = np.empty(len(ends), bool)
+        finals = np.empty(spans.shape[1], bool)
         verdicts = np.empty(len(codes) + _LANES if every else 0, bool)
         outputs = state.ctypes.data, finals.ctypes.data, verdicts.ctypes.data if every else None
-        codes_are_known = self._run(codes.ctypes.data, len(codes), ends.ctypes.data, len(ends), *outputs)
+        codes_are_known = self._run(codes.ctypes.data, len(codes), spans.ctypes.data, len(finals), *outputs)
         for index, value in zip(self._remembering, state.tolist(), strict=True):
             memory[index] = value
         return verdicts[: len(codes)] if every else finals, codes_are_known

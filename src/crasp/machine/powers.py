@@ -12,7 +12,7 @@ from math import lcm
 from typing import Any
 
 from crasp.budget import Budget
-from crasp.machine.gates import Ago, AtLeast, GuardedAtLeast, Period, Reads, Sum
+from crasp.machine.gates import Ago, AtLeast, GuardedAtLeast, Period, Reads, Sum, inputs_of
 from crasp.machine.stepping import Stepper
 
 _MOST_LEVELS = 64
@@ -41,15 +41,22 @@ class _Power:
         self.stepper, self.block, self.effort, self.budget = stepper, block, effort, budget
         self.tokens_read = 0
         gates = stepper.machine.gates
-        self.comparisons = [(i, g) for i, g in enumerate(gates) if isinstance(g, AtLeast | GuardedAtLeast)]
         self.sums = [index for index, gate in enumerate(gates) if isinstance(gate, Sum)]
         self.others = [(i, g) for i, g in enumerate(gates) if isinstance(g, Ago | Period | Reads)]
+        # A gate that no sum or `ago` depends on leaves no mark, so it may change in a skipped lap.
+        self.watched: set[int] = set()
+        for index, gate in reversed(list(enumerate(gates))):
+            if index in self.watched or isinstance(gate, Sum | Ago):
+                self.watched.update(inputs_of(gate))
+        self.comparisons = [
+            (i, g) for i in self.watched if isinstance(g := gates[i], AtLeast | GuardedAtLeast)
+        ]
         # The tokens in a lap of each level. Each is a multiple of the one before.
         self.laps = [len(block)]
 
     def read(self, repeats: int) -> None:
         length = repeats * len(self.block)
-        cycles = {gate.modulus for _, gate in self.others if isinstance(gate, Period)}
+        cycles = {gate.modulus for i, gate in self.others if isinstance(gate, Period) and i in self.watched}
         cycles |= {self._cycle(i, gate, repeats) for i, gate in self.others if isinstance(gate, Reads)}
         for cycle in sorted(cycles):
             lap = lcm(self.laps[-1], cycle)
@@ -114,7 +121,7 @@ class _Power:
         limits = []
         for index, gate in self.others:
             old, new = before[index], self.stepper.memory[index]
-            if old == new:
+            if old == new or (isinstance(gate, Period) and index not in self.watched):
                 continue
             if isinstance(gate, Ago):
                 changed = old ^ new
