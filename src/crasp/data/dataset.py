@@ -11,6 +11,7 @@ from crasp.logic.alphabet import Tokens
 from crasp.logic.words import Word
 
 _MOST_NAMED = 5
+_LONGEST_SHOWN = 80
 
 
 class Example(NamedTuple):
@@ -41,9 +42,13 @@ class Contradiction(NamedTuple):
     rejected_line: int
 
     def __str__(self) -> str:
-        word = str(Word.of(self.word))
-        shown = word if len(word) <= 80 else f"{word[:80]}…"
+        shown = abridged(self.word)
         return f"line {self.accepted_line} accepts {shown} and line {self.rejected_line} rejects it"
+
+
+def abridged(word: Tokens) -> str:
+    text = str(Word.of(word))
+    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…"
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +69,7 @@ class Dataset:
         return tuple(sorted(token for token in tokens if token is not None))
 
     def contradictions(self) -> list[Contradiction]:
-        """Rows that give one word, or one prefix, the opposite verdict to an earlier row. One a row at most."""
+        """For each row, the first word or prefix to which an earlier row gave the opposite verdict."""
         has_prefixes = any(example.labels[1:] for example in self.examples)
         # Prefixes are nodes of a tree: as tuples they would cost the square of a word's length.
         nodes: dict[object, int] = {}
@@ -74,7 +79,7 @@ class Dataset:
             path = [0]
             for step in example.word if has_prefixes else [example.word]:
                 path.append(nodes.setdefault((path[-1], step), len(nodes) + 1))
-            clashes = []
+            clashes: list[Contradiction] = []
             for length, label in example.labelled_lengths():
                 known, line = first.setdefault(path[length - len(example.word) - 1], (label, example.line))
                 if known != label and not clashes:

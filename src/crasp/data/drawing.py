@@ -2,23 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
 from itertools import compress, product
 from random import Random
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.data.counting import Counts
 from crasp.data.editing import wander
-from crasp.decide.states import reader_of
+from crasp.data.labels import Labeller
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
-from crasp.machine.bulk import Bulk
-from crasp.machine.lowering import lower
-from crasp.machine.reader import Language, Reader
+from crasp.machine.reader import Language
 
 # The steps spent on counting states: first few, as random words may do, and then more.
 _FEW_STEPS, _MANY_STEPS = 20_000, 500_000
@@ -80,6 +76,7 @@ def spread(
 class Drawer:
     def __init__(self, language: Language, tokens: Tokens, random: Random, budget: Budget) -> None:
         self.language, self.tokens, self.random, self.budget = language, tokens, random, budget
+        self.labeller = Labeller(language, tokens, budget)
         self._rng = np.random.default_rng(random.getrandbits(128))
         self._counts: Counts | None = None
         # The steps that were not enough for each length.
@@ -88,27 +85,13 @@ class Drawer:
         self._all_found: set[tuple[int, bool]] = set()
         self._solver_failures = 0
 
-    @cached_property
-    def reader(self) -> Reader:
-        return reader_of(self.language, self.tokens)
-
-    @cached_property
-    def _bulk(self) -> Bulk:
-        return Bulk(lower(self.language, self.tokens))
-
-    def verdicts(self, words: Sequence[bytes], *, every: bool = False) -> NDArray[np.bool_]:
-        """The verdict on each word or, with `every`, on all their prefixes one after another."""
-        if not words:
-            return np.zeros(0, bool)
-        return self._bulk.ragged(np.frombuffer(b"".join(words), np.uint8), list(map(len, words)), every=every)
-
     def judge(self, words: Sequence[bytes], verdict: bool = True) -> list[bool]:
         """Which words have this verdict."""
         found: list[bool] = []
         at_once = max(1, _TOKENS_AT_ONCE // max(map(len, words), default=1))
         for first in range(0, len(words), at_once):
             self.budget.check()
-            found += (self.verdicts(words[first : first + at_once]) == verdict).tolist()
+            found += map(verdict.__eq__, self.labeller.verdicts(words[first : first + at_once]))
         return found
 
     def draw(self, lengths: Iterable[int], count: int, verdict: bool, into: Draw) -> Draw:
@@ -130,7 +113,7 @@ class Drawer:
             return None
         n_tokens, share = len(self.tokens), self.budget.share(self.budget.seconds_left / 4)
         try:
-            self._counts = Counts(self.reader, n_tokens, longest, steps // n_tokens, share)
+            self._counts = Counts(self.labeller.reader, n_tokens, longest, steps // n_tokens, share)
         except (LimitError, OutOfBudget):
             self._uncounted[longest] = steps
             return None

@@ -1,6 +1,6 @@
 """Asking the decision procedures about words of a given length or with a given beginning."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from crasp.budget import Budget
@@ -19,18 +19,18 @@ def find_another(
     language: Language, tokens: Tokens, verdict: bool, length: int, known: Iterable[bytes], budget: Budget
 ) -> Finding:
     """A word of this length and verdict that is none of `known`."""
-    within = all_of([_POSITION == length, *(~_begins_with(word, tokens) for word in known)])
+    within = all_of([length == _POSITION, *(~_begins_with(word, tokens) for word in known)])
     return find_difference(language, Program(not verdict), tokens, budget, within=Program(within))
 
 
-def find_completion(language: Language, tokens: Tokens, prefix: bytes, budget: Budget) -> Finding:
+def find_completion(language: Language, tokens: Tokens, prefix: Sequence[int], budget: Budget) -> Finding:
     """An accepted word that begins with `prefix`."""
     return find_difference(
         language, Program(False), tokens, budget, within=Program(_begins_with(prefix, tokens))
     )
 
 
-def _begins_with(prefix: bytes, tokens: Tokens) -> Formula:
+def _begins_with(prefix: Sequence[int], tokens: Tokens) -> Formula:
     other = ~any_of(name for name in tokens if name is not None)
     strays, end = [], 0
     for code, run in groupby(prefix):

@@ -102,7 +102,12 @@ class _Words:
         except Mistake as mistake:
             offset, cause, hint = mistake.args
             raise ParseError.at(
-                record.word, offset, cause, origin=self._origin, hint=hint, first_line=record.line
+                record.word,
+                offset,
+                cause,
+                origin=self._origin,
+                hint=hint,
+                first_line=record.source_line or record.line,
             ) from None
         if self._total + sum(len(block) * repeats for block, repeats in runs) > MAX_DATA_TOKENS:
             place = f"{self._origin}:{record.line}"

@@ -34,6 +34,8 @@ class Record(NamedTuple):
     labels: Any = None
     states: Any = None
     following: Any = None
+    # In a pair of files, `line` is that of the labels.
+    source_line: int | None = None
 
 
 def read_records(path: StrPath) -> list[Record]:
@@ -54,8 +56,8 @@ def read_paired_records(source: StrPath, targets: StrPath) -> list[Record]:
             "lines of labels: each word needs one"
         )
     return [
-        _paired_record(number, word.strip(), text.strip())
-        for (_, word), (number, text) in zip(words, labels, strict=True)
+        _paired_record(number, word.strip(), text.strip())._replace(source_line=source_line)
+        for (source_line, word), (number, text) in zip(words, labels, strict=True)
     ]
 
 

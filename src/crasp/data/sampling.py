@@ -39,23 +39,24 @@ class Sampler:
             raise LimitError(f"sampling has a limit of {MAX_SAMPLE_ALPHABET} tokens in the alphabet")
         self.tokens = tokens
         self._random, self._budget, self._taken = Random(seed), budget or Budget(inf), Taken()
-        self.drawer = Drawer(language, tokens, self._random, self._budget)
+        self._drawer = Drawer(language, tokens, self._random, self._budget)
+        self.labeller = self._drawer.labeller
 
     def decode(self, word: bytes) -> Tokens:
         return tuple(map(self.tokens.__getitem__, word))
 
     def verdicts(self, words: Sequence[bytes]) -> list[bool]:
-        return list(map(bool, self.drawer.verdicts(words)))
+        return self.labeller.verdicts(words)
 
     def accepted(self, lengths: range, count: int) -> Draw:
         """Spread evenly over the lengths that have any, and uniform at each if the result says so."""
         with self._drawing(lengths) as draw:
-            self.drawer.draw(lengths, count, True, draw)
+            self._drawer.draw(lengths, count, True, draw)
         return draw
 
     def rejected(self, lengths: range, count: int) -> Draw:
         with self._drawing(lengths) as draw:
-            self.drawer.draw(lengths, count, False, draw)
+            self._drawer.draw(lengths, count, False, draw)
         return draw
 
     def near_misses(self, lengths: range, count: int) -> Draw:
@@ -70,7 +71,7 @@ class Sampler:
         Where no comparison has any, as in a regex, these are pairs of words one edit apart with opposite verdicts.
         """
         with self._drawing(lengths, is_exact=False) as draw:
-            if isinstance(program := self.drawer.language, Program):
+            if isinstance(program := self._drawer.language, Program):
                 self._at_comparisons(program.output, lengths, count, draw)
             if not draw:
                 self._beside_accepted(lengths, count, draw, both_sides=True)
@@ -87,7 +88,7 @@ class Sampler:
         self._random.shuffle(draw)
 
     def _beside_accepted(self, lengths: range, count: int, draw: Draw, *, both_sides: bool) -> None:
-        drawer, random, enough = self.drawer, self._random, max(count, _FEWEST_TRIES)
+        drawer, random, enough = self._drawer, self._random, max(count, _FEWEST_TRIES)
         around = range(max(1, lengths[0] - 1), lengths[-1] + 2)
         accepted = drawer.draw(around, enough, True, Draw(Taken()))
         rejected: defaultdict[int, list[bytes]] = defaultdict(list)

@@ -32,7 +32,9 @@ def horn_clauses(machine: Machine) -> str:
     """
     if any(isinstance(gate, Reads) for gate in machine.gates):
         raise UnsupportedError("Horn clauses need a program: get one with `crasp define` or `crasp extract`")
-    terms = sum(gate.distance if isinstance(gate, Ago) else 1 + len(inputs_of(gate)) for gate in machine.gates)
+    terms = sum(
+        gate.distance if isinstance(gate, Ago) else 1 + len(inputs_of(gate)) for gate in machine.gates
+    )
     if terms * len(machine.tokens) > MAX_HORN_TERMS:
         raise LimitError(f"the Horn clauses would pass the limit of {MAX_HORN_TERMS:,} terms")
     sorts = {**_state_sorts(machine), "accepted": "Bool"}
@@ -119,5 +121,7 @@ def _both(left: str, right: str) -> str:
 
 def _total(summands: list[tuple[str, str]]) -> str:
     """The sum of each term whose condition holds."""
-    terms = [term if when == "true" else f"(ite {when} {term} 0)" for when, term in summands if when != "false"]
+    terms = [
+        term if when == "true" else f"(ite {when} {term} 0)" for when, term in summands if when != "false"
+    ]
     return f"(+ {' '.join(terms)})" if terms[1:] else terms[0] if terms else "0"

@@ -34,7 +34,10 @@ def to_mona(program: Program, tokens: Tokens) -> str:
     width = max(1, (len(tokens) - 1).bit_length())
     lines = [
         _HEADER,
-        *(f"#   {code}{' and above' * (code == len(tokens) - 1)}: {_comment(tokens, code)}" for code in range(len(tokens))),
+        *(
+            f"#   {code}{' and above' * (code == len(tokens) - 1)}: {_comment(tokens, code)}"
+            for code in range(len(tokens))
+        ),
         "ws1s;",
         f"var2 {', '.join(f'T{bit}' for bit in range(width))};",
         "var1 last;",

@@ -1,0 +1,89 @@
+import json
+import sys
+from typing import Any
+
+import click
+
+import crasp
+from crasp.cli.options import UNKNOWN, YES, budget_options, input_options, json_option, seed_option
+from crasp.cli.progress import progress_display
+
+
+@click.command("sample")
+@click.argument("source", metavar="INPUT")
+@click.option(
+    "--lengths", metavar="BINS", default="1-50", show_default=True, help="Bins, as in 1-50,51-100,500."
+)
+@click.option(
+    "-n", "--count", type=click.IntRange(1), default=1000, show_default=True, help="Words in each bin."
+)
+@click.option(
+    "--kinds",
+    metavar="KIND[=SHARE],...",
+    default="accepted,rejected",
+    show_default=True,
+    help="Any of accepted, rejected, near (near misses) and boundary.",
+)
+@click.option(
+    "--labels",
+    metavar="LABEL,...",
+    default="verdict",
+    show_default=True,
+    help="Add, for each position: prefixes (verdicts), next (tokens that may follow) or states (of the DFA).",
+)
+@click.option(
+    "--splits", metavar="NAME=SHARE,...", help="Disjoint splits, as in train=8,test=2; a file each."
+)
+@click.option("-o", "--out", metavar="FILE", help="Write here, with a manifest, and not to standard output.")
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "csv", "tsv", "paired"]),
+    help="By default that of FILE's suffix, or else JSON Lines.",
+)
+@click.option("--per-bin", is_flag=True, help="Write a file for each bin.")
+@input_options
+@seed_option
+@budget_options
+@json_option
+def command(
+    source: str,
+    splits: str | None,
+    out: str | None,
+    format: str | None,
+    per_bin: bool,
+    output: str | None,
+    plus_is_union: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Draw distinct labelled words, in bins of lengths.
+
+    Accepted and rejected words are uniform at each length, unless a note says otherwise. A bin with too few
+    words is reported, not padded.
+
+    \b
+    Example:
+      crasp sample example:dyck_4 --lengths 1-50,51-100 --splits train=8,test=2 -o dyck.csv
+    """
+    from crasp.data.writing import format_of, write_rows
+
+    out = None if out == "-" else out
+    if not out and (per_bin or format == "paired"):
+        raise click.UsageError("--per-bin and --format paired write several files: name them with -o")
+    # A model's manifest names its file, so a source is loaded here only if an option changes its reading.
+    language = (
+        crasp.load(source, output=output, plus_is_union=plus_is_union) if output or plus_is_union else source
+    )
+    with progress_display() as progress:
+        sample = crasp.sample(language, splits=splits or (), progress=progress, **options)
+    if out:
+        files = list(map(str, sample.save(out, format=format, per_bin=per_bin)))
+        text = f"{sample}\nwrote {', '.join(files)}"
+        click.echo(json.dumps({**sample.to_json(), "files": files}) if as_json else text)
+    elif as_json:
+        click.echo(json.dumps({**sample.to_json(), "rows": list(sample)}))
+    else:
+        write_rows([sys.stdout], sample, format_of(None, format))
+        for note in sample.notes:
+            click.echo(f"note: {note}", err=True)
+    sys.exit(UNKNOWN if any(part.stopped for part in sample.parts) else YES)
