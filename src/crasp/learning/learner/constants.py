@@ -1,7 +1,7 @@
 """Solving for the constants of comparisons from the labels, so that their size costs the search nothing."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -21,32 +21,25 @@ _NEWTON_STEPS = 24
 _MOST_FITTED_POSITIONS = 4000
 
 
-def solved_conditions(parts: Parts, sample: Sample, hints: Sequence[Part], limit: int) -> list[Part]:
-    """All that the output may be composed of: the parts, the sums compared with constants that suit the
-    labels (about `limit` more of them under a guard), and `historically` and `previously` of these."""
+def add_solved(parts: Parts, sample: Sample, sums: Sequence[Sum], limit: int) -> None:
+    """Adds the sums compared with constants that suit the labels, and about `limit` of those under a guard."""
     labels = [sample.labels == label for label in (1, 0)]
     histories = [_up_to(sample, flags) for flags in labels]
     guards = [*parts.tokens, *(map(parts.negation, parts.tokens) if len(sample.tape.tokens) > 2 else ())]
     guards = guards[: max(_GUARDS_PER_SUM, len(parts.tokens))]
     guarded_histories = [flags & sample.tape.unpack(guard.truth) for guard in guards for flags in histories]
     guarded: list[Part] = []
-    for total in [*_fitted_sums(parts, sample, hints), *parts.sums]:
+    for total in sums:
         parts.budget.check()
         has_guards = len(guarded) < limit
         regions = [*labels, *histories, *(guarded_histories if has_guards else ())]
         for atom in parts.comparisons(total, _constants(total.values, labels, regions, every=has_guards)):
-            known = len(parts.found)
-            parts.add(atom)
-            if has_guards and (len(parts.found) > known or len(total.summands) > 1):
+            parts.add_wrapped(atom)
+            if has_guards:
                 guarded += [parts.both(g, side) for g in guards for side in (atom, parts.negation(atom))]
-    for part in list(parts.found.values()):
-        for wrapped in (*parts.temporal(part), *parts.temporal(parts.negation(part))):
-            parts.add(wrapped)
     for part in guarded:
-        for never in parts.temporal(parts.negation(part)):
+        for never in islice(parts.temporal(parts.negation(part)), 1):
             parts.add(never)
-            break
-    return list(parts.found.values())
 
 
 def _up_to(sample: Sample, flags: Flags) -> Flags:
@@ -73,7 +66,7 @@ def _constants(values: Any, labels: list[Flags], regions: list[Flags], *, every:
     return sorted({*constants, low + int(lead.argmin()) + 1, low + int(lead.argmax()) + 1})
 
 
-def _fitted_sums(parts: Parts, sample: Sample, hints: Sequence[Part]) -> Iterator[Sum]:
+def fitted_sums(parts: Parts, sample: Sample, hints: Sequence[Part]) -> Iterator[Sum]:
     """Sums whose weights are fitted: to separate the labels, or to be constant where one label holds."""
     positions = sample.positions(sample.labelled)
     positions = positions[:: 1 + len(positions) // _MOST_FITTED_POSITIONS]
@@ -99,7 +92,9 @@ def _fitted_sums(parts: Parts, sample: Sample, hints: Sequence[Part]) -> Iterato
 def _weightings(counts: Any, labels: Flags) -> Iterator[Any]:
     roundings = _roundings(_separator(counts, labels))
     errors = [_split_errors(counts @ weights, labels) for weights in roundings]
-    records = [place for place, error in enumerate(errors) if error < min(errors[:place], default=len(labels))]
+    records = [
+        place for place, error in enumerate(errors) if error < min(errors[:place], default=len(labels))
+    ]
     yield from (roundings[place] for place in records[-_ROUNDINGS_KEPT:])
     width = counts.shape[1]
     for columns in {tuple(range(width)), *(combinations(range(width), 2) if width < 6 else ())}:

@@ -4,14 +4,14 @@ A rule gives one label to the examples on which its condition holds, and leaves 
 Rules that all reject are a conjunction, and rules that all accept are a disjunction.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from crasp.learning.learner.parts import Part, Parts
 from crasp.learning.learner.sample import Sample
-from crasp.logic.formula import Formula, as_formula
+from crasp.logic.formula import Formula
 
 _MOST_EXAMPLES = 1024
 _MOST_RULES = 12
@@ -21,7 +21,7 @@ BITS_PER_SIZE = 2.5
 _BITS_PER_ERROR = 7.0
 
 
-class _Draft(NamedTuple):
+class Draft(NamedTuple):
     """The first rules of a list. `open` has a bit for each example that none of them has labelled."""
 
     cost: float
@@ -37,29 +37,40 @@ class _Draft(NamedTuple):
             formula = condition.build() | formula if label else ~condition.build() & formula
         return formula
 
+    def residues(self, sample: Sample) -> Iterator[Sample]:
+        """What is left to label after the first rule, and after the first two."""
+        left = sample.labelled
+        for condition, _ in self.rules[: min(2, len(self.rules) - 1)]:
+            left &= ~condition.truth
+            yield sample.only(left)
+
 
 class Cover:
     """The conditions' truth on a choice of the sample's labelled positions, one column a condition."""
 
-    def __init__(self, parts: Parts, conditions: Sequence[Part], sample: Sample, rng: np.random.Generator) -> None:
+    def __init__(self, parts: Parts, sample: Sample, rng: np.random.Generator) -> None:
         self._parts = parts
         accepted, rejected = _examples(sample, rng)
         self.examples = len(accepted) + len(rejected)
-        self._majority = as_formula(len(accepted) > len(rejected))
+        self._constant = Draft(np.inf, 1, 0, None, ((parts.always, len(accepted) > len(rejected)),))
         self._split = -(-len(accepted) // 64)
         # Position 0 is a gap, where nothing holds.
         positions = np.concatenate([np.pad(side, (0, -len(side) % 64)) for side in (accepted, rejected)])
         self._all = _blocks(positions[None] > 0)[0]
-        conditions = sorted(conditions, key=lambda part: part.size + part.negated_size)
+        conditions = sorted(parts.found.values(), key=lambda part: part.size + part.negated_size)
         step = 1 + _ROWS_AT_ONCE // max(len(sample.tape) // 8, len(positions))
         pieces = []
         for start in range(0, len(conditions), step):
             parts.budget.check()
             rows = sample.tape.stack([part.truth for part in conditions[start : start + step]]).view(np.uint8)
-            pieces.append(_blocks(rows.take(positions >> 3, axis=1) & (1 << (positions & 7)).astype(np.uint8)))
+            pieces.append(
+                _blocks(rows.take(positions >> 3, axis=1) & (1 << (positions & 7)).astype(np.uint8))
+            )
         table = np.concatenate(pieces)
         mixed = np.where(table[:, :1] & np.uint64(1), table ^ self._all, table)
-        mixed = (mixed ^ mixed >> np.uint64(29)) * (rng.integers(1 << 62, size=len(self._all), dtype=np.uint64) | 1)
+        mixed = (mixed ^ mixed >> np.uint64(29)) * (
+            rng.integers(1 << 62, size=len(self._all), dtype=np.uint64) | 1
+        )
         kept = np.sort(np.unique((mixed ^ mixed >> np.uint64(32)).sum(axis=1), return_index=True)[1])
         self._table = np.ascontiguousarray(table[kept].T)
         self._conditions = [conditions[place] for place in kept]
@@ -71,16 +82,16 @@ class Cover:
         """The conditions that say most about the label for their size."""
         return [self._conditions[column].build() for column in self._best_splits(self._all, number)]
 
-    def lists(self, allowance: int, width: int, largest: float) -> tuple[list[Formula], Formula]:
-        """Formulas up to size `largest` with at most `allowance` errors here, smallest first, each with fewer
+    def lists(self, allowance: int, width: int, largest: float) -> tuple[list[Draft], Draft]:
+        """Lists up to size `largest` with at most `allowance` errors here, smallest first, each with fewer
         errors than the one before; and the best start of a list, whatever its errors."""
         if min(self._tally(self._all)) <= allowance:
-            return [self._majority], self._majority
-        beam = [_Draft(0, -1, 0, self._all, ())]
-        finished: list[_Draft] = []
-        best_start = None
+            return [self._constant], self._constant
+        beam = [Draft(0, -1, 0, self._all, ())]
+        finished: list[Draft] = []
+        best_start = self._constant
         for _ in range(_MOST_RULES):
-            drafts: dict[bytes, _Draft] = {}
+            drafts: dict[bytes, Draft] = {}
             for rank, draft in enumerate(beam):
                 self._parts.budget.check()
                 longer = list(self._extend(draft, None, allowance, width, largest))
@@ -97,14 +108,13 @@ class Cover:
             beam = sorted((d for d in drafts.values() if d.size + 2 <= largest), key=lambda d: d.cost)[:width]
             if not beam:
                 break
-            if best_start is None or beam[0].cost < best_start.cost:
+            if beam[0].cost < best_start.cost:
                 best_start = beam[0]
-        front: list[_Draft] = []
+        front: list[Draft] = []
         for draft in sorted(finished, key=lambda draft: (draft.size, draft.errors)):
             if not front or draft.errors < front[-1].errors:
                 front.append(draft)
-        best = min([*front, *[best_start] * bool(best_start)], key=lambda d: d.cost, default=None)  # type: ignore[union-attr]
-        return [draft.formula() for draft in front], self._majority if best is None else best.formula()
+        return front, min([*front, best_start], key=lambda draft: draft.cost)
 
     def _tally(self, examples: Any) -> tuple[int, int]:
         counts = np.bitwise_count(examples)
@@ -127,8 +137,8 @@ class Cover:
         return _least(costs + BITS_PER_SIZE * self._sizes[: len(costs)], number)
 
     def _extend(
-        self, draft: _Draft, guard: int | None, allowance: int, width: int, largest: float
-    ) -> Iterator[_Draft]:
+        self, draft: Draft, guard: int | None, allowance: int, width: int, largest: float
+    ) -> Iterator[Draft]:
         """The best drafts with one more rule, whose condition includes `guard`. Finished ones have no `open`."""
         guard_part, within = (None, self._all) if guard is None else self._column(guard)
         accepted, rejected = self._tallies(draft.open & within)
@@ -151,11 +161,11 @@ class Cover:
         for size in np.unique(sizes[is_final])[: 1 + min(allowance, _MOST_RULES)]:
             place = np.where(is_final & (sizes == size), final_errors, allowance + 1).argmin()
             cost = BITS_PER_SIZE * size + _BITS_PER_ERROR * final_errors[place]
-            yield _Draft(cost, int(size), int(final_errors[place]), None, rules(place))
+            yield Draft(cost, int(size), int(final_errors[place]), None, rules(place))
         for place in _least(costs, 2 * width):
             if costs[place] < np.inf and final_errors[place] > errors[place]:
                 still_open = draft.open & ~(within & self._column(columns[place])[1])
-                yield _Draft(costs[place], int(sizes[place]), int(errors[place]), still_open, rules(place))
+                yield Draft(costs[place], int(sizes[place]), int(errors[place]), still_open, rules(place))
 
 
 def _examples(sample: Sample, rng: np.random.Generator) -> list[Any]:

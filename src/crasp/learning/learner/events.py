@@ -18,10 +18,10 @@ _CONJUNCTS_PER_WIDTH = 12
 _DISTANCES = range(1, 8)
 
 
-def grow_events(parts: Parts, sample: Sample, width: int, within: int) -> None:
-    """Adds the best of a beam search to `parts`. Only the labels at the positions `within` count."""
+def grow_events(parts: Parts, sample: Sample, width: int) -> None:
+    """Adds the best of a beam search to `parts`."""
     tape = sample.tape
-    accepted, labelled = sample.accepted & within, sample.labelled & within
+    accepted, labelled = sample.accepted, sample.labelled
     all_accepted, all_labelled = accepted.bit_count(), labelled.bit_count()
 
     def split(truth: int) -> float:
@@ -32,7 +32,7 @@ def grow_events(parts: Parts, sample: Sample, width: int, within: int) -> None:
         never = tape.historically(part.truth ^ tape.everywhere)
         return min(split(part.truth), split(never)) + BITS_PER_SIZE * part.size
 
-    literals = [side for part in list(parts.found.values())[1:] for side in (part, parts.negation(part))]
+    literals = [side for part in parts.enumerated for side in (part, parts.negation(part))]
     conjuncts = literals[: 2 * len(parts.tokens) + _CONJUNCTS_PER_WIDTH * width]
     guards = conjuncts[: 2 * len(parts.tokens)]
     conjuncts += islice(parts.shifted(parts.tokens, _DISTANCES), _CONJUNCTS_PER_WIDTH * width)
@@ -47,16 +47,22 @@ def grow_events(parts: Parts, sample: Sample, width: int, within: int) -> None:
     candidates = {part.truth: part for part in literals}
     for _ in range(_MOST_STEPS):
         parts.budget.check()
-        ranked = nsmallest(4 * width, ((cost(part), truth) for truth, part in candidates.items() if truth not in seen))
+        ranked = nsmallest(
+            4 * width, ((cost(part), truth) for truth, part in candidates.items() if truth not in seen)
+        )
         if not ranked or (idle := 0 if ranked[0][0] < best else idle + 1) >= _IDLE_STEPS:
             return
         best = min(best, ranked[0][0])
         seen.update(truth for _, truth in ranked[: 2 * width])
         for _, truth in ranked:
-            parts.add(candidates[truth])
+            parts.add_wrapped(candidates[truth])
         longer = [step for _, truth in ranked[: 2 * width] for step in steps(candidates[truth])]
         candidates = {part.truth: part for part in sorted(longer, key=lambda part: -part.size)}
 
 
 def _entropy(hits: int, total: int) -> float:
-    return total * log2(total) - hits * log2(hits) - (total - hits) * log2(total - hits) if 0 < hits < total else 0
+    return (
+        total * log2(total) - hits * log2(hits) - (total - hits) * log2(total - hits)
+        if 0 < hits < total
+        else 0
+    )

@@ -37,7 +37,9 @@ def merge_states(sample: Sample, budget: Budget) -> Mealy | None:
             kept[state] = len(kept)
     # What no word tried leads to a state that rejects everything, which adds no loop that counts must follow.
     width, sink = len(sample.tape.tokens), len(kept)
-    rows = [[states[state].get(code, (-1, 0)) for code in range(width)] for state in kept] + [[(-1, 0)] * width]
+    rows = [[states[state].get(code, (-1, 0)) for code in range(width)] for state in kept] + [
+        [(-1, 0)] * width
+    ]
     targets = [tuple(kept.get(target, sink) for target, _ in row) for row in rows]
     return Mealy(targets, [tuple(label == 1 for _, label in row) for row in rows]).minimised(budget)
 
@@ -61,7 +63,9 @@ def _prefix_tree(sample: Sample) -> tuple[list[_State], list[int]]:
     return states, visits
 
 
-def _fold(states: list[_State], changes: dict[int, _State], into: int, tree: int) -> tuple[int, dict[int, _State]]:
+def _fold(
+    states: list[_State], changes: dict[int, _State], into: int, tree: int
+) -> tuple[int, dict[int, _State]]:
     """The number of labels that agree when `tree` is laid over `into`, or -1 if two clash; and the result."""
     evidence = 0
     pending = [(into, tree)]

@@ -26,7 +26,9 @@ def observe(
     def fill(words: list[Codes]) -> None:
         budget.check()
         missing = [(word, suffix) for word in words for suffix in suffixes[len(rows.get(word, ())) :]]
-        for (word, _), verdict in zip(missing, accepts([word + suffix for word, suffix in missing]), strict=True):
+        for (word, _), verdict in zip(
+            missing, accepts([word + suffix for word, suffix in missing]), strict=True
+        ):
             rows[word] = (*rows.get(word, ()), verdict)
 
     while True:

@@ -54,6 +54,7 @@ class Parts:
         self.depth = _HIGHEST_COST**2 if program_class.depth is None else program_class.depth
         self.precision = 64 if program_class.precision is None else program_class.precision
         self.found: dict[int, Part] = {}
+        self.enumerated: list[Part] = []
         self.sums: list[Sum] = []
         self.always = Part(tape.everywhere, 1, 1, 0, lambda: TRUE)
         self.tokens = [self.known(token(name)) for name in tape.tokens if name is not None]
@@ -99,6 +100,11 @@ class Parts:
             self.found[key] = part
         return key
 
+    def add_wrapped(self, part: Part) -> None:
+        """Adds the part, and `historically` and `previously` of it and of its negation."""
+        for wrapped in (part, *self.temporal(part), *self.temporal(self.negation(part))):
+            self.add(wrapped)
+
     def negation(self, part: Part) -> Part:
         truth, size, negated_size, depth, build = part
         return Part(truth ^ self.tape.everywhere, negated_size, size, depth, lambda: ~build())
@@ -116,12 +122,18 @@ class Parts:
     def temporal(self, part: Part) -> Iterator[Part]:
         truth, size, _, depth, build = part
         if depth < self.depth:
-            yield Part(self.tape.historically(truth), size + 1, size + 2, depth + 1, lambda: historically(build()))
-            yield Part(self.tape.previously(truth), size + 1, size + 2, depth + 1, lambda: previously(build()))
+            yield Part(
+                self.tape.historically(truth), size + 1, size + 2, depth + 1, lambda: historically(build())
+            )
+            yield Part(
+                self.tape.previously(truth), size + 1, size + 2, depth + 1, lambda: previously(build())
+            )
 
     def sum(self, summands: Iterable[tuple[int, Part]]) -> Sum:
         weights, parts = zip(*summands, strict=True)
-        size = sum(2 + part.size for part in parts) + sum(bits(weight) for weight in weights if abs(weight) > 1)
+        size = sum(2 + part.size for part in parts) + sum(
+            bits(weight) for weight in weights if abs(weight) > 1
+        )
         values = self.tape.total(weights, [part.truth for part in parts])
         return Sum(tuple(zip(weights, parts, strict=True)), values, size, 1 + max(p.depth for p in parts))
 
@@ -132,7 +144,9 @@ class Parts:
             def build() -> Formula:
                 return comparison([(w, part.build()) for w, part in total.summands], relation, constant)
 
-            return Part(truth, total.size + width, total.size + width + (relation == "=="), total.depth, build)
+            return Part(
+                truth, total.size + width, total.size + width + (relation == "=="), total.depth, build
+            )
 
         for constant in constants:
             if (width := bits(constant - 1 if constant > 0 else constant)) <= self.precision:
@@ -144,6 +158,7 @@ class Parts:
         key = self.add(part)
         if key not in placed:
             placed.add(key)
+            self.enumerated.append(part)
             self._tiers[cost] += [part, self.negation(part)]
 
     def _compounds(self, cost: int) -> Iterator[Part]:
@@ -190,15 +205,18 @@ class Parts:
 
     def _summands(self, cost: int) -> Iterator[tuple[tuple[int, Part], ...]]:
         def weighted(price: int) -> Iterator[tuple[int, Part]]:
-            for width in range(1, min(price, self.precision) + 1):
+            for width in range(min(price, self.precision), 0, -1):
                 tier = self._tiers[price - width + 1] + [self.always] * (price == width)
                 for part in tier if width == 1 or price == width else ():
                     if part.depth < self.depth:
                         yield from ((weight, part) for weight in range(1 << width >> 1, 1 << width))
 
-        for low in range(1, cost):
-            for total in self._sum_tiers[cost - low]:
-                for weight, part in weighted(low):
+        # Two counts come before three, and a larger weight before a larger counted formula.
+        for price in range(cost - 1, 0, -1):
+            for weight, part in weighted(price):
+                for total in self._sum_tiers[cost - price]:
                     if all(part is not other for _, other in total.summands):
                         yield from ((*total.summands, (sign * weight, part)) for sign in self.signs)
-        yield from ((summand,) for summand in weighted(cost))
+            if price == cost - 1:
+                yield from ((summand,) for summand in weighted(cost))
+        yield from ((summand,) for summand in weighted(cost) if cost == 1)

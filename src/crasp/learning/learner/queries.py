@@ -1,9 +1,9 @@
 """A teacher that knows its target only through membership queries and counterexamples."""
 
 import random
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import groupby, product
+from functools import partial
+from itertools import accumulate, chain, groupby, pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,15 @@ from crasp.automata.mealy import Mealy
 from crasp.automata.regular import Regular
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.finding import Finding
+from crasp.decide.questions import find_difference
 from crasp.learning.learner.observation import Codes, observe
 from crasp.learning.learner.sample import Row, Sample
 from crasp.learning.learner.teacher import Teacher
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import Formula
 from crasp.logic.program import Program
+from crasp.machine.evaluate import Evaluator
+from crasp.machine.lowering import lower
 from crasp.machine.reader import Language
 
 MAX_COUNTEREXAMPLE_LENGTH = 2_000_000
@@ -31,14 +34,26 @@ _MUTATED_TOKENS = 6000
 
 
 class Oracle(NamedTuple):
-    """All that the learner may ask: the verdict at each position of rows of codes, and for a difference."""
+    """All that the learner may ask of a target.
 
-    verdicts: Callable[[Any], Any]
+    `verdicts` takes words end to end and their lengths, and answers for every prefix.
+    """
+
+    verdicts: Callable[[Any, Any], Any]
     difference: Callable[[Language, Budget], Finding]
+
+    @classmethod
+    def of(cls, target: Language, tokens: Tokens) -> "Oracle":
+        return cls(
+            partial(Evaluator(lower(target, tokens)).bulk.ragged, every=True),
+            lambda guess, budget: find_difference(guess, target, tokens, budget),
+        )
 
 
 class QueryTeacher(Teacher):
-    """`doubt` says why the last question about equivalence got no answer. `table` is proved to be the target's."""
+    """`doubt` says why the last question about equivalence got no answer."""
+
+    proves_automata = True
 
     def __init__(self, oracle: Oracle, tokens: Tokens, rng: np.random.Generator) -> None:
         self._oracle = oracle
@@ -46,10 +61,9 @@ class QueryTeacher(Teacher):
         self._width = len(tokens)
         self._rows: dict[Codes, Row] = {}
         self._verdicts: dict[Formula, bool | None] = {}
-        self.queries = self.counterexamples = 0
+        self.counterexamples = 0
         self.doubt: str | None = None
         self.unproved: Formula | None = None
-        self.table: Mealy | None = None
         self._explore(self._first_queries())
         super().__init__(Sample(tokens, self._rows.values()), rng)
 
@@ -74,8 +88,7 @@ class QueryTeacher(Teacher):
                 raise OutOfBudget(self.doubt)
             return word
 
-        self.table = observe(self._width, self._accepts, counterexample, budget)
-        return self.table
+        return observe(self._width, self._accepts, counterexample, budget)
 
     def _ask(self, guess: Language, budget: Budget) -> tuple[bool | None, Codes | None]:
         finding = self._oracle.difference(guess, budget)
@@ -91,7 +104,6 @@ class QueryTeacher(Teacher):
         self.counterexamples += 1
         codes = {name: code for code, name in enumerate(self.tokens)}
         word = tuple(map(codes.__getitem__, finding.word))
-        # The word goes last, and with it some of its neighbours.
         self._explore([word, *_resized(word), *self._mutants([word])])
         self.known = Sample(self.tokens, self._rows.values())
         self.show([int(self.known.ends()[list(self._rows).index(word)])])
@@ -108,22 +120,17 @@ class QueryTeacher(Teacher):
                 state = table.targets[state][code]
         return None
 
-    def _label(self, words: Sequence[Codes]) -> list[Row]:
-        """Words of about one length are asked for together."""
-        self.queries += len(words)
-        batches = defaultdict(list)
-        for place, word in enumerate(words):
-            batches[(len(word) // 32).bit_length()].append(place)
-        rows: dict[int, Row] = {}
-        for places in batches.values():
-            length = max(len(words[place]) for place in places)
-            codes = np.array([words[place] + (0,) * (length - len(words[place])) for place in places], np.int32)
-            for place, row, labels in zip(places, codes, self._oracle.verdicts(codes), strict=True):
-                rows[place] = row[: len(words[place])], labels[: len(words[place])]
-        return [rows[place] for place in range(len(words))]
+    def _label(self, words: Sequence[Codes]) -> tuple[Any, Any, list[int]]:
+        """The words end to end, the verdict at each position, and where each word stops."""
+        lengths = list(map(len, words))
+        codes = np.fromiter(chain.from_iterable(words), np.int32)
+        return codes, self._oracle.verdicts(codes, lengths), list(accumulate(lengths))
 
     def _accepts(self, words: Sequence[Codes]) -> list[bool]:
-        return [bool(labels[-1]) for _, labels in self._label(words)]
+        if not words:
+            return []
+        _, verdicts, stops = self._label(words)
+        return [bool(verdicts[stop - 1]) for stop in stops]
 
     def _explore(self, words: list[Codes]) -> None:
         """Asks for the words, and then for changes of those with the rarer verdict: few random words have it."""
@@ -131,11 +138,14 @@ class QueryTeacher(Teacher):
             words = [word for word in dict.fromkeys(words) if word and word not in self._rows]
             if not words:
                 return
-            rows = self._label(words)
-            self._rows.update(zip(words, rows, strict=True))
-            rarer = np.concatenate([labels for _, labels in rows]).mean() < 0.5
-            lasts = (np.flatnonzero(labels == rarer)[-1:].tolist() for _, labels in rows)
-            words = self._mutants(list(dict.fromkeys(w[: i + 1] for w, last in zip(words, lasts, strict=True) for i in last)))
+            codes, verdicts, stops = self._label(words)
+            is_rare = verdicts == (verdicts.mean() < 0.5)
+            parents = {}
+            for word, (start, stop) in zip(words, pairwise([0, *stops]), strict=True):
+                self._rows[word] = codes[start:stop], verdicts[start:stop]
+                for last in np.flatnonzero(is_rare[start:stop])[-1:]:
+                    parents[word[: last + 1]] = None
+            words = self._mutants(list(parents))
 
     def _first_queries(self) -> list[Codes]:
         codes, choices = range(self._width), self._random.choices
@@ -144,8 +154,12 @@ class QueryTeacher(Teacher):
         for _ in range(_RANDOM_WORDS):
             weights = [self._random.random() ** 3 + 0.001 for _ in codes]
             stay = self._random.choice([1, 1, 2, 5])
-            runs = ([code] * self._random.randint(1, stay) for code in choices(codes, weights, k=_RANDOM_LENGTH))
-            words.append(tuple(code for run in runs for code in run)[: self._random.randint(4, _RANDOM_LENGTH)])
+            runs = (
+                [code] * self._random.randint(1, stay) for code in choices(codes, weights, k=_RANDOM_LENGTH)
+            )
+            words.append(
+                tuple(code for run in runs for code in run)[: self._random.randint(4, _RANDOM_LENGTH)]
+            )
         return words
 
     def _mutants(self, parents: list[Codes]) -> list[Codes]:

@@ -16,7 +16,7 @@ from crasp.logic.formula import FALSE, TRUE, Formula, Op, rewrite
 _POOL = 500
 _STEPS_PER_SUBFORMULA = 500
 _MEASURED_PER_SUBFORMULA = 4
-_SIZE_PER_MISTAKE = 1.5
+SIZE_PER_MISTAKE = 1.5
 
 
 def refinements(
@@ -39,7 +39,7 @@ def refinements(
 
     def score(size: float, mistakes: int) -> float:
         if approves is None:
-            return size + _SIZE_PER_MISTAKE * mistakes
+            return size + SIZE_PER_MISTAKE * mistakes
         return size if mistakes <= context.mistakes else np.inf
 
     context = _Context(formula, sample)
@@ -139,7 +139,7 @@ class _Pool:
         wanted, matters = parts.tape.stack([truth, context.matters(node, above)])
         distances = np.bitwise_count((self._table ^ wanted) & matters).sum(axis=1)
         eligible = np.flatnonzero(self._sizes <= size + (8 if may_grow else len(context.truths) // 16))
-        nearest = eligible[np.argsort(distances[eligible], kind="stable")]
+        nearest = eligible[np.lexsort((self._sizes[eligible], distances[eligible]))]
         number = 4 + _STEPS_PER_SUBFORMULA // (2 + len(above)) // (1 if may_grow else 3)
         candidates = [
             *(parts.known(other, context.truths.get(other)) for other in (TRUE, FALSE, *operands(node))),
@@ -169,7 +169,9 @@ class _Pool:
         ]
         for variant in filter(any, variants):
             if -1 in parts.signs or min(variant) >= 0 or max(variant) <= 0:
-                total = parts.sum((weight, part) for weight, part in zip(variant, counted, strict=True) if weight)
+                total = parts.sum(
+                    (weight, part) for weight, part in zip(variant, counted, strict=True) if weight
+                )
                 constants = {bound - 1, bound, bound + 1}
                 if variant is weights:
                     constants |= {0, 1, 2, bound - 2, bound + 2, bound + 3, 1 << abs(bound).bit_length() >> 1}

@@ -1,10 +1,12 @@
 """Words with a label at some or all of their positions."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
 
+from crasp.data.dataset import Example
 from crasp.learning.learner.tape import Integers, Tape
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
@@ -29,6 +31,23 @@ class Sample:
         self.labels = np.concatenate(labels, dtype=np.int8)
         self.accepted = self.tape.pack(self.labels == 1)
         self.labelled = self.tape.pack(self.labels != UNLABELLED)
+
+    @classmethod
+    def of(cls, examples: Iterable[Example], tokens: Tokens) -> "Sample":
+        codes = {name: code for code, name in enumerate(tokens)}
+
+        def row(example: Example) -> Row:
+            unlabelled = (UNLABELLED,) * (len(example.word) - len(example.labels))
+            return [*map(codes.__getitem__, example.word)], unlabelled + example.labels
+
+        return cls(tokens, map(row, examples))
+
+    def only(self, positions: int) -> "Sample":
+        """The same tape, without the labels at other positions."""
+        part = copy(self)
+        part.accepted, part.labelled = self.accepted & positions, self.labelled & positions
+        part.labels = np.where(self.tape.unpack(positions), self.labels, UNLABELLED)
+        return part
 
     def mistakes(self, bits: int) -> int:
         """The labelled positions at which `bits` is wrong."""

@@ -94,7 +94,9 @@ def _ways(
         case Op.AND | Op.OR:
             holds, fails = (
                 [(1 + left[0] + right[0], Formula(op, (left[1], right[1])))]
-                for op, left, right in zip((node.op, Op.OR if node.op is Op.AND else Op.AND), *below, strict=True)
+                for op, left, right in zip(
+                    (node.op, Op.OR if node.op is Op.AND else Op.AND), *below, strict=True
+                )
             )
             return holds, fails
         case Op.HISTORICALLY:
@@ -110,11 +112,19 @@ def _never(operand: tuple[_Way, ...], counting: bool) -> tuple[list[_Way], list[
     return [(1 + opposite_size, historically(fails))], [(3 + size, count(holds) >= 1)] if counting else []
 
 
+def _rank(way: _Way) -> tuple[float, str]:
+    size, formula = way
+    return size, formula.value if formula.op is Op.TOKEN else ""
+
+
 def _comparison_ways(
     node: Formula, below: list[tuple[_Way, _Way]], counting: bool
 ) -> tuple[list[_Way], list[_Way]]:
     form, relation = form_of(node), node.value
-    weights, bound = list(form.weights.values()), -form.constant
+    # One order for each sum, so that its comparisons look alike and can be shared.
+    order = sorted(range(len(below)), key=lambda place: _rank(below[place][0]))
+    given, bound = list(form.weights.values()), -form.constant
+    weights, below = [given[place] for place in order], [below[place] for place in order]
     if not weights or (relation == "==" and bound % gcd(*weights)):
         return [(3, node)], []
     if weights[0] < 0:

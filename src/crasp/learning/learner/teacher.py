@@ -24,6 +24,8 @@ class Teacher:
     The search works on a lesson, a small part of them. Where a formula fails, the lesson grows.
     """
 
+    proves_automata = False
+
     def __init__(self, known: Sample, rng: np.random.Generator, errors: int = 0) -> None:
         self.known = known
         self.tokens = known.tape.tokens
