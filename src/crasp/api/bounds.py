@@ -1,0 +1,144 @@
+"""How long training strings must be: for one target, or for a whole class."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from crasp.api.brackets import Bound, ClassBound, Complexity
+from crasp.api.inputs import Alphabet, Source, load_together
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget
+from crasp.errors import InputError
+from crasp.files import StrPath, write_text
+from crasp.learning.classes import ProgramClass
+from crasp.learning.complexity import length_complexity
+from crasp.learning.enumeration import Progress
+from crasp.learning.teaching import teaching_set
+from crasp.learning.training_length import Bracket, TrainingLength
+from crasp.logic.alphabet import Tokens, declared
+from crasp.logic.measures import Fragment
+from crasp.logic.program import Program
+from crasp.machine.reader import Language
+from crasp.transformer.model import Transformer
+
+
+def bound(
+    source: Source,
+    *,
+    fragment: Fragment | None = None,
+    size: int | None = None,
+    precision: int | None = None,
+    depth: int | None = None,
+    teach: bool = False,
+    out: StrPath | None = None,
+    alphabet: Alphabet = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory: int = DEFAULT_MEMORY,
+    progress: Progress | None = None,
+) -> Bound:
+    """The least length N such that every rival disagrees with `source` on a word of length at most N.
+
+    Rivals are the programs of a class that are not equivalent to it, by default those of its own fragment and
+    size. A model's rivals are the models of its shape, unless an option names a class of programs.
+    `teach` also picks a small labelled set that rules out every rival. The impostor is written to `out`.
+    """
+    budget = Budget(timeout, memory)
+    (language,), tokens = load_together(source, alphabet=alphabet)
+    if isinstance(language, Transformer) and (fragment, size, precision, depth) == (None,) * 4:
+        if teach:
+            raise InputError("a teaching set is for a class of programs: name one with --fragment and --size")
+        return _model_bound(language, tokens, budget, out)
+    target = _as_program(language, tokens, budget)
+    program_class = _class_of(target, fragment, size, precision, depth)
+    search = TrainingLength(target, program_class, tokens, budget, progress)
+    search.guess()
+    if teach or search.record.lower != search.bracket.upper:
+        search.enumerate()
+    pair, verdicts = search.record.pair, search.record.verdicts
+    result = Bound(
+        **_ends(search.bracket),
+        impostor=pair and pair[1],
+        target_accepts=verdicts[0] if pair else None,
+        program_class=program_class,
+        alphabet=tokens,
+    )
+    if out is not None and pair:
+        write_text(out, str(pair[1]))
+        result = replace(result, impostor_file=os.fspath(out))
+    if teach and search.bracket.is_enumerated:
+        try:
+            return replace(result, teaching_set=tuple(teaching_set(search)))
+        except OutOfBudget as stop:
+            return replace(result, reason=str(stop))
+    return result
+
+
+def class_bound(
+    source: Source | None = None,
+    *,
+    fragment: Fragment | None = None,
+    size: int | None = None,
+    precision: int | None = None,
+    depth: int | None = None,
+    alphabet: Alphabet = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory: int = DEFAULT_MEMORY,
+    progress: Progress | None = None,
+) -> ClassBound:
+    """The length complexity of a class: how late two of its programs can first disagree.
+
+    The class is that of `bound(source)`. Without a source it needs a size, and is `plus` over a, b by default.
+    """
+    budget = Budget(timeout, memory)
+    tokens: Tokens
+    if source is not None:
+        (language,), tokens = load_together(source, alphabet=alphabet)
+        program_class = _class_of(_as_program(language, tokens, budget), fragment, size, precision, depth)
+    elif size is None:
+        raise InputError("a class needs a size: give --size, or an input to take it from")
+    else:
+        tokens = declared("ab" if alphabet is None else alphabet)
+        program_class = ProgramClass(fragment or "plus", size, precision, depth)
+    symmetric, one_sided = map(_complexity, length_complexity(program_class, tokens, budget, progress))
+    return ClassBound(symmetric, one_sided, program_class, tokens)
+
+
+def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Program:
+    return language if isinstance(language, Program) else language.as_program(tokens, budget)
+
+
+def _class_of(
+    target: Program, fragment: Fragment | None, size: int | None, precision: int | None, depth: int | None
+) -> ProgramClass:
+    size = target.measures.size if size is None else size
+    if size is None:
+        raise InputError("the program has too many conditionals to measure: give the class's --size")
+    return ProgramClass(fragment or target.measures.fragment, size, precision, depth)
+
+
+def _ends(bracket: Bracket) -> dict[str, Any]:
+    ends = {name: getattr(bracket, name) for name in ("upper", "covered", "reason", "no_formula")}
+    return ends | {"lower": bracket.record.lower, "witness": bracket.record.witness}
+
+
+def _complexity(bracket: Bracket) -> Complexity:
+    return Complexity(**_ends(bracket), pair=bracket.record.accepting_first)
+
+
+def _model_bound(model: Transformer, tokens: Tokens, budget: Budget, out: StrPath | None) -> Bound:
+    from crasp.machine.evaluate import accepts
+    from crasp.machine.lowering import lower
+    from crasp.transformer.bounds import model_bracket
+
+    bracket = model_bracket(model, tokens, budget)
+    if out is not None and bracket.impostor:
+        bracket.impostor.save(out)
+    return Bound(
+        bracket.lower,
+        bracket.upper,
+        bracket.witness,
+        no_formula="equivalence of log models is undecidable from two layers on, so no formula bounds them all",
+        impostor=bracket.impostor,
+        target_accepts=accepts(lower(model, tokens), bracket.witness) if bracket.witness else None,
+        alphabet=tokens,
+        impostor_file=os.fspath(out) if out is not None and bracket.impostor else None,
+    )

@@ -1,0 +1,78 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+import crasp
+from crasp.cli.class_options import class_options
+from crasp.cli.options import UNKNOWN, YES, budget_options, finish, input_options, json_option
+from crasp.cli.progress import progress_display
+
+
+@click.command("bound")
+@click.argument("source", metavar="INPUT", required=False)
+@class_options
+@click.option(
+    "--class", "whole_class", is_flag=True, help="Bound every pair of the class; INPUT is optional."
+)
+@click.option(
+    "--teach", metavar="FILE", help="Write a small labelled set of words that rules out every rival."
+)
+@click.option(
+    "-o",
+    "--out",
+    metavar="FILE",
+    help="Write the impostor here. A model's goes to a temporary file otherwise.",
+)
+@input_options
+@budget_options
+@json_option
+def command(
+    source: str | None,
+    whole_class: bool,
+    teach: str | None,
+    out: str | None,
+    output: str | None,
+    plus_is_union: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Say how long training strings must be.
+
+    A learner that returns any program of a class that fits all words up to this length is right at every
+    length. With shorter words it may return the impostor. By default the class is the programs of INPUT's own
+    fragment and size, or the models of its shape.
+
+    \b
+    Examples:
+      crasp bound example:at_least_5
+      crasp bound example:only_a --fragment plus --size 10 --teach words.csv
+      crasp bound --class --fragment plus --size 8
+    """
+    if whole_class and (teach or out):
+        raise click.UsageError("--teach and --out are about one target, so they do not go with --class")
+    language = None if source is None else crasp.load(source, output=output, plus_is_union=plus_is_union)
+    if whole_class:
+        with progress_display() as progress:
+            complexity = crasp.class_bound(language, progress=progress, **options)
+        finish(complexity, as_json=as_json)
+    if language is None:
+        raise click.UsageError("give an INPUT, or --class and --size for a whole class")
+    with progress_display() as progress:
+        result = crasp.bound(language, teach=teach is not None, out=out, progress=progress, **options)
+    if out is None and result.impostor and not isinstance(result.impostor, crasp.Program):
+        from tempfile import mkdtemp
+
+        path = Path(mkdtemp(prefix="crasp-")) / "impostor.safetensors"
+        result.impostor.save(path)
+        result = replace(result, impostor_file=str(path))
+    if teach is None:
+        finish(result, as_json=as_json)
+    if result.teaching_set is None:
+        click.echo(f"{teach} was not written: {result.reason}", err=True)
+    else:
+        from crasp.data.writing import write_dataset
+
+        write_dataset(teach, result.teaching_set)
+    finish(result, as_json=as_json, status=UNKNOWN if result.teaching_set is None else YES)

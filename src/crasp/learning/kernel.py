@@ -1,0 +1,181 @@
+"""The inner loops on minimal automata. They run as plain Python until the work repays loading Numba.
+
+A *node* is a state of a Mealy machine whose only cycles are self-loops: for each token, an output and the next
+node. All machines share one store in which no two nodes behave alike, as in a package of decision diagrams, so
+equal numbers prove equivalence. A formula outputs its truth, and a sum what each position adds to it.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+FALSE, TRUE = 0, 1
+SELF = -1
+
+# The right operand is a node up to MINUS, and a constant from there on.
+BOTH, EITHER, PLUS, MINUS, NOT, TIMES, IS_NEGATIVE = range(7)
+# The constant is what the sum still lacks. It is 1 for the two temporal operators.
+AT_LEAST, BELOW, EXACTLY, PREVIOUSLY, HISTORICALLY = range(7, 12)
+
+_PLAIN_STEPS = 60_000
+_compiling = Lock()
+_steps_taken = 0
+
+
+def run(loop: Callable[..., Any], steps: int, *arguments: Any) -> Any:
+    """Calls a loop of this module that will take about `steps` steps."""
+    global _steps_taken
+    _steps_taken += steps
+    if _steps_taken < _PLAIN_STEPS:
+        return loop(*(item.data if isinstance(item, np.ndarray) else item for item in arguments))
+    with _compiling:
+        compiled = _compiled(loop)
+    return compiled(*arguments)
+
+
+@cache
+def _compiled(loop: Callable[..., Any]) -> Any:
+    import numba
+
+    return numba.njit(loop, cache=True, nogil=True)
+
+
+def combine(
+    op: int,
+    lefts: Any,
+    rights: Any,
+    results: Any,
+    width: int,
+    used: int,
+    nodes: Any,
+    slots: Any,
+    memo: Any,
+    stack: Any,
+) -> tuple[int, int]:
+    """Builds the product machines. Returns how many fitted in `nodes`, and how many nodes are now used.
+
+    `nodes` has `width` numbers a node. `slots` finds a node by its hash, and `memo` recalls recent products.
+    A frame of `stack` is the pair of operands, the next place to fill, and the node under construction.
+    """
+    room, slot_mask, memo_mask = len(nodes) // width, len(slots) - 1, len(memo) // 2 - 1
+    frame_width = width + 3
+    for request in range(len(lefts)):
+        p, q = lefts[request], rights[request]
+        depth = 0
+        while True:
+            result = -1
+            if op <= EITHER:
+                absorbing = FALSE if op == BOTH else TRUE
+                low, high = min(p, q), max(p, q)
+                if low == absorbing or low == high:
+                    result = low
+                elif low <= TRUE:
+                    result = high
+            elif op == EXACTLY:
+                result = FALSE if q < 0 else -1
+            elif op >= AT_LEAST and q <= 0:
+                result = TRUE if op in (AT_LEAST, PREVIOUSLY) else FALSE
+            if result < 0:
+                recall = 2 * ((p * 1540483477 + q * 668265263 + op * 374761393) >> 9 & memo_mask)
+                if memo[recall] == (op + 1) << 58 | p << 29 | q:
+                    result = memo[recall + 1]
+                elif used + depth >= room:
+                    return request, used
+                else:
+                    frame = depth * frame_width
+                    stack[frame], stack[frame + 1], stack[frame + 2] = p, q, 0
+                    depth += 1
+            while depth > 0:
+                frame = (depth - 1) * frame_width
+                left, right, place, row = stack[frame], stack[frame + 1], stack[frame + 2], frame + 3
+                if result >= 0:
+                    stack[row + place - 1] = result
+                    result = -1
+                if place < width:
+                    output, p, q = nodes[left * width + place], nodes[left * width + place + 1], right
+                    p = left if p == SELF else p
+                    if op <= MINUS:
+                        other, q = nodes[right * width + place], nodes[right * width + place + 1]
+                        q = right if q == SELF else q
+                        if op <= EITHER:
+                            output = output & other if op == BOTH else output | other
+                        else:
+                            output = output + other if op == PLUS else output - other
+                    elif op == NOT:
+                        output = 1 - output
+                    elif op == TIMES:
+                        output *= right
+                    elif op == IS_NEGATIVE:
+                        output = 1 if output < 0 else 0
+                    elif op == HISTORICALLY:
+                        q = output
+                    else:
+                        q = right - output
+                        holds = q == 0 if op == EXACTLY else q > 0 if op == BELOW else q <= 0
+                        output = 1 if holds and op != PREVIOUSLY else 0
+                    stack[row + place], stack[row + place + 1], stack[frame + 2] = output, SELF, place + 2
+                    if p != left or q != right:
+                        break
+                    continue
+
+                # The row can equal a successor only if that is its newest one, with loops where it leads there.
+                result, digest = -1, 0
+                for place in range(0, width, 2):
+                    result = max(result, stack[row + place + 1])
+                    digest = (digest + stack[row + place + 1] + 40503 * stack[row + place] + 7) & 0x7FFFFFFF
+                    digest = digest * 1540483477 >> 20 & 0x7FFFFFFF
+                place = 0
+                while result >= 0 and place < width:
+                    following = SELF if stack[row + place + 1] == result else stack[row + place + 1]
+                    start = result * width + place
+                    if nodes[start] != stack[row + place] or nodes[start + 1] != following:
+                        result = -1
+                    place += 2
+                slot = digest & slot_mask
+                while result < 0:
+                    if slots[slot] < 0:
+                        for place in range(width):
+                            nodes[used * width + place] = stack[row + place]
+                        slots[slot] = digest << 32 | used
+                        result = used
+                        used += 1
+                    elif slots[slot] >> 32 == digest:
+                        known = result = slots[slot] & 0xFFFFFFFF
+                        for place in range(width):
+                            if nodes[known * width + place] != stack[row + place]:
+                                result = -1
+                    slot = (slot + 1) & slot_mask
+                recall = 2 * ((left * 1540483477 + right * 668265263 + op * 374761393) >> 9 & memo_mask)
+                memo[recall], memo[recall + 1] = (op + 1) << 58 | left << 29 | right, result
+                depth -= 1
+            if depth == 0:
+                break
+        results[request] = result
+    return len(lefts), used
+
+
+def rehash(old_slots: Any, slots: Any) -> None:
+    mask = len(slots) - 1
+    for index in range(len(old_slots)):
+        if old_slots[index] >= 0:
+            slot = old_slots[index] >> 32 & mask
+            while slots[slot] >= 0:
+                slot = (slot + 1) & mask
+            slots[slot] = old_slots[index]
+
+
+def read(starts: Any, codes: Any, positions: Any, outputs: Any, width: int, nodes: Any) -> None:
+    """Each start's output at every token of `codes`. A word begins wherever the position is 0."""
+    length = len(codes)
+    for row in range(len(starts)):
+        node = starts[row]
+        for column in range(length):
+            if positions[column] == 0:
+                node = starts[row]
+            place = node * width + 2 * codes[column]
+            outputs[row * length + column] = nodes[place]
+            if nodes[place + 1] != SELF:
+                node = nodes[place + 1]

@@ -1,0 +1,122 @@
+"""The training length of a target: impostors raise the lower end, and enumeration closes the bracket."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from crasp.budget import Budget, OutOfBudget
+from crasp.learning.classes import ProgramClass
+from crasp.learning.enumeration import Batch, Enumeration, Progress
+from crasp.learning.impostors import search_impostors
+from crasp.learning.labels import Labels
+from crasp.learning.record import Record
+from crasp.learning.upper import NoFormula, upper_end
+from crasp.logic.alphabet import Tokens
+from crasp.logic.program import Program
+from crasp.machine.evaluate import verdicts
+from crasp.machine.lowering import lower
+
+_GUESSING_SECONDS = 2.0
+_GUESSING_SHARE = 1 / 30
+TOO_LARGE = "the class is too large to go through in the time limit"
+
+
+@dataclass
+class Bracket:
+    """`covered`: the size up to which every program was checked. `reason` says why that is not the class's."""
+
+    record: Record
+    upper: int | None = None
+    no_formula: str | None = None
+    covered: int = 0
+    reason: str | None = None
+    is_enumerated: bool = False
+
+    @classmethod
+    def open(cls, record: Record, target: Program | None) -> "Bracket":
+        try:
+            return cls(record, upper_end(record.program_class, record.tokens, target))
+        except NoFormula as why:
+            return cls(record, no_formula=str(why))
+
+    def cover(self, size: int) -> None:
+        """Notes that the record has settled every pair up to this size."""
+        record = self.record
+        if record.undecided:
+            left, right = (str(side).replace("\n", "; ") for side in record.undecided[0])
+            self.reason = f"it stayed undecided whether  {right}  ever disagrees with  {left}"
+            return
+        if record.ceiling == record.lower:
+            self.covered = size
+        if size == record.program_class.size:
+            self.is_enumerated = True
+            self.upper = record.ceiling if self.upper is None else min(self.upper, record.ceiling)
+            if self.covered < size:
+                self.reason = "some programs may disagree later, but none of them was proved to"
+
+
+class TrainingLength:
+    """Once the class is covered, `words` and their prefixes rule out every rival, if `is_spelled`."""
+
+    def __init__(
+        self,
+        target: Program,
+        program_class: ProgramClass,
+        tokens: Tokens,
+        budget: Budget,
+        progress: Progress | None,
+    ) -> None:
+        self.target, self.budget, self.progress = target, budget, progress
+        self.record = Record(program_class, tokens)
+        self.bracket = Bracket.open(self.record, target)
+        self.words: list[tuple[list[int], list[bool]]] = []
+        self.is_spelled = True
+        self._machine = lower(target, tokens)
+        self._labels = Labels()
+
+    def guess(self) -> None:
+        budget = self.budget
+        seconds = min(budget.seconds_left / 2, max(_GUESSING_SECONDS, budget.timeout * _GUESSING_SHARE))
+        search_impostors(self.target.output, self.record, budget.share(seconds), self.progress)
+
+    def enumerate(self) -> None:
+        """Checks every program, smallest first, for as long as there is hope of finishing."""
+        bracket, record = self.bracket, self.record
+        try:
+            enumeration = Enumeration(record.program_class, record.tokens, self.budget, self.progress)
+            for size in range(1, enumeration.last_size + 1):
+                with closing(enumeration.of_size(size, self._labels.fitting)) as batches:
+                    for batch in batches:
+                        self._settle(batch)
+                bracket.cover(size)
+                if record.undecided or size == record.program_class.size:
+                    return
+                if not enumeration.can_finish(size):
+                    break
+            bracket.reason = TOO_LARGE
+        except OutOfBudget as stop:
+            bracket.reason = str(stop)
+
+    def _settle(self, batch: Batch) -> None:
+        """Compares the target with each program that no witness so far rules out.
+
+        A program that errs on a prefix of a witness disagrees no later than the one that gave that witness.
+        """
+        values = batch.values
+        places = self._labels.fitting(batch.behaviours, values)
+        while len(places):
+            # Neighbours differ by one in a constant, so the middle one rules out half of them.
+            middle = len(places) // 2
+            finding = self.record.settle(self.target.output, batch.formula(places[middle]), self.budget)
+            places = np.delete(places, middle)
+            if codes := self.record.spelled(finding.word):
+                truths = verdicts(self._machine, np.array([codes]))[0].tolist()
+                self.words.append((codes, truths))
+                labelled = [(codes, [(truth, not truth) for truth in truths])]
+                self._labels.extend(labelled)
+                newest = Labels()
+                newest.extend(labelled)
+                places = places[newest.fitting(batch.behaviours, values[places])]
+            elif finding.word:
+                self.is_spelled = False
