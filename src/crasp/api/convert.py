@@ -1,9 +1,9 @@
-"""Translating an input into another form, and joining programs."""
+"""Translating an input into another form, joining programs, and recognising Chen et al.'s class."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from crasp.api.inputs import Alphabet, Source, load_together
+from crasp.api.inputs import Alphabet, Source, load, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
 from crasp.errors import InputError
 from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote
@@ -11,6 +11,7 @@ from crasp.logic.program import Program
 from crasp.logic.words import Word
 from crasp.machine.reader import Language
 from crasp.translate import concatenation
+from crasp.translate.chen import ChenMember, recognise
 from crasp.translate.core import to_core
 from crasp.translate.decompose import to_decomposed, to_tl
 from crasp.translate.depth2 import to_depth2
@@ -111,6 +112,12 @@ def concatenate(
     budget = Budget(timeout, memory)
     programs = [_as_program(language, tokens, budget) for language in languages]
     return concatenation.concatenate(programs, tokens, separator)
+
+
+def chen_member(source: Source) -> ChenMember | None:
+    """The member of Chen et al.'s class (Definition A.1) that a program spells, or None."""
+    language = load(source)
+    return recognise(language) if isinstance(language, Program) else None
 
 
 def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Program:
