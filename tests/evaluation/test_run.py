@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from transformer_support import balanced, random_model, verdicts
 
 import crasp
 
@@ -119,6 +120,22 @@ def test_errors_exit_with_2(arguments, message):
     result = cli("run", *arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_an_empty_file_is_pointed_out(tmp_path):
+    (tmp_path / "words").write_text("// none yet\n")
+    result = cli("run", DYCK, "--file", tmp_path / "words")
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "holds no words" in result.stderr
+
+
+@pytest.mark.parametrize("kind", ["fixed", "log"])
+def test_a_model_in_bulk_and_step_by_step(kind):
+    model = balanced(random_model(1, kind, 8, 4, 4, 1))
+    expected = verdicts(model, "aab" * 40)
+    assert crasp.run(model, "(a a b)^40", positions=True) == expected
+    assert crasp.run(model, "(a a b)^4", positions=True) == expected[:12]
+    assert crasp.run(model, [("aab" * 40)[:end] for end in range(1, 121)]) == expected
 
 
 def test_standard_input_is_answered_line_by_line():

@@ -8,7 +8,7 @@ import click
 
 import crasp
 from crasp.cli.options import input_options, json_option
-from crasp.files import write_text
+from crasp.files import origin_of, write_text
 
 if TYPE_CHECKING:
     from crasp.api.traces import Trace
@@ -85,8 +85,11 @@ def command(
     for file in files:
         if file == "-" and sys.stdin.isatty():
             click.echo("Type a word a line; Ctrl-D ends.", err=True)
+        verdicts = None
         for verdicts in run_stream(language, file, positions=positions, alphabet=alphabet):
             _show(verdicts, positions, as_json)
+        if verdicts is None:
+            click.echo(f"note: {origin_of(file)} holds no words", err=True)
 
 
 def _show(verdicts: list[Any], positions: bool, as_json: bool) -> None:

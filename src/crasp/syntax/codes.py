@@ -13,9 +13,8 @@ from crasp.logic.words import Run
 Codes: TypeAlias = "array[int]"
 CodedRun = tuple[Codes, int]
 
-_NEWLINE, _UNKNOWN = 254, 255
-_SPACES = bytes(byte for byte in range(128) if chr(byte).isspace() and chr(byte) != "\n")
-_MARK_TOKENS = bytes(ord(" " if chr(byte).isspace() else "x") for byte in range(256))
+_SPACE, _NEWLINE, _UNKNOWN = 253, 254, 255
+_MARK_TOKENS = b"x" * _SPACE + b"   "
 
 
 class Batch(NamedTuple):
@@ -53,18 +52,20 @@ class Coding:
             return None
         if ("/" in text and "//" in text) or ("<" in text and OTHER in text):
             return None
-        raw = text.encode()
-        coded = raw.translate(self._table, _SPACES)
-        if _UNKNOWN in coded or ((spaced or len(coded) < len(raw)) and b"xx" in raw.translate(_MARK_TOKENS)):
+        coded = text.encode().translate(self._table)
+        spaced = spaced or _SPACE in coded
+        if _UNKNOWN in coded or (spaced and b"xx" in coded.translate(_MARK_TOKENS)):
             return None
+        if spaced:
+            coded = coded.translate(None, bytes([_SPACE]))
         lines = coded.split(bytes([_NEWLINE]))
         return Batch(array("B", b"".join(lines)), list(map(len, filter(None, lines))))
 
     @cached_property
     def _table(self) -> bytes | None:
-        if len(self.tokens) > _NEWLINE or any(token is not None and len(token) != 1 for token in self.tokens):
+        if len(self.tokens) > _SPACE or any(token is not None and len(token) != 1 for token in self.tokens):
             return None
         other = self._places.get(None, _UNKNOWN)
-        return bytes(
-            _NEWLINE if chr(byte) == "\n" else self._places.get(chr(byte), other) for byte in range(256)
-        )
+        table = bytearray(_SPACE if c.isspace() else self._places.get(c, other) for c in map(chr, range(256)))
+        table[ord("\n")] = _NEWLINE
+        return bytes(table)

@@ -73,6 +73,8 @@ _AND: /&&?|∧/
 
 _CONTINUES_LINE = {"_AND", "_OR", "_IFF", "_IMPLIES", "_TIMES", "PLUS", "MINUS", "RELATION"}
 
+_DEFINITION = re.compile(r"\s*\w+\s*=(?!=)")
+
 _SPELLINGS = {
     "&": "write && for and",
     "and": "write && for and",
@@ -112,12 +114,14 @@ class _JoinLines(PostLex):
                 opened.append(token)
             elif token.type == "CLOSE" and opened:
                 opened.pop()
-            elif token.type == "EQUAL" and opened and end is None and opened[0].line != token.line:
-                break
             previous, end = token.type, None
             yield token
         if opened:
-            raise Misuse(opened[-1].start_pos or 0, "this ( is never closed", "add the missing )")
+            raise _never_closed(opened[-1])
+
+
+def _never_closed(bracket: Token) -> Misuse:
+    return Misuse(bracket.start_pos or 0, "this ( is never closed", "add the missing )")
 
 
 @cache
@@ -138,6 +142,10 @@ def parse_statements(text: str, *, is_cr: bool) -> list[Any]:
             place = token.start_pos if token.type == "_END" else token.end_pos
             raise Misuse(place or 0, "the line ends too early", "an operand is missing") from None
         start = token.start_pos or 0
+        stack = error.state.value_stack
+        opened = [part for part in stack if isinstance(part, Token) and part.type == "OPEN"]
+        if opened and opened[-1].line != token.line and _DEFINITION.match(text, text.rfind("\n", 0, start)):
+            raise _never_closed(opened[-1]) from None
         hint = _SPELLINGS.get(token) if is_cr else None
         if is_cr and re.search(r"\bnot\s+$", text[max(0, start - 20) : start]):
             hint = "write ! for not"
