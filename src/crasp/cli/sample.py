@@ -1,3 +1,4 @@
+import io
 import json
 import sys
 from typing import Any
@@ -5,6 +6,7 @@ from typing import Any
 import click
 
 import crasp
+from crasp.cli.check import unknown_past_limits
 from crasp.cli.options import UNKNOWN, YES, budget_options, input_options, json_option, seed_option
 from crasp.cli.progress import progress_display
 
@@ -74,7 +76,7 @@ def command(
     language = (
         crasp.load(source, output=output, plus_is_union=plus_is_union) if output or plus_is_union else source
     )
-    with progress_display() as progress:
+    with unknown_past_limits(), progress_display() as progress:
         sample = crasp.sample(language, splits=splits or (), progress=progress, **options)
     if out:
         files = list(map(str, sample.save(out, format=format, per_bin=per_bin)))
@@ -83,6 +85,8 @@ def command(
     elif as_json:
         click.echo(json.dumps({**sample.to_json(), "rows": list(sample)}))
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         write_rows([sys.stdout], sample, format_of(None, format))
         for note in sample.notes:
             click.echo(f"note: {note}", err=True)

@@ -43,8 +43,8 @@ class Audit:
     empty_words: int
 
     def to_json(self) -> dict[str, Any]:
-        found = {"wrong_labels": self.wrong_labels, "duplicates": self.duplicates, "overlaps": self.overlaps}
-        lists = {name: [row._asdict() for row in rows] for name, rows in found.items()}
+        names = ("wrong_labels", "duplicates", "overlaps")
+        lists = {name: [row._asdict() for row in getattr(self, name)] for name in names}
         return {"rows": self.rows, **lists, "empty_words": self.empty_words}
 
     def _summary(self) -> str:
@@ -131,7 +131,7 @@ def _meanings(examples: Sequence[Example], words: list[Codes], labeller: Labelle
 def _faults(
     example: Example, word: Codes, verdicts: bytes, meanings: dict[str, int], labeller: Labeller
 ) -> Iterator[tuple[int, str]]:
-    if not verdicts.endswith(bytes(example.labels)):
+    if example.is_split or not verdicts.endswith(bytes(example.labels)):
         for length, label in example.labelled_lengths():
             if label != verdicts[length - 1]:
                 yield length, "is rejected, but labelled 1" if label else "is accepted, but labelled 0"

@@ -67,7 +67,7 @@ class Counts:
     def draw(
         self, wanted: Mapping[int, int], verdict: bool, rng: np.random.Generator, budget: Budget
     ) -> list[bytes]:
-        """So many words of each length, in random order. Where `total` is known they differ, and may run out."""
+        """So many words of each length, in random order. If `total` is known, none comes twice."""
         lengths: list[int] = []
         shares = []
         for length in sorted(wanted, reverse=True):

@@ -18,7 +18,7 @@ class Example(NamedTuple):
     """`labels` are the verdicts on the word's last prefixes: on the word alone, or on every prefix.
 
     A row may instead have `states`, a name for the state after each prefix, or `following`, the tokens that
-    may come after each prefix.
+    may come after each prefix. It `is_split` if its label and that of its last prefix are opposite.
     """
 
     word: Tokens
@@ -26,6 +26,7 @@ class Example(NamedTuple):
     line: int = 0
     states: tuple[str, ...] = ()
     following: tuple[Tokens, ...] = ()
+    is_split: bool = False
 
     @property
     def accepted(self) -> bool:
@@ -33,7 +34,9 @@ class Example(NamedTuple):
 
     def labelled_lengths(self) -> Iterator[tuple[int, bool]]:
         """The length of each prefix that has a verdict, and that verdict."""
-        return enumerate(self.labels, len(self.word) - len(self.labels) + 1)
+        yield from enumerate(self.labels, len(self.word) - len(self.labels) + 1)
+        if self.is_split:
+            yield len(self.word), not self.accepted
 
 
 class Contradiction(NamedTuple):

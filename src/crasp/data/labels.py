@@ -1,4 +1,4 @@
-"""What a language says at each position of a word: the verdict, the DFA's state, the tokens that may follow."""
+"""What a language says at each position of a word: its verdict, DFA state and next tokens."""
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property

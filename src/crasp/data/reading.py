@@ -21,7 +21,7 @@ _PARTNERS = {"src": "tgt", "source": "target"}
 def read_dataset(
     path: StrPath, targets: StrPath | None = None, *, tokens: Tokens | None = None, need_labels: bool = True
 ) -> Dataset:
-    """The rows of one file, or of a source file and its `targets`. `NAME_src.txt` finds `NAME_tgt.txt` itself.
+    """The rows of one file, or of a source file and its `targets`. `NAME_src.txt` finds `NAME_tgt.txt`.
 
     `tokens` say whether a word without spaces is split into characters; without them the file's other words
     do. A token outside closed `tokens` is an error, and one outside open `tokens` is kept as it is. With
@@ -97,6 +97,10 @@ class _Words:
         return tuple(map(self._vocabulary.setdefault, word, word))
 
     def _parsed(self, record: Record) -> list[Token]:
+        if "\n" in record.word.strip():
+            raise InputError(
+                f"{self._origin}:{record.line}: this word goes on past its line: is a quote stray?"
+            )
         try:
             runs = self._syntax.runs(record.word)
         except Mistake as mistake:
@@ -136,7 +140,8 @@ def _is_token_list(value: Any) -> bool:
 
 
 def _example(record: Record, word: Tokens, place: str) -> Example:
-    labels = _verdicts(record.labels, place)
+    verdict = _verdicts(record.label, place)
+    labels = _verdicts(record.prefixes, place) or verdict
     states, following = _states(record.states, place), _following(record.following, place)
     # Some data sets also give the state before the first token.
     states = states[len(states) == len(word) + 1 :]
@@ -147,7 +152,7 @@ def _example(record: Record, word: Tokens, place: str) -> Example:
     ):
         if count and count != len(word):
             raise InputError(f"{place}: {count:,} {name} for a word of {len(word):,} tokens")
-    return Example(word, labels, record.line, states, following)
+    return Example(word, labels, record.line, states, following, bool(verdict) and verdict[-1] != labels[-1])
 
 
 def _verdicts(value: Any, place: str) -> tuple[bool, ...]:

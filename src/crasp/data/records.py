@@ -13,16 +13,14 @@ from crasp.files import StrPath, origin_of
 # The names of each column or key, likeliest first.
 NAMES = {
     "word": ("word", "words", "string", "sequence", "input", "tokens", "text", "source", "src"),
-    "labels": (
-        *("prefixes", "labels", "label", "accepted", "verdict", "accept"),
-        *("target", "tgt", "output", "class", "member", "y"),
-    ),
+    "label": ("label", "accepted", "verdict", "accept", "target", "tgt", "output", "class", "member", "y"),
+    "prefixes": ("prefixes", "labels"),
     "states": ("states",),
     "following": ("next",),
 }
 VERDICTS = {
-    **dict.fromkeys(["1", "true", "yes", "+", "accept", "accepted", "t", "y", "+1", "1.0"], True),
-    **dict.fromkeys(["0", "false", "no", "-", "reject", "rejected", "f", "n", "-1", "0.0", "−"], False),
+    **dict.fromkeys(["1", "true", "yes", "+", "accept", "accepted", "t", "+1", "1.0"], True),
+    **dict.fromkeys(["0", "false", "no", "-", "reject", "rejected", "f", "-1", "0.0", "−"], False),
 }
 
 
@@ -31,7 +29,8 @@ class Record(NamedTuple):
 
     line: int
     word: Any
-    labels: Any = None
+    label: Any = None
+    prefixes: Any = None
     states: Any = None
     following: Any = None
     # In a pair of files, `line` is that of the labels.
@@ -93,7 +92,7 @@ def _named_records(table: Table) -> Iterator[Record]:
     header = table.header or []
     columns = [table.column(names) for names in NAMES.values()]
     unnamed = [place for place, name in enumerate(header) if name and place != columns[0]]
-    if columns[1:] == [None] * 3 and len(unnamed) == 1:
+    if set(columns[1:]) == {None} and len(unnamed) == 1:
         columns[1] = unnamed[0]
     for row in table.rows:
         if len(row.cells) > len(header):
@@ -103,7 +102,8 @@ def _named_records(table: Table) -> Iterator[Record]:
             )
         # Files that were joined repeat their header.
         if [cell.casefold() for cell in row.cells] != header:
-            yield Record(row.line, *(None if column is None else row.cell(column) for column in columns))
+            fields: list[Any] = [None if column is None else row.cell(column) for column in columns]
+            yield Record(row.line, *fields)
 
 
 def _is_label(cell: str, word: str) -> bool:

@@ -51,7 +51,7 @@ class Drawn(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Sample:
-    """Iterating gives the rows, as `rows` does. `input` is the program's text, the regex or the model's file."""
+    """Iterating gives its `rows`. `input` is the program's text, the regex or the model's file."""
 
     input: str
     seed: int
@@ -68,7 +68,7 @@ class Sample:
         return self.rows()
 
     def rows(self, *, split: str | None = None, bin: str | None = None) -> Iterator[Fields]:
-        """Each has `word`, `label`, any labels for each position, `kind`, `bin`, and its `split` if it has one."""
+        """Each has `word`, `label`, any labels for each position, `kind`, `bin`, and any `split`."""
         for name, known in ((split, self.splits), (bin, self._bins)):
             if name is not None and name not in known:
                 raise InputError(f"this sample has {', '.join(known) or 'no splits'}, not {name!r}")
@@ -139,7 +139,8 @@ class Sample:
 
     def __str__(self) -> str:
         counts = [
-            f"length {bin}: {', '.join(f'{part.found:,} {part.kind}' for part in self.parts if part.bin == bin)}"
+            f"length {bin}: "
+            + ", ".join(f"{part.found:,} {part.kind}" for part in self.parts if part.bin == bin)
             for bin in self._bins
         ]
         return "\n".join([*counts, *(f"note: {note}" for note in self.notes)])

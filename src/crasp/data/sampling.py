@@ -60,7 +60,7 @@ class Sampler:
         return draw
 
     def near_misses(self, lengths: range, count: int) -> Draw:
-        """Rejected words that are accepted once a token is replaced, added, dropped or swapped with the next."""
+        """Rejected words that one replaced, added, dropped or swapped token would get accepted."""
         with self._drawing(lengths, is_exact=False) as draw:
             self._beside_accepted(lengths, count, draw, both_sides=False)
         return draw
@@ -68,7 +68,7 @@ class Sampler:
     def boundary(self, lengths: range, count: int) -> Draw:
         """Words whose verdict would change if one comparison's constant moved a little, either way.
 
-        Where no comparison has any, as in a regex, these are pairs of words one edit apart with opposite verdicts.
+        Where no comparison has any, as in a regex: words one edit apart that have opposite verdicts.
         """
         with self._drawing(lengths, is_exact=False) as draw:
             if isinstance(program := self._drawer.language, Program):

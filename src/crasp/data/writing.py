@@ -29,7 +29,7 @@ _spelled = lru_cache(maxsize=4096)(spell_token)
 
 
 def word_text(word: Tokens, *, in_cell: bool = False) -> str:
-    """Tokens with spaces between them. Quotes on the first keep it whole, or keep a cell from being computed."""
+    """Tokens with spaces between them. Quotes on the first keep it whole, or keep a cell as text."""
     first, *rest = map(_spelled, word)
     text = " ".join([first, *rest])
     is_ambiguous = not rest and (len(first) > 1 or first == "ε")

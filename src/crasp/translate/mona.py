@@ -20,10 +20,12 @@ _HEADER = """\
 _ADDERS = """\
 # At each position, X + Y + Z = S + 2 C.
 pred add(var2 X, Y, Z, S, C) = all1 q:
-  (q in S <=> (q in X <=> (q in Y <=> q in Z))) & (q in C <=> q in X & q in Y | q in Z & (q in X | q in Y));
+  (q in S <=> (q in X <=> (q in Y <=> q in Z))) &
+  (q in C <=> q in X & q in Y | q in Z & (q in X | q in Y));
 # Up to p, one bit B of a counter takes in X and Y and carries into C. It starts at 0 or at 1.
 pred bit(var1 p, var2 X, Y, B, C) = all1 q: q <= p =>
-  (q + 1 in B <=> (q in X <=> (q in Y <=> q in B))) & (q in C <=> q in X & q in Y | q in B & (q in X | q in Y));
+  (q + 1 in B <=> (q in X <=> (q in Y <=> q in B))) &
+  (q in C <=> q in X & q in Y | q in B & (q in X | q in Y));
 pred bit0(var1 p, var2 X, Y, C) = ex2 B: 0 notin B & bit(p, X, Y, B, C);
 pred bit1(var1 p, var2 X, Y, C) = ex2 B: 0 in B & bit(p, X, Y, B, C);"""
 
@@ -108,7 +110,7 @@ def _threshold(
 
 
 def _counter(weights: dict[str, int], bound: int) -> str:
-    """The weighted sizes of the sets, up to p, reach `bound`: a counter that starts that far short overflows."""
+    """The sets' weighted sizes up to p reach `bound`: a counter that starts that far short overflows."""
     width = (bound - 1).bit_length()
     start = (1 << width) - bound
     _check_size(width * len(weights) * len("ex2 S0, C0: add(X0, X0, X0, S0, C0) & "))

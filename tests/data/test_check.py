@@ -1,0 +1,57 @@
+"""`crasp run --check`: auditing data sets."""
+
+import json
+
+import pytest
+
+import crasp
+
+from support import REAL, cli, needs_real
+
+
+def test_only_wrong_labels_fail_the_audit(tmp_path):
+    train, test = tmp_path / "train.csv", tmp_path / "test.csv"
+    train.write_text("word,label\nab,1\nba,0\na b,1\n")
+    test.write_text("aabb,yes\nba,no\n")
+    result = cli("run", "example:dyck", "--check", train, test, "--json")
+    found = json.loads(result.stdout)
+    assert (result.exit_code, found["rows"], found["wrong_labels"]) == (0, 5, [])
+    assert [(row["line"], row["first_line"]) for row in found["duplicates"]] == [(4, 2)]
+    assert found["overlaps"] == [{"file": str(test), "line": 2, "first_file": str(train), "first_line": 3}]
+    test.write_text("aabb,yes\nba,yes\n")
+    result = cli("run", "example:dyck", "--check", test)
+    assert result.exit_code == 1 and "test.csv:2: b a is rejected, but labelled 1" in result.stdout
+
+
+def test_words_that_differ_only_in_unmentioned_tokens_are_not_repeats(tmp_path):
+    (tmp_path / "d.csv").write_text("ax,1\nay,1\nxy,0\n")
+    audit = crasp.check('#"a" >= 1', tmp_path / "d.csv")
+    assert not audit.wrong_labels and not audit.duplicates
+
+
+@pytest.mark.parametrize(
+    ("row", "position"),
+    [
+        ({"prefixes": [0, 0, 0, 1]}, 2),
+        ({"prefixes": [0, 1, 0, 1], "label": 0}, 4),
+        ({"next": [["a", "b"], ["a"], ["b"], ["a"]]}, 3),
+        ({"states": ["odd", "even", "odd", "odd"]}, 4),
+    ],
+)
+def test_labels_for_each_position(tmp_path, row, position):
+    (tmp_path / "d.jsonl").write_text(json.dumps({"word": "abab", **row}))
+    (wrong,) = crasp.check("example:dyck_4", tmp_path / "d.jsonl").wrong_labels
+    assert (wrong.line, wrong.position) == (1, position)
+
+
+@needs_real
+def test_published_data_sets(tmp_path):
+    result = cli("run", "re:a+b+a+", "--check", *sorted(REAL.glob("datasets/L3_*")))
+    assert result.exit_code == 0 and "0 wrong labels, 22 repeated rows" in result.stdout
+    assert not crasp.check("re:(aa)*", REAL / "datasets/aa_star_src.txt").wrong_labels
+    assert not crasp.check("re:(ab)+a+", REAL / "datasets/ab_a_states.jsonl").wrong_labels
+    lines = (REAL / "datasets/L3_tgt.txt").read_text().splitlines()
+    lines[41] = "1" + lines[41][1:]
+    (tmp_path / "flipped.txt").write_text("\n".join(lines))
+    audit = crasp.check("re:a+b+a+", REAL / "datasets/L3_src.txt", targets=tmp_path / "flipped.txt")
+    assert [(wrong.line, wrong.position) for wrong in audit.wrong_labels] == [(42, 1)]

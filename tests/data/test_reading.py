@@ -1,0 +1,156 @@
+"""Labelled data as people save it gives the clean file's rows, or a message that names the place."""
+
+import random
+
+import pytest
+
+from crasp import CraspError, InputError, LimitError
+from crasp.data import reading, tables
+from crasp.data.reading import read_dataset, read_datasets
+from crasp.data.tables import read_table
+
+CLEAN = [(tuple("0011"), True), (tuple("NA"), False), (("é",), True)]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="data.csv"):
+        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return tmp_path / name
+
+    return save
+
+
+def rows(dataset):
+    return [(example.word, example.accepted) for example in dataset.examples]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "word,label\n0011,1\nNA,0\né,1\n",
+        "\ufeffword,label\r\n0011,1\r\nNA,0\r\né,1",
+        "Label;WORD\nYES;0011\n;\n\nNo;NA\nyes;é\n",
+        "My words, part 1\n\nid\tString\tAccepted\n1\t0011\tTRUE\n2\tNA\tfalse\n3\té\tTrue\n",
+        ' word , label \n "0011" , + \n NA , - \n é , + \n',
+        ",word,label,\n0,0011,1.0,\n1,NA,0.0,\n2,é,1.0,\n",
+        "0011,accept\nNA,reject\né,Accept\n",
+        "1\t0011\n0\tNA\n1\té\n",
+        "0011 1\nNA 0\né 1\n",
+        "Words\nx,y\n0011,1\n// a comment\nNA,0\né,1\n",
+        "word,in the language\n0 0 1 1,1\nN A,0\n,1\né,1\n",
+        "word,label\n0^2 1^2,1\nword,label\nNA,0\né,1\n",
+        '{"word": "0011", "label": true}\n\n{"Input": ["N","A"], "Target":0}\n{"word": "é", "label": "yes"}',
+    ],
+)
+def test_every_form_gives_the_same_rows(saved, text):
+    assert rows(read_dataset(saved(text))) == CLEAN
+
+
+def test_rows_keep_their_lines(saved):
+    dataset = read_dataset(saved('Title\nword,label,note\n\nab,1,"two\nlines"\nba,0\n,1\n'))
+    assert [example.line for example in dataset.examples] == [4, 6]
+    assert dataset.empty_lines == (7,)
+
+
+def test_a_word_without_spaces_is_split_as_the_other_words_are(saved):
+    path = saved("open close,1\nopen,0\n")
+    assert rows(read_dataset(path)) == [(("open", "close"), True), (("open",), False)]
+    assert rows(read_dataset(saved("open,0\n"), tokens=("close", None))) == [(("open",), False)]
+
+
+def test_paired_files_find_each_other(saved):
+    source, targets = saved("aab\n\nb a\nab\n", "x_src.txt"), saved("001\nno yes\n1", "x_tgt.txt")
+    for dataset in (read_dataset(source), read_dataset(targets), *read_datasets([source, targets])):
+        assert [e.labels for e in dataset.examples] == [(False, False, True), (False, True), (True,)]
+    assert len(read_datasets([source, targets])) == 1
+    assert rows(read_dataset(saved("ab", "words"), saved("+-", "answers"))) == [(("a", "b"), False)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("word,label\nab,1\nba,maybe\n", r'data.csv:3: "maybe" is not a label'),
+        ("ab,maybe\nba,1\naab,0\n", r'data.csv:1: "maybe" is not a label'),
+        ("ab\nba,1\naab,0\n", "data.csv:1: this word has no label"),
+        ("word,label\nab,1\na,b,1\n", "data.csv:3: this row has 3 cells"),
+        ('label,word\n1,"ab\n0,ba\n', "data.csv:2: a quote opens here"),
+        ('label,word\n1,"ab\n0,"ba\n', "data.csv:2: this word goes on past its line"),
+        ("word,label\naab,01\n", "data.csv:2: 2 labels for a word of 3 tokens"),
+        ("0,1\n1,1\n", "either column could hold the labels"),
+        ("ab\nba\n", "no rows of a word and a label"),
+        ("ab,1\nba,0\naab,0\nab b,1\n", "data.csv:4: this word is split at its spaces"),
+        ('{"word": "ab", "label": 1}\n{"word": "ab"', "data.csv:2: this is not one JSON value"),
+        ('{"word": {}, "label": 1}', "data.csv:1: a word is a string or a list"),
+        ('{"word": ' + "[" * 100_000, "nested too deeply"),
+        ("word,label\n", "has no labelled words"),
+        ("word,label\né,1\n".encode("utf-16"), "save it as UTF-8"),
+    ],
+    ids=range(15),
+)
+def test_bad_data_names_cause_and_line(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_dataset(saved(text))
+
+
+def test_a_closed_alphabet_names_the_stray_token(saved):
+    for text in ("ab,1\nac,0\n", '{"word": "a", "label": 1}\n{"word": ["c"], "label": 1}'):
+        with pytest.raises(InputError, match=r'data.csv:2.*"c" is outside the alphabet'):
+            read_dataset(saved(text), tokens=("a", "b"))
+
+
+def test_paired_files_of_unequal_length_are_refused(saved):
+    with pytest.raises(InputError, match=r"has 2 words, but .* has 1 lines"):
+        read_dataset(saved("a\nb\n", "s"), saved("1\n", "t"))
+
+
+def test_contradictions_name_both_lines(saved):
+    with pytest.raises(InputError, match="line 3 accepts a b and line 1 rejects it"):
+        read_dataset(saved("ab,0\nb,1\nab,1\n")).require_consistent()
+    dataset = read_dataset(saved("word,label\naab,010\naaa,000\nab,0\n"))
+    assert dataset.contradictions() == [(("a", "a"), 2, 3)]
+
+
+def test_limits(saved, monkeypatch):
+    with pytest.raises(LimitError, match=f"{reading.MAX_DATA_TOKENS:,} tokens"):
+        read_dataset(saved(f"a^{reading.MAX_DATA_TOKENS + 1},1\n"))
+    with pytest.raises(LimitError, match="lines"):
+        read_dataset(saved("\n" * (tables.MAX_TABLE_LINES + 1)))
+    monkeypatch.setattr(tables, "MAX_TABLE_CHARACTERS", 4)
+    with pytest.raises(LimitError, match="characters"):
+        read_dataset(saved("aab,1"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.txt", "a{1,2}|b\n\n(a;b)*\n"),
+        ("list.csv", 'Regex\n"a{1,2}|b"\n(a;b)*\n'),
+        ("list.csv", 'Our list\nid,REGEX\n1,"a{1,2}|b"\n2, (a;b)*\n'),
+        ("list.tsv", "regex\tnote\na{1,2}|b\tx\n(a;b)*\t\n"),
+    ],
+)
+def test_a_list_keeps_the_separators_inside_its_cells(saved, name, text):
+    table = read_table(saved(text, name), ["regex"])
+    assert [row.cell(table.column(["regex"]) or 0) for row in table.rows] == ["a{1,2}|b", "(a;b)*"]
+
+
+def test_noise_raises_only_our_errors(saved):
+    pieces = [
+        *'ab01,;\t \n\n"^()[]{}:\\\0',
+        "word",
+        "label",
+        "next",
+        "states",
+        '{"word":',
+        ',"label":',
+        "null",
+    ]
+    rng, outcomes = random.Random(0), set()
+    for _ in range(1500):
+        try:
+            read_dataset(saved("".join(rng.choices(pieces, k=rng.randint(1, 14)))), need_labels=False)
+            outcomes.add("read")
+        except CraspError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
