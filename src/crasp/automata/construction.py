@@ -42,7 +42,7 @@ def build_program(analysis: Analysis, tokens: Tokens, budget: Budget) -> Program
     """A small program in the analysis's fragment. Raises `UnsupportedError` where that is `none`."""
     if analysis.fragment == "none":
         reason = find_obstacle(analysis, tokens, budget)
-        raise UnsupportedError(f"no C-RASP program defines this language. {reason}")
+        raise UnsupportedError(f"no C-RASP program defines this language.\n{reason}")
     if len(analysis.table) > MAX_PROGRAM_STATES:
         raise LimitError(f"programs are built for automata up to the limit of {MAX_PROGRAM_STATES:,} states")
     groups = analysis.table.alike_codes()
@@ -60,7 +60,7 @@ def build_program(analysis: Analysis, tokens: Tokens, budget: Budget) -> Program
         tracker = Tracker(analysis, columns, sink, budget)
         output = _output(tracker, sink)
         variants += [(formula, tracker.names) for formula in (simplify(output, tokens), output)]
-    output, names = min(variants, key=lambda variant: measure(variant[0]).size or 0)
+    output, names = min(variants, key=lambda variant: (measure(variant[0]).size, len(str(variant[0]))))
 
     uses = Counter(arg for node in walk(output) for arg in node.args)
     lines = [

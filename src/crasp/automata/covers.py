@@ -16,6 +16,8 @@ from crasp.logic.formula import Formula
 from crasp.translate.connectives import conjoin, disjoin
 
 _MOST_FACTORINGS = 3
+# How much longer a cover of the other side may get, in the hope that it needs fewer shared lines.
+_PATIENCE = 8
 
 
 class Range(NamedTuple):
@@ -43,6 +45,8 @@ class Coverer:
         self.everything = (1 << states * len(columns)) - 1
         first_column = self.everything // ((1 << len(columns)) - 1)
         self.reading = [first_column << code for code in range(len(columns))]
+        self._unnamed = next((code for code, column in enumerate(columns) if None in column), None)
+        self._token_tests: dict[tuple[int, ...], Fact] = {}
 
     def separate(self, wanted: int, unwanted: int, paid: int = 0) -> Fact:
         """True at `wanted`, false at `unwanted`, and free elsewhere. `paid` is what is needed anyway.
@@ -52,7 +56,8 @@ class Coverer:
         is_flipped = unwanted.bit_count() < wanted.bit_count()
         few, many = (unwanted, wanted) if is_flipped else (wanted, unwanted)
         first = self._cover(few, many, paid, inf)
-        second = self._cover(many, few, paid, inf if first is None else _cost(first, paid) + 1)
+        limit = inf if first is None else min(_cost(first, paid), first.size + _PATIENCE) + 1
+        second = self._cover(many, few, paid, limit)
         direct, opposite = (second, first) if is_flipped else (first, second)
         options = [fact for fact in (direct, opposite and ~opposite) if fact is not None]
         return min(options, key=lambda fact: _cost(fact, paid))
@@ -61,17 +66,24 @@ class Coverer:
         """The token has one of `codes` and none of `excluded`: whichever of the two is shorter to say."""
         if not excluded:
             return NO_CONDITION
-        options = []
-        for side in (codes, excluded):
-            tokens = [token for code in side for token in self.columns[code] if token is not None]
-            if not any(None in self.columns[code] for code in side):
-                holds = union(self.reading[code] for code in side)
-                fact = Fact((any_of(tokens),), holds, self.everything ^ holds, 2 * len(tokens) - 1)
-                options.append(fact if side is codes else ~fact)
+        options = [
+            self._token_test(tuple(side)) if side is codes else ~self._token_test(tuple(side))
+            for side in (codes, excluded)
+            if self._unnamed not in side
+        ]
         return min(options, key=lambda fact: fact.size)
 
+    def _token_test(self, codes: tuple[int, ...]) -> Fact:
+        if codes not in self._token_tests:
+            tokens = [token for code in codes for token in self.columns[code] if token is not None]
+            holds = union(self.reading[code] for code in codes)
+            self._token_tests[codes] = Fact(
+                (any_of(tokens),), holds, self.everything ^ holds, 2 * len(tokens) - 1
+            )
+        return self._token_tests[codes]
+
     def _cover(self, wanted: int, unwanted: int, paid: int, limit: float) -> Fact | None:
-        """None if the known facts do not suffice, or cost more than `limit`."""
+        """None if the known facts do not suffice, or the formula would be longer than `limit`."""
         cubes: list[Fact] = []
         missing, size, needs = wanted, 0, 0
         while missing:
@@ -101,7 +113,7 @@ class Coverer:
         """A conjunction that holds at the first of `missing`, at many others, and nowhere in `unwanted`."""
         seed = missing & -missing
         state, code = divmod(seed.bit_length() - 1, len(self.columns))
-        options = list(self._options(state, seed))
+        options = [option for option in self._options(state, seed) if option[0].fails & unwanted]
         # One attempt leaves the other tokens to a test of the token, and one does without such a test.
         attempts = dict.fromkeys([unwanted, unwanted & self.reading[code]])
         cubes = filter(None, (self._cube(options, missing, unwanted, rivals, paid) for rivals in attempts))

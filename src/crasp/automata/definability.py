@@ -78,7 +78,7 @@ def _split(table: Mealy, states: list[int], budget: Budget) -> Component:
 
 
 def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> list[Potential]:
-    """A basis of the potentials over `blocks`, the simplest first. Each is 0 at the first state."""
+    """A basis of the potentials over `blocks`, the most useful first. Each is 0 at the first state."""
     from flint import fmpz_mat
 
     types: dict[Type, int] = {}
@@ -119,4 +119,10 @@ def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> list[Po
         for source, kind, target in tree:
             values[target] = values[source] + weights[kind]
         potentials.append(Potential(blocks, {t: w for t, w in zip(types, weights, strict=True) if w}, values))
-    return sorted(potentials, key=lambda potential: sum(map(abs, potential.weights.values())))
+    count = len(set(blocks.values()))
+
+    def splits_per_weight(potential: Potential) -> float:
+        parts = {(blocks[state], value) for state, value in potential.values.items()}
+        return (len(parts) - count) / sum(map(abs, potential.weights.values()))
+
+    return sorted(potentials, key=splits_per_weight, reverse=True)

@@ -5,7 +5,7 @@ A set of transitions is an integer, with bit `state * width + code` for each mem
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import or_
 
@@ -57,6 +57,7 @@ class Gauge:
     at_least: list[int]
     at_most: list[int]
     guard: Fact = NO_CONDITION
+    _facts: dict[tuple[int | None, int | None], Fact] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -75,6 +76,11 @@ class Gauge:
 
     def between(self, low: int | None, high: int | None) -> Fact:
         """The term lies between the values at these places. None leaves that side open."""
+        if (low, high) not in self._facts:
+            self._facts[low, high] = self.guard & self._comparison(low, high)
+        return self._facts[low, high]
+
+    def _comparison(self, low: int | None, high: int | None) -> Fact:
         holds, fails = -1, 0
         if low is not None:
             holds &= self.at_least[low]
@@ -88,7 +94,7 @@ class Gauge:
         else:
             formula = self.term.compare("==" if low == high else "<=" if low is None else ">=", limits[0])
         size = sum(self.size + 1 + bits(limit) for limit in limits) + len(limits) - 1
-        return self.guard & Fact((formula,), holds, fails, size, self.needs)
+        return Fact((formula,), holds, fails, size, self.needs)
 
 
 def union(sets: Iterable[int]) -> int:

@@ -46,11 +46,11 @@ class Obstacle:
             f" {'+-'[factor < 0]} {'' if abs(factor) == 1 else f'{abs(factor)}·'}[{loop}]"
             for factor, loop in self.loops
         )
+        place = f"after [{self.u}]" if self.u.runs else "the start"
         return (
-            f"No count tells state {first} ({f'after [{self.u}]' if self.u.runs else 'the start'}) from state "
-            f"{second}, which [{self.x}] leads to from there: [{self.x}] counts like a combination of loops at "
-            f"state {first}, {summands.removeprefix(' + ')}. Yet [{self.z}] tells them apart: "
-            f"[{accepted}] is accepted and [{rejected}] is not."
+            f"No count tells state {first} ({place}) from state {second} (after a further [{self.x}]).\n"
+            f"[{self.x}] counts like a sum of loops at state {first}: {summands.removeprefix(' + ')}.\n"
+            f"Yet [{self.z}] tells them apart: [{accepted}] is accepted and [{rejected}] is not."
         )
 
 
@@ -119,7 +119,7 @@ class _Tree:
 def _loops(
     table: Mealy, blocks: dict[int, int], outward: _Tree, x: Codes, budget: Budget
 ) -> list[tuple[Fraction, Codes]]:
-    """Short loops at the root of `outward`, with factors under which their type counts add up to those of `x`."""
+    """Short loops at the root of `outward`, with factors that make their type counts sum to those of `x`."""
     from flint import fmpq_mat
 
     steps = [

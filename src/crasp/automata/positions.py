@@ -7,7 +7,7 @@ from crasp.logic.alphabet import Token
 from crasp.machine.reader import Reader
 from crasp.syntax.regex import OneOf, Operator, Regex
 
-MAX_SUBSET_STEPS = 4_000_000
+MAX_SUBSET_STEPS = 12_000_000
 
 
 class Positions(Reader):

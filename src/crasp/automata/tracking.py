@@ -72,7 +72,7 @@ class Tracker:
         return ((1 << size) - 1) << (self._units - size)
 
     def _count_tokens(self, codes: list[int], budget: Budget) -> None:
-        """Adds how often the tokens have occurred. It is never needed, but often the shortest thing to say."""
+        """Adds how often the tokens have occurred. That is never needed, but often shortest."""
         counted = self._coverer.among(codes, [code for code in range(self.table.width) if code not in codes])
         fewest, most = [inf] * len(self.components), [0.0] * len(self.components)
         fewest[0] = 0
@@ -93,9 +93,9 @@ class Tracker:
                     fewest[target] = min(fewest[target], fewest[place] + step)
                     most[target] = max(most[target], most[place] + step)
             inside = self._inside[place]
-            for step, transitions in enumerate((inside & counted.fails, inside & counted.holds)):
-                lows[fewest[place] + step] |= transitions
-                highs[most[place] + step] |= transitions
+            for added, transitions in enumerate((inside & counted.fails, inside & counted.holds)):
+                lows[fewest[place] + added] |= transitions
+                highs[most[place] + added] |= transitions
             seen |= inside if fewest[place] else 0
             unseen |= 0 if most[place] else inside
         formula, size = conjoin(counted.parts), 1 + max(1, counted.size)
@@ -141,7 +141,7 @@ class Tracker:
         # So far only words that have not left the component mattered. From here on, all do.
         entered = replace(entered, fails=entered.fails & ~self._may_follow[place])
         within = replace(entered & not_left, holds=inside, fails=self.live ^ inside)
-        # A potential drifts once its component is left. The guard lets a search see that it no longer matters.
+        # A potential drifts once its component is left. The guard shows a search that it no longer matters.
         gauges = [replace(known, guard=not_left) for known in local if isinstance(known, Gauge)]
         facts = [fact for half in (entered, not_left, within) if half.parts for fact in (half, ~half)]
         local[:] = [*facts, *gauges]

@@ -1,0 +1,194 @@
+import csv
+import json
+import random
+import re
+from collections import Counter
+
+import pytest
+
+import crasp
+from crasp.automata import construction
+from crasp.automata.definability import analyse
+from crasp.automata.mealy import Mealy, explore
+from crasp.automata.obstacle import find_obstacle
+from crasp.budget import Budget
+from crasp.decide.states import reader_of
+
+import naive
+from random_programs import random_program
+from support import REAL, cli, needs_real
+
+
+def dyck(depth):
+    return "re:" + "(a" * depth + "b)*" * depth
+
+
+@pytest.mark.parametrize(
+    ("pattern", "last_token", "end_marker"),
+    [
+        ("(aa|cd)*", "none", "none"),
+        ("(ab|bba)*", "none", "none"),
+        ("(cab|a)*", "full", "full"),
+        ("(ac|abba)*", "full", "full"),
+        ("(a|b)*b", "plus", "none"),
+        ("a+b+a+", "plus", "plus"),
+        (".*", "plus", "plus"),
+        ("∅", "plus", "plus"),
+    ],
+)
+def test_known_languages(pattern, last_token, end_marker):
+    for flags, fragment in (([], last_token), (["--end-marker"], end_marker)):
+        result = cli("define", f"re:{pattern}", "--json", *flags)
+        answer = json.loads(result.stdout)
+        assert (answer["fragment"], result.exit_code) == (fragment, fragment == "none")
+        assert (answer["program"] is None) == (answer["reason"] is not None) == (fragment == "none")
+
+
+@pytest.mark.parametrize(("pattern", "size"), [("a*b*", 12), ("(ab)*", 30)])
+def test_programs_are_small(pattern, size):
+    assert crasp.define(f"re:{pattern}", alphabet="ab").program.measures.size <= size
+
+
+def test_deep_dyck_has_depth_two():
+    measures = crasp.define(dyck(256)).program.measures
+    assert measures.depth == 2
+    assert measures.size < 45
+
+
+def test_shuffle_of_two_dycks():
+    text = 'x = #"a" - #"b"; y = #"c" - #"d"; historically(0 <= x <= 16 && 0 <= y <= 16) && x + y == 0'
+    answer = crasp.define(text, alphabet="abcd")
+    assert (answer.fragment, answer.states, answer.program.measures.depth) == ("full", 290, 2)
+
+
+def test_the_end_marker_is_a_new_token_that_ends_each_word():
+    answer = crasp.define(r"re:(a\$)*", end_marker=True)
+    assert answer.end_marker == "$$"
+    for word in naive.words(["a", "$", "$$", "z"], 5):
+        expected = word[-1] == "$$" and word[:-1] == ("a", "$") * (len(word) // 2)
+        assert naive.accepts(answer.program, word) == expected
+
+
+def random_table(rng):
+    """Mostly short steps forwards and back, and a dead state, so that all three answers are common."""
+    size = rng.randint(2, 8)
+    rows = [
+        tuple(
+            rng.choice([size, size, state, state + 1, state + 1, max(0, state - 1), rng.randrange(size)])
+            for _ in "abc"
+        )
+        for state in range(size)
+    ]
+    verdicts = [tuple(rng.random() < 0.3 for _ in row) for row in rows]
+    return Mealy([*rows, (size,) * 3], [*verdicts, (rng.random() < 0.2,) * 3]).minimised(Budget())
+
+
+def follow(table, state, word):
+    steps = []
+    for token in word:
+        steps.append((state, token, table.accepts[state]["abc".index(token)]))
+        state = table.targets[state]["abc".index(token)]
+    return state, steps
+
+
+def test_every_answer_has_sound_evidence():
+    rng, tokens, fragments = random.Random(0), ("a", "b", "c"), Counter()
+    for _ in range(500):
+        table = random_table(rng)
+        analysis = analyse(table, Budget())
+        fragments[analysis.fragment] += 1
+        if analysis.fragment == "none":
+            check_obstacle(analysis, find_obstacle(analysis, tokens, Budget()))
+            continue
+        program = construction.checked_program(analysis, tokens, Budget())
+        assert (program.measures.fragment == "full") == (analysis.fragment == "full")
+        for _ in range(12):
+            state, word = 0, []
+            for _ in range(16):
+                lively = [table.settled(target) is None or 0.05 for target in table.targets[state]]
+                word += rng.choices(tokens, lively)
+                state = follow(table, state, word[-1])[0]
+            assert naive.values(program, word) == [step[2] for step in follow(table, 0, word)[1]]
+    assert min(fragments[name] for name in ("plus", "full", "none")) > 25
+
+
+def check_obstacle(analysis, obstacle):
+    table, blocks = analysis.table, analysis.components[-1].blocks
+    first, second = obstacle.states
+    assert follow(table, 0, obstacle.u)[0] == first
+    assert follow(table, first, obstacle.x)[0] == second
+    verdicts = [follow(table, state, obstacle.z)[1][-1][2] for state in (first, second)]
+    assert verdicts == [obstacle.uz_accepted, not obstacle.uz_accepted]
+    totals = Counter()
+    for factor, word in [(-1, obstacle.x), *obstacle.loops]:
+        for state, token, _ in follow(table, first, word)[1]:
+            totals[blocks[state], token] += factor
+    assert not any(totals.values())
+    assert all(follow(table, first, loop)[0] == first for _, loop in obstacle.loops)
+
+
+def test_a_language_that_has_a_program_is_never_called_undefinable():
+    rng, seen = random.Random(1), Counter()
+    for _ in range(150):
+        fragment = rng.choice(["plus", "full"])
+        formula = random_program(rng, fragment).output
+        level = crasp.count("a") - crasp.count("b")
+        if fragment == "full":
+            formula &= crasp.historically((level >= -1) & (level <= 2))
+        try:
+            table = explore(reader_of(crasp.Program(formula), ("a", "b")), 2, Budget(), 300)
+        except crasp.LimitError:
+            continue
+        seen[fragment, analyse(table, Budget()).fragment] += 1
+    assert set(seen) == {("plus", "plus"), ("full", "plus"), ("full", "full")}
+
+
+def test_a_wrong_program_does_not_pass_the_check(monkeypatch):
+    wrong = crasp.parse('d = #"a" - #"b"; historically(0 <= d <= 299) && d == 0')
+    monkeypatch.setattr(construction, "build_program", lambda *_: wrong)
+    with pytest.raises(AssertionError, match="differs"):
+        crasp.define(dyck(300), alphabet="ab")
+
+
+def test_limits_and_time_outs_are_unknown_or_leave_out_the_program():
+    result = cli("define", "example:majority", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["fragment"]) == (3, "unknown")
+    assert "time limit" in crasp.define("example:dyck_4", timeout=1e-9).reason
+    answer = crasp.define("re:a{10001}")
+    assert (answer.fragment, answer.program, answer.is_unfinished) == ("plus", None, True)
+
+
+def test_the_program_is_written_to_a_file(tmp_path):
+    assert cli("define", "re:(ab)*c", "-o", tmp_path / "p.cr").exit_code == 0
+    assert cli("diff", tmp_path / "p.cr", "re:c|a(ba)*bc").exit_code == 0
+
+
+def test_regexes_in_questions():
+    assert crasp.diff("example:dyck_4", dyck(4)).verdict == "equivalent"
+    answer = crasp.diff("example:dyck", dyck(40))
+    assert (answer.witness.length, answer.shortest) == (82, True)
+    assert crasp.diff("re:(aa)*", '"a" && period(2, 1) && historically("a")').verdict == "equivalent"
+    assert crasp.diff(dyck(3), "example:dyck", subset=True).verdict == "included"
+    with pytest.raises(crasp.UnsupportedError, match="No count tells"):
+        crasp.load("re:(aa)*").as_program(("a",), Budget())
+
+
+@needs_real
+def test_published_dyck_program():
+    assert cli("diff", REAL / "programs" / "D4.crasp", "re:(a(a(a(ab)*b)*b)*b)*").exit_code == 0
+
+
+@needs_real
+@pytest.mark.parametrize("convention", ["last_token", "end_marker"])
+def test_published_labels(convention):
+    with (REAL / "regexes.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    is_marked = convention == "end_marker"
+    result = cli("define", REAL / "regexes.csv", "--json", "--classify", *["--end-marker"] * is_marked)
+    assert [row["fragment"] for row in json.loads(result.stdout)["rows"]] == [row[convention] for row in rows]
+    # The benchmark proves every program; a sample keeps the tests quick.
+    for row in [row for row in rows if row[convention] != "none"][::8]:
+        program = crasp.define(f"re:{row['regex']}", alphabet=row["alphabet"], end_marker=is_marked).program
+        for word in naive.words(row["alphabet"], 3):
+            expected = bool(re.fullmatch(row["regex"], "".join(word)))
+            assert naive.accepts(program, word + ("$",) * is_marked) == expected

@@ -1,0 +1,46 @@
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from support import cli
+
+needs_dot = pytest.mark.skipif(shutil.which("dot") is None, reason="Graphviz is not installed")
+
+
+def test_table():
+    lines = cli("convert", '#"a" >= 2', "--to", "dfa").stdout.splitlines()
+    assert [line.split() for line in lines] == [
+        ["state", "verdict", '"a"', "<other>"],
+        ["0", "reject", "1", "0"],
+        ["1", "reject", "2", "1"],
+        ["2", "accept", "2", "2"],
+    ]
+
+
+def test_dot_merges_parallel_arrows():
+    text = cli("convert", "re:(a|b)c[^d-z]", "--to", "dot").stdout
+    assert '0 -> 1 [label="a, b"]' in text
+    assert "all but a, b" in text
+    assert text.count("doublecircle") == 1
+
+
+@needs_dot
+def test_tokens_stay_text_in_a_picture():
+    svg = cli("convert", r"""re:'<script>' '&amp;' '\\N' '"' 'é,'""", "--to", "svg").stdout
+    texts = {node.text for node in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")}
+    assert {"<script>", "&amp;", r"\N", r'"\""', '"é,"'} <= texts
+
+
+@needs_dot
+def test_a_picture_has_a_limit():
+    result = cli("convert", "re:a{2000}", "--to", "svg")
+    assert result.exit_code == 2
+    assert "use --to dot" in result.stderr
+
+
+def test_missing_graphviz(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    result = cli("convert", "re:a*", "--to", "svg")
+    assert result.exit_code == 2
+    assert "needs Graphviz" in result.stderr

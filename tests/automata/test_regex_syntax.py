@@ -1,0 +1,130 @@
+import random
+import re
+
+import pytest
+
+import crasp
+from crasp.automata.regular import Regular
+
+import naive
+from support import cli
+
+TOKENS = ("a", "b", "c", None)
+
+
+def matches(regular, word, tokens=TOKENS):
+    table, state, verdict = regular.reader(tokens), 0, regular.matches_empty
+    for token in word:
+        state, verdict = table.step(state, tokens.index(token))
+    return verdict
+
+
+def random_pattern(rng, depth):
+    if not depth:
+        return rng.choice(["a", "b", "c", "a", "b", ".", "[ab]", "[^a]", "[a-c]", "()", r"\x61"])
+    left, right = (random_pattern(rng, rng.randrange(depth)) for _ in range(2))
+    repeat = rng.choice(["*", "+", "?", "{2}", "{0}", "{1,}", "{2,}", "{0,2}", "{,2}", "{1,3}", "*?", "+?"])
+    return rng.choice([left + right, f"{left}|{right}", f"(?:{left}|{right}|)", f"({left}){repeat}{right}"])
+
+
+def test_patterns_match_what_python_matches():
+    rng = random.Random(0)
+    words = [(), *naive.words(TOKENS, 4)]
+    for _ in range(400):
+        pattern = random_pattern(rng, 4)
+        regular, compiled = Regular.from_pattern(pattern), re.compile(pattern)
+        for word in words:
+            text = "".join(token or "z" for token in word)
+            assert matches(regular, word) == bool(compiled.fullmatch(text)), (pattern, text)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "same"),
+    [
+        ("^a b*$", "ab*"),
+        ("(a∪ε)Σ^*", "a?.*"),
+        ("a∅|b", "b"),
+        ("\"a\"'b'+", "ab+"),
+        ("a{ 2, 3 }", "aaa?"),
+        ('["a" b]', "a|b"),
+    ],
+)
+def test_other_spellings(pattern, same):
+    assert Regular.from_pattern(pattern).reader(TOKENS) == Regular.from_pattern(same).reader(TOKENS)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "tokens"),
+    [
+        ('("open" "close")*', {"open", "close"}),
+        (r"\(\)\*é", set("()*é")),
+        (r'"say \"hi\"" " "', {'say "hi"', " "}),
+        (r"[]a-]", set("]a-")),
+        (r"\d", set("0123456789")),
+        ('[^"x]y" z]', {"x]y", "z"}),
+    ],
+)
+def test_mentioned_tokens(pattern, tokens):
+    assert set(Regular.from_pattern(pattern).mentioned) == tokens
+
+
+def test_plus_as_union_shows_its_reading():
+    regular = crasp.load("re:(a + bb)^* c^+", plus_is_union=True)
+    assert regular.reading == crasp.info(regular).details["regex"] == "(a|bb)*c+"
+    assert regular.reader(TOKENS) == Regular.from_pattern("(a|bb)*c+").reader(TOKENS)
+    assert "read as (a|b)*b" in cli("define", "re:(a+b)*b", "--plus-is-union").stdout
+    assert "read as (a+b)*b" in cli("define", "re:(a+b)*b").stdout
+
+
+@pytest.mark.parametrize(
+    ("pattern", "column", "cause"),
+    [
+        ("a(b(c)", 2, "never closed"),
+        ("ab)", 3, "no partner"),
+        ("a|*b", 3, "nothing for"),
+        ("a*+b", 3, "--plus-is-union"),
+        ("a[bc", 2, "never closed"),
+        ("a[]", 2, "never closed"),
+        ("a[xc-a]", 4, "backwards"),
+        ("a{3,2}", 2, "backwards"),
+        ("a{x}", 2, "a repeat is written"),
+        ("a{1,2,3}", 2, "a repeat is written"),
+        ("a{99999999999}", 2, "nine digits"),
+        ('a"b', 2, "never closed"),
+        (r"(a)\1", 4, "not supported"),
+        ("(?=a)", 2, "nothing for"),
+        ("a$b", 2, "only end"),
+        ("a\\", 2, "nothing follows"),
+        (" ", 1, "empty"),
+    ],
+)
+def test_errors_give_their_column(pattern, column, cause):
+    with pytest.raises(crasp.ParseError, match=cause) as caught:
+        Regular.from_pattern(pattern)
+    assert caught.value.column == column
+
+
+def test_no_text_crashes_the_parser():
+    rng = random.Random(1)
+    outcomes = set()
+    for _ in range(4000):
+        try:
+            outcomes.add(type(Regular.from_pattern("".join(rng.choices("ab()[]{}|*+?.^$\\\"'-,2 d", k=6)))))
+        except (crasp.ParseError, crasp.LimitError) as error:
+            outcomes.add(type(error))
+    assert {Regular, crasp.ParseError} <= outcomes
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["(a|b)*a(a|b){40}", "((a{999}){999}){999}", r"[\u0000-\uffff]", "(a?b?){4000}", "(" * 10**6],
+    ids=["states", "repeats", "range", "steps", "length"],
+)
+def test_large_regexes_are_refused(pattern):
+    result = cli("define", f"re:{pattern}")
+    assert result.exit_code == 2
+    assert "past the limit" in result.stderr
+
+
+def test_deep_nesting():
+    assert matches(Regular.from_pattern("(" * 5000 + "a" + ")*" * 5000), "aaa")
