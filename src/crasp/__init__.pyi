@@ -1,9 +1,18 @@
 from .api.bounds import bound as bound
 from .api.bounds import class_bound as class_bound
+from .api.brackets import Bound as Bound
+from .api.brackets import ClassBound as ClassBound
+from .api.convert import Conversion as Conversion
+from .api.convert import chen_member as chen_member
+from .api.convert import concatenate as concatenate
 from .api.convert import convert as convert
 from .api.datasets import check as check
 from .api.datasets import sample as sample
+from .api.define import Definition as Definition
 from .api.define import define as define
+from .api.define import define_file as define_file
+from .api.define import to_dfa as to_dfa
+from .api.diophantine import Diophantine as Diophantine
 from .api.diophantine import diophantine as diophantine
 from .api.experiments import probe as probe
 from .api.experiments import sweep as sweep
@@ -25,6 +34,7 @@ from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import ParseError as ParseError
 from .errors import UnsupportedError as UnsupportedError
+from .learning.classes import ProgramClass as ProgramClass
 from .logic.builder import ago as ago
 from .logic.builder import all_of as all_of
 from .logic.builder import any_of as any_of
@@ -43,3 +53,5 @@ from .logic.formula import Term as Term
 from .logic.program import Program as Program
 from .logic.words import Word as Word
 from .syntax.programs import parse as parse
+from .translate.chen import ChenMember as ChenMember
+from .translate.chen import dyck as dyck

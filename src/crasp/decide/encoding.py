@@ -1,13 +1,11 @@
-"""Writing linear integer arithmetic, and shortening the words that the solver finds."""
+"""Writing linear integer arithmetic."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import count
 
 from crasp.decide.diagrams import Diagram, Test
-from crasp.decide.finding import Finding
-from crasp.decide.solver import Solver, Waiting
+from crasp.decide.solver import Solver
 from crasp.decide.system import System
-from crasp.logic.words import Word
 
 
 def number(value: int) -> str:
@@ -104,37 +102,3 @@ class StateTerms:
                 term = f"(ite (>= {self._values[diagram.variable]} {number(cut)}) {other} {term})"
             self._terms[diagram, factor] = self._encoder.define("Bool" if factor is None else "Int", term)
         return self._terms[diagram, factor]
-
-
-def shorten(
-    solver: Solver,
-    length: str,
-    read_word: Callable[[], Waiting[Word]],
-    finding: Finding,
-    method: str,
-    *,
-    covered: int | None,
-) -> Waiting[None]:
-    """Finds a shortest word among the solver's models. They include all words up to length `covered`, or all."""
-    excluded = 0
-    bisects = False
-    while not finding.proved:
-        excluded = max(excluded, finding.none_up_to)
-        limit = None if finding.word is None else finding.word.length - 1
-        if limit is not None and limit <= excluded:
-            return
-        # A model is often the best one already, so every other question asks only for one token fewer.
-        if limit is not None and bisects:
-            limit = (excluded + 1 + limit) // 2
-        solver.add("(push)" if limit is None else f"(push)(assert (<= {length} {limit}))")
-        if (yield from solver.check()):
-            finding.found((yield from read_word()), method)
-            bisects = limit is not None and not bisects
-        elif limit is None and covered is None:
-            finding.exclude_all(method)
-        else:
-            finding.exclude_up_to(min(length for length in (limit, covered) if length is not None), method)
-            if limit is None:
-                return
-            excluded = limit
-        solver.add("(pop)")

@@ -13,7 +13,7 @@ from crasp.decide.abstraction import Abstraction, Place, abstract
 from crasp.decide.diagrams import Box, span
 from crasp.decide.encoding import Encoder, StateTerms, conjunction, disjunction, number, only_if, times, total
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.solver import Solver, Waiting, open_solver
+from crasp.decide.solver import NEWER, Solver, Waiting, open_solver
 from crasp.decide.system import System
 
 METHOD = "invariants"
@@ -40,7 +40,7 @@ def invariants(system: System, finding: Finding, budget: Budget) -> Engine:
             finding.exclude_all(METHOD)
             return
         if len(graph.edges) <= _MOST_EDGES:
-            with open_solver(budget) as solver:
+            with open_solver(budget, NEWER) as solver:
                 length = _describe_flows(Encoder(solver), system, graph, ends)
                 yield from _exclude_short_flows(solver, length, finding)
 
@@ -88,7 +88,7 @@ def _describe_flows(encoder: Encoder, system: System, graph: Abstraction, ends: 
             encoder.require(disjunction(entries[place]), when=disjunction(used_exits[place]))
     state = StateTerms(encoder, system, values)
     encoder.require(disjunction(map(state.truth, system.verdicts)))
-    return encoder.define("Int", total([*uses.values(), "1", "0"]))
+    return encoder.define("Int", total([*uses.values(), "1"]))
 
 
 def _inside(box: Box, values: dict[int, str]) -> str:
@@ -104,7 +104,7 @@ def _exclude_short_flows(solver: Solver, length: str, finding: Finding) -> Waiti
     if not (yield from solver.check()):
         finding.exclude_all(METHOD)
         return
-    least = 1 if length == "1" else (yield from solver.values([length]))[length]
+    least = (yield from solver.values([length]))[length]
     while (limit := (finding.none_up_to + least) // 2) > finding.none_up_to:
         solver.add(f"(push)(assert (<= {length} {limit}))")
         if (yield from solver.check()):

@@ -12,13 +12,12 @@ from crasp.decide.encoding import (
     disjunction,
     number,
     only_if,
-    shorten,
     times,
     total,
 )
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.solver import Waiting, open_solver
-from crasp.logic.words import Run, Word
+from crasp.decide.shortening import Power, Shortening
+from crasp.decide.solver import open_solver
 from crasp.machine.gates import Ago, And, AtLeast, GuardedAtLeast, IsToken, Machine, Period, Sum, inputs_of
 
 METHOD = "phases"
@@ -52,8 +51,8 @@ def count_stretches(machine: Machine, one_way: set[int]) -> int | None:
     return len(flips) + 1
 
 
-def phases(machine: Machine, stretches: int, finding: Finding, budget: Budget) -> Engine:
-    with open_solver(budget) as solver:
+def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, budget: Budget) -> Engine:
+    with open_solver(budget, arithmetic) as solver:
         encoder = Encoder(solver)
         inner = inner_gates(machine)
         comparisons = [gate for index in sorted(inner) if isinstance(gate := machine.gates[index], AtLeast)]
@@ -67,38 +66,35 @@ def phases(machine: Machine, stretches: int, finding: Finding, budget: Budget) -
             )
 
         sums = {index: "0" for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)}
-        # The counts of each stretch, and the flags of the token after it.
-        parts: list[list[str]] = []
-        lengths = []
-        present = "false"
+        codes = range(len(machine.tokens))
+        letters = [["true" if code == chosen else "false" for code in codes] for chosen in codes]
+        powers: list[Power] = []
+        shape, lengths = [], []
+        present = "true"
         for left in reversed(range(stretches)):
             yield False
-            # Stretches that a word does not need come first and are empty.
-            earlier, present = present, encoder.declare("Bool") if left else "true"
-            encoder.require(present, when=earlier)
             counts = [encoder.natural() for _ in machine.tokens]
             encoder.require(present, when=f"(> {total(counts)} 0)")
             rested = _after_stretch(encoder, machine, inner, sums, counts)
             encoder.require(unchanged(sums, rested))
             token = encoder.one_of(len(machine.tokens), when=present)
             sums = _after_token(encoder, machine, token, rested, present)
-            encoder.require(
-                f"(not {unchanged(rested, sums)})" if left else _holds(machine.output, sums), when=present
-            )
-            parts += [counts, token]
-            lengths += [*counts, only_if(present, "1")]
-
-        def read_word() -> Waiting[Word]:
-            values = yield from solver.values([name for part in parts for name in part])
-            runs: list[Run] = [
-                ((token,), values[name])
-                for part in parts
-                for token, name in zip(machine.tokens, part, strict=True)
+            powers += [
+                *(([letter], count) for letter, count in zip(letters, counts, strict=True)),
+                ([token], "1"),
             ]
-            return Word.from_runs(runs)
+            shape += [*token, *(encoder.define("Bool", flag) for flag in flags(sums))] if left else []
+            lengths += [*counts, only_if(present, "1")]
+            # Stretches that a word does not need come last and are empty.
+            goes_on = encoder.declare("Bool") if left else "false"
+            encoder.require(f"(and {present} (not {unchanged(rested, sums)}))", when=goes_on)
+            encoder.require(disjunction([goes_on, _holds(machine.output, sums)]), when=present)
+            present = goes_on
 
         length = encoder.define("Int", total(lengths))
-        yield from shorten(solver, length, read_word, finding, METHOD, covered=None)
+        yield from Shortening(solver, machine.tokens, powers, length, shape, finding, METHOD).run(
+            covered=None
+        )
 
 
 def _after_stretch(

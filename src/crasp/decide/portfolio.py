@@ -11,6 +11,7 @@ from crasp.decide.phases import count_stretches, phases
 from crasp.decide.runs import runs
 from crasp.decide.scheduling import delayed, run_engines
 from crasp.decide.search import search_system
+from crasp.decide.solver import NEWER, OLDER
 from crasp.decide.spacer import spacer
 from crasp.machine.gates import Machine
 
@@ -18,8 +19,9 @@ METHODS = ("search", "phases", "invariants", "runs", "spacer")
 
 # The search has the first millisecond to itself, which is all that most questions take.
 _SEARCH_ALONE = 0.001
+_SECOND_ARITHMETIC = 0.3
 # When an engine joins: in general, and where phases apply, which are complete.
-_DELAYS = {"invariants": (0, 0.1), "runs": (0.05, 1), "spacer": (0.2, 2)}
+_DELAYS = {"invariants": (0, 0.1), "runs": (0.1, 3), "spacer": (0.3, 5)}
 
 
 def decide(
@@ -44,17 +46,18 @@ def decide(
         "spacer": lambda: spacer(merged()[0], finding, budget),
     }
 
-    def solving(method: str) -> Engine:
+    def joining(method: str) -> Engine:
         yield from delayed(_SEARCH_ALONE)
-        count = stretches()
-        if method in starters:
-            yield from delayed(_DELAYS[method][count is not None])
-            yield from starters[method]()
-        elif count is not None:
-            yield from phases(merged()[0], count, finding, budget)
+        yield from delayed(_DELAYS[method][stretches() is not None])
+        yield from starters[method]()
 
-    engines = [
-        search_system(system, machine.tokens, finding) if method == "search" else solving(method)
-        for method in methods
-    ]
+    def by_phases(is_first: bool) -> Engine:
+        yield from delayed(_SEARCH_ALONE if is_first else _SECOND_ARITHMETIC)
+        if count := stretches():
+            arithmetic = NEWER if is_first == (count == 1) else OLDER
+            yield from phases(merged()[0], count, arithmetic, finding, budget)
+
+    engines = [search_system(system, machine.tokens, finding)] if "search" in methods else []
+    engines += [by_phases(True), by_phases(False)] if "phases" in methods else []
+    engines += [joining(method) for method in methods if method in starters]
     run_engines([*engines, *filter(None, [beside])], finding, budget, is_complete=lambda: bool(stretches()))

@@ -5,6 +5,7 @@ same side of every cut that a token's effect reads, all repeats have the same ef
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.encoding import (
@@ -14,14 +15,13 @@ from crasp.decide.encoding import (
     disjunction,
     number,
     only_if,
-    shorten,
     total,
 )
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.solver import Solver, Waiting, open_solver
+from crasp.decide.shortening import Power, Shortening
+from crasp.decide.solver import Solver, open_solver
 from crasp.decide.system import System
 from crasp.logic.alphabet import Tokens
-from crasp.logic.words import Word
 
 METHOD = "runs"
 
@@ -69,13 +69,13 @@ def _try_shape(
 ) -> Engine:
     encoder = Encoder(solver)
     values = dict.fromkeys(system.cuts, "0")
-    blocks: list[tuple[list[list[str]], str]] = []
+    blocks: list[Power] = []
     lengths = ["1"]
     for _ in range(powers):
         yield False
         repeats = encoder.natural()
         present = [f"(> {repeats} 0)", *(encoder.declare("Bool") for _ in range(width - 1))]
-        for earlier, later in zip(present, present[1:], strict=False):
+        for earlier, later in pairwise(present):
             encoder.require(earlier, when=later)
         if blocks:
             encoder.require(f"(> {blocks[-1][1]} 0)", when=present[0])
@@ -88,20 +88,12 @@ def _try_shape(
     encoder.require(
         disjunction(conjunction([x, state.truth(v)]) for x, v in zip(last, system.verdicts, strict=True))
     )
-    blocks.append(([last], encoder.define("Int", "(+ 1)")))
-
-    def read_word() -> Waiting[Word]:
-        model = yield from solver.values([n for block, repeats in blocks for n in (repeats, *sum(block, []))])
-        return Word.from_runs(
-            (
-                tuple(token for flags in block for token, x in zip(tokens, flags, strict=True) if model[x]),
-                model[n],
-            )
-            for block, n in blocks
-        )
-
-    length = encoder.define("Int", total(lengths))
-    yield from shorten(solver, length, read_word, finding, METHOD, covered=powers * width + 1)
+    blocks.append(([last], "1"))
+    shape = [flag for block, _ in blocks for flags in block for flag in flags]
+    shortening = Shortening(
+        solver, tokens, blocks, encoder.define("Int", total(lengths)), shape, finding, METHOD
+    )
+    yield from shortening.run(covered=powers * width + 1)
 
 
 def _after_power(

@@ -1,5 +1,6 @@
 """Breadth-first search for a shortest accepted word."""
 
+from array import array
 from collections.abc import Callable, Hashable, Sequence
 from heapq import heappop, heappush
 from itertools import islice, product
@@ -14,8 +15,8 @@ from crasp.machine.reader import Reader
 
 METHOD = "search"
 
-_STATES_PER_SLICE = 16
-_SLICES_BEFORE_PRUNING = 2000
+_STATES_PER_SLICE = 8
+_SLICES_BEFORE_PRUNING = 4000
 
 
 class Graph(Protocol):
@@ -34,44 +35,52 @@ def search_system(system: System, tokens: Tokens, finding: Finding) -> Engine:
 
 def search(graph: Graph, tokens: Tokens, finding: Finding) -> Engine:
     """Visits states by the length of their shortest word. A repeated token may skip many lengths."""
-    # Each state's length, and the state and token that it was reached by.
-    reached: dict[Any, tuple[int, Any, int]] = {graph.start: (0, None, 0)}
-    levels: dict[int, list[Any]] = {0: [graph.start]}
-    lengths = [0]
-    visits = 0
-    while lengths:
-        length = heappop(lengths)
+    # A dict is freed in the order of allocation, many times faster than a set: a time-out must end promptly.
+    seen = {graph.start: None}
+    # For each state in order of discovery: the state that it was reached from, by which token, how often.
+    origins, codes = array("q", [0]), array("i", [0])
+    long_steps: dict[int, int] = {}
+    # Steps that end at a later length: that length, the origin, the token, its repeats, and the target.
+    skips: list[tuple[int, int, int, int, Any]] = []
+    level, length, place = [graph.start], 0, 0
+    while level or skips:
+        if not level:
+            length = skips[0][0]
         finding.exclude_up_to(length, METHOD)
-        for state in levels.pop(length):
-            visits += 1
-            if not visits % _STATES_PER_SLICE:
-                yield False
-            if reached[state][0] < length:
+        while skips and skips[0][0] == length:
+            _, origin, code, repeats, target = heappop(skips)
+            if target in seen:
                 continue
+            long_steps[len(seen)] = repeats
+            seen[target] = None
+            level.append(target)
+            origins.append(origin)
+            codes.append(code)
+        following = []
+        for state in level:
             last, successors = graph.expand(state)
             if last is not None:
-                finding.found(word_to(state, last, reached, tokens), METHOD)
+                runs = [((tokens[last],), 1)]
+                while place:
+                    runs.append(((tokens[codes[place]],), long_steps.get(place, 1)))
+                    place = origins[place]
+                finding.found(Word.from_runs(reversed(runs)), METHOD)
                 return
             for target, code, repeats in successors:
-                later = length + repeats
-                known = reached.get(target)
-                if known is None or later < known[0]:
-                    reached[target] = later, state, code
-                    if later in levels:
-                        levels[later].append(target)
-                    else:
-                        levels[later] = [target]
-                        heappush(lengths, later)
+                if target in seen:
+                    continue
+                if repeats > 1:
+                    heappush(skips, (length + repeats, place, code, repeats, target))
+                    continue
+                seen[target] = None
+                following.append(target)
+                origins.append(place)
+                codes.append(code)
+            place += 1
+            if not place % _STATES_PER_SLICE:
+                yield False
+        level, length = following, length + 1
     finding.exclude_all(METHOD)
-
-
-def word_to(state: Any, last: int, reached: dict[Any, tuple[int, Any, int]], tokens: Tokens) -> Word:
-    runs = [((tokens[last],), 1)]
-    length, origin, code = reached[state]
-    while length:
-        runs.append(((tokens[code],), length - reached[origin][0]))
-        length, origin, code = reached[origin]
-    return Word.from_runs(reversed(runs))
 
 
 class Product:

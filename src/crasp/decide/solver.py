@@ -4,9 +4,11 @@ import atexit
 import os
 import re
 import subprocess
+from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import chain
 from typing import TypeVar
 
 from crasp.budget import Budget, OutOfBudget
@@ -17,11 +19,12 @@ T = TypeVar("T")
 Waiting = Generator[bool, None, T]
 
 _END = b"end-of-reply"
-_MOST_IDLE = 4
+_MOST_IDLE = 3
 _CHUNK = 1 << 16
-# On these problems Z3's older simplex solver is several times faster than its default.
-# The push makes Z3 set itself up, which an idle process does before it is needed.
-_PREPARE = "(reset)(set-option :smt.arith.solver 2)(push)"
+
+# Z3's two arithmetic solvers. The older is several times faster where the Boolean structure is the hard
+# part, and the newer, with its cuts, where large coefficients are.
+OLDER, NEWER = 2, 6
 
 
 @cache
@@ -46,7 +49,8 @@ def z3_path() -> str:
 class _Process:
     """Z3 behind pipes that never block."""
 
-    def __init__(self) -> None:
+    def __init__(self, arithmetic: int) -> None:
+        self._arithmetic = arithmetic
         # Its own session spares it the terminal's Ctrl-C, which is ours to handle.
         self._child = subprocess.Popen(
             [z3_path(), "-in"],
@@ -63,8 +67,9 @@ class _Process:
         self.prepare()
 
     def prepare(self) -> None:
+        """The push makes Z3 set itself up, which an idle process then does before it is needed."""
         with suppress(OSError):
-            os.write(self._input, f"{_PREPARE}\n".encode())
+            os.write(self._input, b"(reset)(set-option :smt.arith.solver %d)(push)\n" % self._arithmetic)
 
     def exchange(self, text: str, budget: Budget) -> Waiting[str]:
         self.is_busy = True
@@ -92,14 +97,14 @@ class _Process:
             self._child.kill()
 
 
-_idle: list[_Process] = []
+_idle: defaultdict[int, list[_Process]] = defaultdict(list)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
 @atexit.register
 def _kill_idle() -> None:
-    for process in _idle:
+    for process in chain(*_idle.values()):
         process.kill()
 
 
@@ -134,20 +139,20 @@ class Solver:
 
 
 @contextmanager
-def open_solver(budget: Budget) -> Iterator[Solver]:
+def open_solver(budget: Budget, arithmetic: int = OLDER) -> Iterator[Solver]:
     """A fresh solver. Its process is reused if the block ends between questions, and killed otherwise."""
     try:
-        process = _idle.pop()
+        process = _idle[arithmetic].pop()
     except IndexError:
-        process = _Process()
+        process = _Process(arithmetic)
     solver = Solver(process, budget)
     # The search and a few solvers share the memory limit.
     solver.add(f"(set-option :memory_max_size {max(100, budget.memory // 4)})")
     try:
         yield solver
     finally:
-        if process.is_busy or len(_idle) >= _MOST_IDLE:
+        if process.is_busy or len(_idle[arithmetic]) >= _MOST_IDLE:
             process.kill()
         else:
             process.prepare()
-            _idle.append(process)
+            _idle[arithmetic].append(process)

@@ -40,8 +40,8 @@ def reader_of(language: Language, tokens: Tokens) -> Reader:
 class _Mode:
     """A residual system, with its cells by their lowest corner."""
 
-    def __init__(self, system: System) -> None:
-        self.system = system
+    def __init__(self, system: System, ceilings: int) -> None:
+        self.system, self.ceilings = system, ceilings
         self.cells: dict[int, _Cell] = {}
         # The effects to recompute when a variable or wire changes.
         self.readers: defaultdict[int, list[int]] = defaultdict(list)
@@ -163,6 +163,7 @@ class StateSpace(Reader):
             self._guarded[shift + bits] = variable
             shift += bits + 1
         self._guards = sum(1 << bit for bit in self._guarded)
+        self._all_bits = (1 << shift) - 1
 
     def _value(self, variable: int, state: int) -> int:
         shift, mask, bias = self._fields[variable]
@@ -188,7 +189,8 @@ class StateSpace(Reader):
             return value, value
         cuts = mode.system.cuts[variable]
         index = bisect_right(cuts, value)
-        return cuts[index - 1] if index else -reach, cuts[index] - 1 if index < len(cuts) else reach
+        least = cuts[index - 1] if index else -reach if variable in self._falling else 0
+        return least, cuts[index] - 1 if index < len(cuts) else reach
 
     def _arrive(self, origin: _Cell, state: int) -> int:
         """Corrects the cell number of a state that may have left `origin`."""
@@ -229,7 +231,9 @@ class StateSpace(Reader):
 
     def _locate(self, system: System, state: int) -> _Cell:
         if system.key not in self._modes:
-            self._modes[system.key] = _Mode(system)
+            tops = ((self._fields[variable], top) for variable, top in system.ceilings.items())
+            lowered = sum(mask - bias - top << shift for (shift, mask, bias), top in tops)
+            self._modes[system.key] = _Mode(system, self._all_bits - lowered)
         mode = self._modes[system.key]
         low, high = 0, self._guards | _CELL_MASK
         for variable in system.cuts:
@@ -241,7 +245,7 @@ class StateSpace(Reader):
 
     def _compile(self, mode: _Mode, low: int, high: int, neighbour: _Cell | None, changed: set[int]) -> _Cell:
         """Works out a cell from its neighbour, redoing only the effects that read a changed variable."""
-        system, evaluate = mode.system, self._evaluate
+        system, evaluate, guards = mode.system, self._evaluate, self._guards
         cell = mode.cells[low] = _Cell()
         cell.mode, cell.number, cell.low, cell.high = mode, len(self._cells), low, high
         cell.wait, cell.forward, cell.exits = self._patience * system.size, None, {}
@@ -273,7 +277,7 @@ class StateSpace(Reader):
         ]
         cell.options = {}
         for code, move in enumerate(cell.moves):
-            if move and code not in system.fatal:
+            if move and code not in system.fatal and (mode.ceilings - low - move) & guards == guards:
                 cell.options.setdefault(move, code)
         return cell
 

@@ -94,31 +94,31 @@ class System:
     @cached_property
     def ceilings(self) -> dict[int, int]:
         """For variables that never fall, the value above which nothing is accepted any more."""
-        memo: dict[Test, dict[int, int]] = {}
+        never_fall = self.cuts.keys() - self.falling
+        memo: dict[tuple[Test, bool], dict[int, int]] = {}
+        implied: dict[tuple[int, bool], dict[int, int]] = {}
 
-        def bounds(diagram: Diagram) -> dict[int, int]:
-            """Upper bounds that hold wherever the diagram is not 0."""
+        def bounds(diagram: Diagram, truth: bool) -> dict[int, int]:
+            """Upper bounds that hold wherever the diagram has this truth value."""
             if isinstance(diagram, int):
                 return {}
-            if diagram not in memo:
+            if (diagram, truth) not in memo:
                 options = []
                 for index, child in enumerate(diagram.children):
-                    if child != 0:
+                    if isinstance(child, Test) or child == truth:
                         low, high = interval_at(diagram.cuts, index)
-                        known = implied.get(diagram.variable, {}) if low > 0 else {}
-                        is_bounded = high != inf and diagram.variable in never_fall
-                        options.append(
-                            {**known, **bounds(child), **({diagram.variable: high} if is_bounded else {})}
+                        known = implied.get((diagram.variable, low > 0), {})
+                        own = (
+                            {diagram.variable: high} if high != inf and diagram.variable in never_fall else {}
                         )
-                memo[diagram] = _loosest(options)
-            return memo[diagram]
+                        options.append({**known, **bounds(child, truth), **own})
+                memo[diagram, truth] = _loosest(options)
+            return memo[diagram, truth]
 
-        never_fall = self.cuts.keys() - self.falling
-        implied: dict[int, dict[int, int]] = {}
         for variable, wire in self.wires.items():
-            if len(wire) == 1:
-                implied[variable] = bounds(wire[0][0])
-        return _loosest([bounds(verdict) for verdict in self.verdicts if verdict != 0] or [{}])
+            if len(wire) == 1 and wire[0][1] is None and {*self.diagrams.leaves(wire[0][0])} == {0, 1}:
+                implied.update({(variable, truth): bounds(wire[0][0], truth) for truth in (False, True)})
+        return _loosest([bounds(verdict, True) for verdict in self.verdicts if verdict != 0] or [{}])
 
     def cuts_read(self, diagrams: list[Diagram]) -> dict[int, set[int]] | None:
         """The cuts of variables that decide these diagrams, or None if they depend on an exact value."""
