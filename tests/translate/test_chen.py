@@ -7,8 +7,7 @@ from fractions import Fraction
 import pytest
 
 import crasp
-from crasp.api.convert import chen_member
-from crasp.translate.chen import ChenMember, dyck
+from crasp import ChenMember, chen_member, dyck
 
 import naive
 

@@ -4,8 +4,7 @@ from itertools import pairwise
 import pytest
 
 import crasp
-from crasp import all_of, count, historically, token
-from crasp.api.convert import concatenate
+from crasp import all_of, concatenate, count, historically, token
 from crasp.logic.formula import Op, rewrite
 
 import naive

@@ -5,8 +5,7 @@ from itertools import product
 import pytest
 
 import crasp
-from crasp import count, historically, implies
-from crasp.api.convert import concatenate
+from crasp import concatenate, count, historically, implies
 from crasp.syntax.equations import parse_equations
 from crasp.translate.systems import Constant, to_system
 

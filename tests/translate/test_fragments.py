@@ -124,7 +124,7 @@ def test_the_predicted_size_is_near_the_real_one(monkeypatch, form, text):
         ('#"a" >= 1000000000', "tl", "3,000,000,0"),
         ('#"a" + #"b" >= 1000000000', "decomposed", "70,000,000,0"),
         (f'#"a" + #"b" + #"c" >= {10**100}', "tl", "about 10^200"),
-        (" + ".join(f'(#"a{n}" if "b{n}" else 0)' for n in range(40)) + " > 3", "core", "up to 140,737,"),
+        (" + ".join(f'(#"a{n}" if "b{n}" else 0)' for n in range(40)) + " > 3", "core", "95,657,511"),
     ],
 )
 def test_a_huge_result_is_refused_with_its_size(text, form, size):

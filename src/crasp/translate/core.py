@@ -1,54 +1,85 @@
 """Programs in the syntax of Definition 2.1: no conditionals, `min` or `max` (Lemma B.4)."""
 
-from math import prod
+import random
+from typing import NamedTuple
 
 from crasp.budget import Budget
-from crasp.errors import LimitError
 from crasp.logic.desugar import split_cases
-from crasp.logic.formula import Formula, Node, Op, walk
+from crasp.logic.formula import Formula, Op, Term, walk
+from crasp.logic.linear import Linear, difference, linear_form
 from crasp.logic.program import Program
 from crasp.translate.connectives import fold
-from crasp.translate.passes import MAX_RESULT_SIZE, rewrite_program, spell_amount
+from crasp.translate.passes import MAX_RESULT_SIZE, check_size, rewrite_program
 
-# A case's comparison and constant, and the connectives that select it; then a count with its sign.
-_SIZE_OF_CASE = 8
-_SIZE_OF_SUMMAND = 3
+# The connectives and conditions that choose between two cases; and a count with its sign.
+_SIZE_OF_CHOICE = 5
+_SIZE_OF_SUMMAND = 2
+
+_MOST_FINGERPRINTS = 5000
+# Nesting can square the number of cases at each level, and no message needs more than this.
+_COUNTLESS = 10**1000
 
 
 def to_core(program: Program, budget: Budget) -> Program:
     """An equivalent program, no deeper, in which every comparison reads `α·#φ ± … ∼ k`."""
-    built: set[Node] = set()
-
-    def split(node: Formula) -> Formula:
-        if node.op is not Op.COMPARE:
-            return node
-        cases = split_cases(node)
-        built.update(list(walk(cases, skip=built)))
-        if len(built) > MAX_RESULT_SIZE:
-            raise LimitError(f"the cases pass the limit of {MAX_RESULT_SIZE:,} in size")
-        return cases
-
-    try:
-        return rewrite_program(rewrite_program(program, split, budget), fold, budget)
-    except LimitError as error:
-        size = spell_amount(_size_without_sharing(program.output))
-        raise LimitError(f"the core form has a predicted size of up to {size}: {error}") from None
+    size = _size_of_cases(program.output, budget)
+    check_size("core", size, "each conditional, min or max in a comparison can double its cases")
+    return rewrite_program(rewrite_program(program, _split, budget), fold, budget)
 
 
-def _size_without_sharing(formula: Formula) -> int:
-    """Equal cases are shared, often nearly all, so this figure explains a refusal but cannot decide one."""
-    cases: dict[Node, int] = {}
-    summands: dict[Node, int] = {}
+def _split(node: Formula) -> Formula:
+    return split_cases(node, max_summands=MAX_RESULT_SIZE) if node.op is Op.COMPARE else node
+
+
+class _Cases(NamedTuple):
+    """The sums that a term can stand for. While they are few, a fingerprint of each tells equal ones."""
+
+    number: int
+    summands: int
+    fingerprints: set[int] | None
+
+    @classmethod
+    def of(cls, fingerprints: set[int], summands: int) -> "_Cases":
+        return cls(len(fingerprints), summands, fingerprints)
+
+
+def _size_of_cases(formula: Formula, budget: Budget) -> int:
+    """About how much splitting adds. Equal cases are shared, so n conditionals need not give 2^n."""
+    rng = random.Random(0)
+    atoms: dict[Term, _Cases] = {}
     size = 0
+
+    def fits(number: int) -> bool:
+        return number <= _MOST_FINGERPRINTS and size <= MAX_RESULT_SIZE
+
+    def cases_of(form: Linear) -> tuple[_Cases, int]:
+        """Also the number of choices on the way to them."""
+        total, choices = _Cases.of({form.constant}, 0), 0
+        for atom, weight in form.weights.items():
+            part = atoms[atom]
+            choices += total.number * (part.number - 1)
+            number, summands = min(total.number * part.number, _COUNTLESS), total.summands + part.summands
+            if total.fingerprints and part.fingerprints and fits(number):
+                total = _Cases.of(
+                    {x + weight * y for x in total.fingerprints for y in part.fingerprints}, summands
+                )
+            else:
+                total = _Cases(number, summands, None)
+        return total, choices
+
     for node in walk(formula):
-        terms = [arg for arg in node.args if not isinstance(arg, Formula)]
-        is_choice = node.op is Op.IF
-        # Nesting squares the number of cases at each level; no message needs more than this.
-        cases[node] = min(10**1000, (sum if is_choice else prod)([cases[term] for term in terms]))
-        summands[node] = (node.op is Op.COUNT) + (max if is_choice else sum)(
-            [summands[term] for term in terms]
-        )
-        size += (
-            cases[node] * (_SIZE_OF_CASE + _SIZE_OF_SUMMAND * summands[node]) if node.op is Op.COMPARE else 1
-        )
+        budget.check()
+        if node.op is Op.COUNT:
+            atoms[node] = _Cases.of({rng.getrandbits(64)}, 1)
+        elif node.op is Op.IF:
+            then, otherwise = (cases_of(linear_form(branch))[0] for branch in node.args[1:])
+            number, summands = then.number + otherwise.number, max(then.summands, otherwise.summands)
+            if then.fingerprints and otherwise.fingerprints and fits(number):
+                atoms[node] = _Cases.of(then.fingerprints | otherwise.fingerprints, summands)
+            else:
+                atoms[node] = _Cases(number, summands, None)
+        elif node.op is Op.COMPARE:
+            total, choices = cases_of(difference(node))
+            if choices:
+                size += _SIZE_OF_CHOICE * choices + total.number * _SIZE_OF_SUMMAND * (total.summands + 1)
     return size
