@@ -2,18 +2,20 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from crasp.api.inputs import Alphabet, Source, load_together
+from crasp.api.inputs import Alphabet, Source, load, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
-from crasp.errors import InputError, UnsupportedError, needs_extra
+from crasp.errors import InputError, needs_extra
 from crasp.logic.program import Program
 from crasp.transformer.compiler import compile_program
-from crasp.transformer.extraction.context import MAX_EXTRACTED_SIZE
+from crasp.transformer.extraction.context import DEFAULT_MAX_SIZE
 from crasp.transformer.extraction.program import extract_program
 from crasp.transformer.model import Kind, Transformer
+from crasp.translate.decompose import to_tl
 
 if TYPE_CHECKING:
     import torch
 
+    from crasp.transformer.lens import Lens
     from crasp.transformer.pytorch import SoftmaxTransformer
 
 
@@ -45,7 +47,7 @@ def extract(
     model: Source,
     *,
     to: Literal["cr", "tl"] = "cr",
-    max_size: int = MAX_EXTRACTED_SIZE,
+    max_size: int = DEFAULT_MAX_SIZE,
     alphabet: Alphabet = None,
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
@@ -62,4 +64,34 @@ def extract(
         raise InputError("extract needs a model, such as a .safetensors file that `crasp compile` wrote")
     budget = Budget(timeout, memory)
     program = extract_program(language, tokens, budget, max_size=max_size)
-    return program
+    return to_tl(program, budget) if to == "tl" else program
+
+
+def to_torch(
+    source: Source, *, dtype: "torch.dtype | None" = None, alphabet: Alphabet = None
+) -> "SoftmaxTransformer":
+    """A compiled model, or that of a program, as a floating-point `nn.Module` with softmax attention.
+
+    It is exact up to its `max_length`: millions of tokens in the default float64, and hundreds in float32.
+    """
+    with needs_extra("torch"):
+        import torch
+
+        from crasp.transformer.pytorch import SoftmaxTransformer
+
+    return SoftmaxTransformer(_as_model(source, alphabet), dtype or torch.float64)
+
+
+def to_lens(source: Source, *, max_length: int = 1024, alphabet: Alphabet = None) -> "Lens":
+    """The model of `to_torch` in TransformerLens, for words of up to `max_length` tokens."""
+    with needs_extra("lens"):
+        from crasp.transformer.lens import as_lens
+
+    return as_lens(_as_model(source, alphabet), max_length)
+
+
+def _as_model(source: Source, alphabet: Alphabet) -> Transformer:
+    language = load(source)
+    if isinstance(language, Transformer) and alphabet is None:
+        return language
+    return compile(language, alphabet=alphabet)

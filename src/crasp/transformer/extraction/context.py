@@ -8,7 +8,7 @@ from crasp.transformer.model import Transformer
 from crasp.translate.connectives import conjoin, negate
 from crasp.translate.thresholds import Threshold
 
-MAX_EXTRACTED_SIZE = 1_000_000
+DEFAULT_MAX_SIZE = 1_000_000
 MAX_CLASSES = 4096
 MAX_CANDIDATES = 4_000_000
 

@@ -14,6 +14,8 @@ from crasp.transformer.grouping import distinct
 from crasp.transformer.numbers import Integers
 
 _CHUNK = 1 << 16
+# NumPy's limit.
+_MOST_DIMENSIONS = 64
 
 
 def cover_line(context: Context, probe: Probe, low: int, high: int) -> Boxes:
@@ -50,22 +52,41 @@ def cover_counts(context: Context, probe: Probe, views: list[View]) -> Boxes | N
         for place, source in enumerate(view.sources):
             cap = limit // source.weight + 1 if source.weight else 0 if view.least_total else one
             caps[place] = max(caps[place], cap)
-    shape = [cap + 1 - low for cap, low in zip(caps, lows.tolist(), strict=True)]
-    if prod(shape) > MAX_CANDIDATES or len(shape) > 32:
+    sides = [cap + 1 - low for cap, low in zip(caps, lows.tolist(), strict=True)]
+    longest = sides.index(max(sides))
+    lines = prod(sides) // sides[longest]
+    if lines * min(sides[longest], one) > MAX_CANDIDATES or len(sides) > _MOST_DIMENSIONS:
         return None
-    # Runs of equal results along the longest side become one box.
-    order = np.argsort(shape)
-    longest, starts, labels = order[-1], [], []
-    for first in range(0, prod(shape), _CHUNK):
-        context.budget.check()
-        places = np.arange(first, min(first + _CHUNK, prod(shape)))
-        counts = np.array(np.unravel_index(places, sorted(shape)))[order.argsort()] + lows[:, None]
-        outputs, groups = distinct(outputs_at(views, counts))
-        results = probe.labels(outputs)[groups]
-        is_start = np.append(True, (results[1:] != results[:-1]).any(axis=1)) | (
-            counts[longest] == lows[longest]
+    # Past 2^s a class has no share of its own, so along the longest side only new regimes change anything.
+    plain = np.arange(lows[longest], min(caps[longest], one + 1) + 1)
+    steps = [
+        (
+            np.array([source.weight for source in view.sources]),
+            [r.low - view.bos.weight for r in view.regimes()],
         )
-        starts.append(counts.T[is_start])
+        for view in views
+        if view.sources[longest].weight and sides[longest] > 4 * one
+    ]
+    plain = plain if steps else np.arange(lows[longest], caps[longest] + 1)
+    per_line = len(plain) + sum(len(totals) for _, totals in steps)
+    if lines * per_line > MAX_CANDIDATES or max(caps) * context.numbers.largest * len(caps) >= 2**62:
+        return None
+    sides[longest] = 1
+    starts, labels = [], []
+    for first in range(0, lines, chunk := 1 + _CHUNK // per_line):
+        context.budget.check()
+        bases = np.array(np.unravel_index(np.arange(first, min(first + chunk, lines)), sides)).T + lows
+        bases[:, longest] = 0
+        entries = [-(((bases @ weights)[:, None] - totals) // weights[longest]) for weights, totals in steps]
+        along = np.hstack([np.tile(plain, (len(bases), 1)), *entries]).clip(lows[longest], caps[longest])
+        counts = bases.repeat(per_line, axis=0)
+        counts[:, longest] = np.sort(along).ravel()
+        outputs, groups = distinct(outputs_at(views, counts.T))
+        results = probe.labels(outputs)[groups]
+        # A run of equal results becomes one box.
+        is_start = np.append(True, (results[1:] != results[:-1]).any(axis=1))
+        is_start[::per_line] = True
+        starts.append(counts[is_start])
         labels.append(results[is_start])
     firsts = np.vstack(starts)
     lasts, following = firsts.copy(), np.roll(firsts[:, longest], -1)

@@ -8,8 +8,9 @@ from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.builder import previously, token
 from crasp.logic.formula import Formula, Node, Op, rewrite, walk
+from crasp.logic.linear import Linear, combine, difference
 from crasp.logic.program import Program
-from crasp.transformer.extraction.context import MAX_EXTRACTED_SIZE, Context
+from crasp.transformer.extraction.context import DEFAULT_MAX_SIZE, Context
 from crasp.transformer.extraction.layers import run_layer, tabulate
 from crasp.transformer.extraction.signals import Partition, Signal, Stream, Table
 from crasp.transformer.model import Transformer
@@ -19,7 +20,7 @@ from crasp.translate.simplify import simplify
 
 
 def extract_program(
-    model: Transformer, tokens: Tokens, budget: Budget, *, max_size: int = MAX_EXTRACTED_SIZE
+    model: Transformer, tokens: Tokens, budget: Budget, *, max_size: int = DEFAULT_MAX_SIZE
 ) -> Program:
     """A program that agrees with the model at every position of every word over `tokens`."""
     context = Context(model, tokens, budget, max_size)
@@ -60,10 +61,13 @@ def _where(signal: Signal, value: int) -> Formula:
 
 
 def _resugared(context: Context, node: Node) -> Node:
-    """Brings back `||` and `previously`, which a compiled model spells with `&&`, `!` and counts."""
+    """Brings back `||`, `==` and `previously`, which a compiled model spells with `&&`, `!` and counts."""
     if node.op is Op.NOT:
         denied = _denied(node.args[0])
         return disjoin(denied) if denied else negate(node.args[0])
+    low, high = map(_margin, node.args) if node.op is Op.AND else (None, None)
+    if low and high and combine([(1, low), (1, high)]) == Linear({}):
+        return (low if next(iter(low.weights.values())) > 0 else high).compare("==")
     # `previously(φ)` is `#φ >= 2 || !φ && #φ >= 1`.
     for twice, rest in permutations(_denied(node), 2):
         if (operand := _counted(twice, 2)) is None or rest.op is not Op.AND:
@@ -77,6 +81,15 @@ def _resugared(context: Context, node: Node) -> Node:
     return node
 
 
+def _margin(formula: Formula) -> Linear | None:
+    """A form that is at least 0 where `formula` holds, if that is a threshold or the negation of one."""
+    threshold = formula.args[0] if formula.op is Op.NOT else formula
+    if threshold.op is not Op.COMPARE or threshold.value != ">=":
+        return None
+    form = difference(threshold)
+    return form if threshold is formula else combine([(-1, form), (1, Linear({}, -1))])
+
+
 def _denied(node: Node) -> list[Formula]:
     """x and y, if `node` is `!x && !y`."""
     is_denial = node.op is Op.AND and all(operand.op is Op.NOT for operand in node.args)
@@ -85,7 +98,9 @@ def _denied(node: Node) -> list[Formula]:
 
 def _counted(formula: Formula, bound: int) -> Formula | None:
     """φ, if `formula` is `#φ >= bound`."""
-    if formula.op is not Op.COMPARE or formula.args[0].op is not Op.COUNT or formula.args[1].value != bound:
+    if formula.op is not Op.COMPARE or formula.value != ">=":
+        return None
+    if formula.args[0].op is not Op.COUNT or formula.args[1].value != bound:
         return None
     operand: Formula = formula.args[0].args[0]
     return operand

@@ -1,0 +1,50 @@
+import sys
+from typing import Any, Literal
+
+import click
+
+import crasp
+from crasp.budget import OutOfBudget
+from crasp.cli.options import UNKNOWN, budget_options, finish, input_options, json_option
+
+
+@click.command("compile")
+@click.argument("source", metavar="INPUT")
+@click.option(
+    "--kind",
+    type=click.Choice(["fixed", "log"], case_sensitive=False),
+    help="fixed is (1,1) precision and takes plus programs; log is (1, log n) and takes full ones. "
+    "The default is fixed where that applies.",
+)
+@click.option("--one-head", is_flag=True, help="Give a fixed model one head a layer, at twice the depth.")
+@click.option("-o", "--out", metavar="FILE", required=True, help="The .safetensors file to write.")
+@input_options
+@budget_options
+@json_option
+def command(
+    source: str,
+    kind: Literal["fixed", "log"] | None,
+    one_head: bool,
+    out: str,
+    alphabet: list[str] | None,
+    timeout: float,
+    memory: int,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Build a transformer that is exact at every length.
+
+    \b
+    Example:
+      crasp compile example:dyck_4 --kind log -o dyck_4.safetensors
+    """
+    language = crasp.load(source, **reading)
+    try:
+        model = crasp.compile(
+            language, kind, one_head=one_head, alphabet=alphabet, timeout=timeout, memory=memory
+        )
+    except OutOfBudget as error:
+        click.echo(f"unknown: {error}", err=True)
+        sys.exit(UNKNOWN)
+    model.save(out)
+    finish(model, as_json=as_json)
