@@ -29,6 +29,7 @@ from harness import CRASP, command_cost, print_table
 import crasp
 from crasp.api.inputs import load_together
 from crasp.decide.horn import horn_clauses
+from crasp.decide.solver import z3_path
 from crasp.files import write_text
 from crasp.machine.lowering import lower
 from crasp.translate.mona import to_mona
@@ -80,7 +81,7 @@ def peer_input(peer: str, case: Case) -> str | None:
 
 def run_peer(peer: str, text: str, limit: float) -> tuple[bool | None, float]:
     """Whether the peer finds a word, if it answers, and its CPU time."""
-    command = ["mona", "-q"] if peer == "mona" else [str(Path(sys.executable).with_name("z3")), "-smt2"]
+    command = ["mona", "-q"] if peer == "mona" else [z3_path(), "-smt2"]
     limits = f'ulimit -c 0; ulimit -t {math.ceil(limit)}; ulimit -v {PEER_KILOBYTES}; exec "$@"'
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input")

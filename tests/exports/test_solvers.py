@@ -4,14 +4,13 @@ import random
 import re
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 import crasp
 from crasp.api.inputs import load_together
 from crasp.decide.horn import horn_clauses
+from crasp.decide.solver import z3_path
 from crasp.machine import lowering
 from crasp.machine.gates import GuardedAtLeast
 from crasp.machine.lowering import lower
@@ -25,7 +24,7 @@ needs_mona = pytest.mark.skipif(not shutil.which("mona"), reason="MONA is not in
 
 def z3_finds_a_word(source):
     (program,), tokens = load_together(source)
-    command = [Path(sys.executable).with_name("z3"), "-in"]
+    command = [z3_path(), "-in"]
     text = horn_clauses(lower(program, tokens))
     output = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=True).stdout
     return {"unsat\n": True, "sat\n": False}[output]

@@ -24,12 +24,12 @@ from crasp.machine.reader import Language
 MAX_SAMPLE_WORDS = 2_000_000
 MAX_SAMPLE_TOKENS = 500_000_000
 
-# In the order of drawing: the uniform kinds come first, while no word is taken.
+# In the order of drawing: the uniform kinds come first, while no word is taken, and the slowest last.
 _KINDS = {
     "accepted": Sampler.accepted,
     "rejected": Sampler.rejected,
-    "boundary": Sampler.boundary,
     "near": Sampler.near_misses,
+    "boundary": Sampler.boundary,
 }
 _LABELS = ("verdict", "prefixes", "next", "states")
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crasp.automata.mealy import reachable
+from crasp.automata.mealy import MAX_TRANSITIONS, reachable
 from crasp.budget import Budget
-from crasp.errors import LimitError
 from crasp.machine.reader import Reader
 
 # One count is kept for each state and each number of tokens that can still follow it.
@@ -23,33 +22,44 @@ Floats = NDArray[np.float64]
 
 
 class _UpTo(Reader):
-    """A reader for a breadth-first search, which it ends at words of `longest` tokens."""
+    """A reader for a breadth-first search, which it ends at `longest` tokens, or sooner if it must."""
 
-    def __init__(self, reader: Reader, longest: int) -> None:
-        self.start = reader.start
-        self.depths = {reader.start: 0}
-        self._reader, self._longest, self._counts = reader, longest, longest
+    def __init__(self, reader: Reader, longest: int, most_states: int, budget: Budget) -> None:
+        self.start, self.longest, self.depths = reader.start, longest, {reader.start: 0}
+        self._reader, self._most_states, self._budget = reader, most_states, budget
+        self._depth, self._counts = -1, 0
 
     def step(self, state: Any, code: int) -> tuple[Hashable, bool]:
         step = self._reader.step(state, code)
-        if step[0] not in self.depths:
-            depth = self.depths[step[0]] = self.depths[state] + 1
-            self._counts += self._longest - depth
-            if self._counts > _MOST_COUNTS:
-                raise LimitError("there are too many states to count")
+        self.depths.setdefault(step[0], self._depth + 1)
         return step
 
     def settled(self, state: Any) -> bool | None:
-        return False if self.depths[state] == self._longest else self._reader.settled(state)
+        if self.depths[state] > self._depth:
+            self._depth += 1
+            self._counts += len(self.depths)
+            if (
+                len(self.depths) > self._most_states
+                or self._counts > _MOST_COUNTS
+                or not self._budget.seconds_left
+            ):
+                self.longest = self._depth
+        return False if self._depth == self.longest else self._reader.settled(state)
+
+    @property
+    def affordable(self) -> int:
+        """`longest`, or less if the states have closed but are too many to count that far."""
+        return min(self.longest, self._depth + max(0, _MOST_COUNTS - self._counts) // len(self.depths))
 
 
 class Counts:
-    """The words of up to `longest` tokens. Raises `LimitError` past `max_states` states."""
+    """The words of up to `longest` tokens: as many as were asked for, or as `steps` of the reader pay for."""
 
-    def __init__(self, reader: Reader, n_tokens: int, longest: int, max_states: int, budget: Budget) -> None:
-        limited = _UpTo(reader, longest)
-        table = reachable(limited, n_tokens, budget, max_states)
-        self.longest = longest
+    def __init__(self, reader: Reader, n_tokens: int, longest: int, steps: int, budget: Budget) -> None:
+        most_states = min(steps, MAX_TRANSITIONS // (n_tokens + 1)) // n_tokens
+        limited = _UpTo(reader, longest, most_states, budget.share(budget.seconds_left / 8))
+        table = reachable(limited, n_tokens, budget, MAX_TRANSITIONS)
+        self.longest = limited.affordable
         self._depths = list(limited.depths.values())
         self._targets = np.array(table.targets, np.intp).T.copy()
         self._accepts = np.array(table.accepts, bool).T.copy()

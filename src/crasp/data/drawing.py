@@ -2,17 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import compress, product
+from itertools import chain, compress, product
+from math import inf
 from random import Random
 from typing import TypeVar
 
 import numpy as np
 
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget
 from crasp.data.counting import Counts
 from crasp.data.editing import wander
 from crasp.data.labels import Labeller
-from crasp.errors import LimitError
+from crasp.decide.finding import Finding
 from crasp.logic.alphabet import Tokens
 from crasp.machine.reader import Language
 
@@ -74,13 +75,17 @@ def spread(
 
 
 class Drawer:
-    def __init__(self, language: Language, tokens: Tokens, random: Random, budget: Budget) -> None:
+    """Unless it `is_thorough`, it gives up uniformity sooner, for speed."""
+
+    def __init__(
+        self, language: Language, tokens: Tokens, random: Random, budget: Budget, *, is_thorough: bool = True
+    ) -> None:
         self.language, self.tokens, self.random, self.budget = language, tokens, random, budget
         self.labeller = Labeller(language, tokens, budget)
         self._rng = np.random.default_rng(random.getrandbits(128))
         self._counts: Counts | None = None
-        # The steps that were not enough for each length.
-        self._uncounted: dict[int, int] = {}
+        self._too_few_steps = -1
+        self._is_thorough = is_thorough
         self._found: defaultdict[tuple[int, bool], list[bytes]] = defaultdict(list)
         self._all_found: set[tuple[int, bool]] = set()
         self._solver_failures = 0
@@ -100,38 +105,30 @@ class Drawer:
         return into
 
     def _fill(self, wanted: Counter[int], verdict: bool, into: Draw) -> None:
-        if self._by_counting(list(wanted), wanted, verdict, into, _FEW_STEPS):
-            return
-        sparse = [length for length in wanted if not self._by_trial(length, wanted, verdict, into)]
-        if sparse and not self._by_counting(sparse, wanted, verdict, into, _MANY_STEPS):
-            self._by_search(sparse, wanted, verdict, into)
-
-    def _counts_up_to(self, longest: int, steps: int) -> Counts | None:
-        if self._counts and self._counts.longest >= longest:
-            return self._counts
-        if any(length <= longest and spent >= steps for length, spent in self._uncounted.items()):
-            return None
-        n_tokens, share = len(self.tokens), self.budget.share(self.budget.seconds_left / 4)
-        try:
-            self._counts = Counts(self.labeller.reader, n_tokens, longest, steps // n_tokens, share)
-        except (LimitError, OutOfBudget):
-            self._uncounted[longest] = steps
-            return None
-        return self._counts
+        uncounted = self._by_counting(list(wanted), wanted, verdict, into, _FEW_STEPS)
+        sparse = [length for length in uncounted if not self._by_trial(length, wanted, verdict, into)]
+        if sparse and self._is_thorough:
+            sparse = self._by_counting(sparse, wanted, verdict, into, _MANY_STEPS)
+        self._by_search(sparse, wanted, verdict, into)
 
     def _by_counting(
         self, lengths: list[int], wanted: Counter[int], verdict: bool, into: Draw, steps: int
-    ) -> bool:
-        counts = self._counts_up_to(max(lengths), steps)
-        if counts is None:
-            return False
+    ) -> list[int]:
+        """Gives the lengths that are past counting in so many steps."""
+        counts = self._counts
+        if counts is None or (counts.longest < max(lengths) and steps > self._too_few_steps):
+            counts = Counts(self.labeller.reader, len(self.tokens), max(lengths), steps, self.budget)
+            self._too_few_steps = steps if counts.longest < max(lengths) else self._too_few_steps
+            counts = self._counts = max(counts, self._counts or counts, key=lambda known: known.longest)
+        uncounted = [length for length in lengths if length > counts.longest]
+        lengths = [length for length in lengths if length <= counts.longest]
         while lengths:
             few = {length for length in lengths if counts.total(length, verdict, self.budget) is not None}
             # Where words are few, enough distinct ones are drawn to get past all that are taken.
             asked = {n: wanted[n] + (n in few) * into.taken.by_length[n] for n in lengths}
             into.take(counts.draw(asked, verdict, self._rng, self.budget), wanted)
             lengths = [length for length in lengths if wanted[length] and length not in few]
-        return True
+        return uncounted
 
     def _by_trial(self, length: int, wanted: Counter[int], verdict: bool, into: Draw) -> bool:
         """Keeps those of uniformly random words that have the verdict. False if too few do."""
@@ -158,15 +155,20 @@ class Drawer:
             if not crowd and (length, verdict) not in self._all_found:
                 words = self._skewed(length)
                 crowd += list(dict.fromkeys(compress(words, self.judge(words, verdict))))[: wanted[length]]
-        while lengths:
-            free = {n: crowds[n] for n in lengths if (n, verdict) not in self._all_found}
-            sizes = {n: wanted[n] + len(into.taken.intersection(crowd)) for n, crowd in free.items()}
-            wander(free, sizes, lambda words: self.judge(words, verdict), len(self.tokens), self.random)
-            into.take((word for length in lengths for word in crowds[length]), wanted)
-            lengths = [length for length in lengths if wanted[length] and self._solve(length, verdict)]
-        partly_known = [n for n, crowd in crowds.items() if (n, verdict) not in self._all_found]
-        into.uniform &= not partly_known
-        into.exhaustive &= not any(wanted[length] for length in partly_known)
+        try:
+            self._seed(sorted(length for length in lengths if not crowds[length]), verdict)
+            while lengths:
+                free = {n: crowds[n] for n in lengths if (n, verdict) not in self._all_found}
+                sizes = {n: wanted[n] + len(into.taken.intersection(crowd)) for n, crowd in free.items()}
+                wander(free, sizes, lambda words: self.judge(words, verdict), len(self.tokens), self.random)
+                short = [length for length in free if len(crowds[length]) < sizes[length]]
+                lengths = [length for length in short if self._find_another(length, verdict)]
+        finally:
+            # What was found counts even if time ran out.
+            into.take(chain.from_iterable(crowds.values()), wanted)
+            partly_known = [length for length in crowds if (length, verdict) not in self._all_found]
+            into.uniform &= not partly_known
+            into.exhaustive &= not any(wanted[length] for length in partly_known)
 
     def _skewed(self, length: int) -> list[bytes]:
         odds = self._rng.dirichlet(np.full(len(self.tokens), 0.3), _SKEWED_TRIALS)
@@ -174,22 +176,38 @@ class Drawer:
         runs = (np.repeat(codes, counts) for counts in self._rng.multinomial(length, odds))
         return [bytes(self._rng.permutation(word)) for word in runs]
 
-    def _solve(self, length: int, verdict: bool) -> bool:
-        """Whether the solver added a word to those found."""
+    def _seed(self, lengths: list[int], verdict: bool) -> None:
+        """Finds a first word of each length. Asking for the shortest skips the lengths that have none."""
+        while lengths := [
+            n for n in lengths if not self._found[n, verdict] and (n, verdict) not in self._all_found
+        ]:
+            finding = self._solve(range(lengths[0], lengths[-1] + 1), verdict, [])
+            if finding is None or not finding.proved:
+                return
+            shortest = finding.word.length if finding.word else inf
+            self._all_found.update((length, verdict) for length in lengths if length < shortest)
+
+    def _find_another(self, length: int, verdict: bool) -> bool:
+        known = self._found[length, verdict]
+        if len(known) > _MOST_EXCLUDED or (length, verdict) in self._all_found:
+            return False
+        finding = self._solve(range(length, length + 1), verdict, known)
+        if finding and finding.word is None and finding.proved:
+            self._all_found.add((length, verdict))
+        return bool(finding and finding.word)
+
+    def _solve(self, lengths: range, verdict: bool, excluded: list[bytes]) -> Finding | None:
+        """Keeps any word that the solver finds. None if it has failed too often to ask again."""
         from crasp.data.pinning import find_another
 
-        known = self._found[length, verdict]
-        is_hopeless = len(known) > _MOST_EXCLUDED or self._solver_failures >= _MOST_SOLVER_FAILURES
-        if is_hopeless or (length, verdict) in self._all_found:
-            return False
+        if self._solver_failures >= _MOST_SOLVER_FAILURES:
+            return None
         self.budget.check()
-        finding = find_another(
-            self.language, self.tokens, verdict, length, known, self.budget.share(_SOLVER_SECONDS)
-        )
+        share = self.budget.share(_SOLVER_SECONDS if self._is_thorough else _SOLVER_SECONDS / 5)
+        finding = find_another(self.language, self.tokens, verdict, lengths, excluded, share)
+        self._solver_failures += finding.word is None and not finding.proved
         if finding.word is not None:
-            known.append(bytes(map(self.tokens.index, finding.word)))
-        elif finding.proved:
-            self._all_found.add((length, verdict))
-        else:
-            self._solver_failures += 1
-        return finding.word is not None
+            word = bytes(map(self.tokens.index, finding.word))
+            if word not in self._found[len(word), verdict]:
+                self._found[len(word), verdict].append(word)
+        return finding

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -43,6 +44,11 @@ class Labeller:
     @cached_property
     def _bulk(self) -> Bulk:
         return Bulk(lower(self.language, self.tokens))
+
+    def decode(self, word: Codes) -> Tokens:
+        # One getter is three times as fast as a map, but gives a tuple only for two items or more.
+        tokens: Tokens = itemgetter(*word)(self.tokens) if len(word) > 1 else (self.tokens[word[0]],)
+        return tokens
 
     def verdicts(self, words: Sequence[Codes]) -> list[bool]:
         return list(map(bool, self._run(words, every=False)))
@@ -114,6 +120,6 @@ class Labeller:
 
         finding = find_completion(self.language, self.tokens, prefix, self.budget)
         if finding.word is None and not finding.proved:
-            word = Word.of(self.tokens[code] for code in prefix)
+            word = Word.of(self.decode(prefix))
             raise OutOfBudget(f"cannot tell whether an accepted word begins with {word}: {finding.reason}")
         return finding.word is not None

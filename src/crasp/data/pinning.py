@@ -16,10 +16,12 @@ _POSITION = count(True)
 
 
 def find_another(
-    language: Language, tokens: Tokens, verdict: bool, length: int, known: Iterable[bytes], budget: Budget
+    language: Language, tokens: Tokens, verdict: bool, lengths: range, known: Iterable[bytes], budget: Budget
 ) -> Finding:
-    """A word of this length and verdict that is none of `known`."""
-    within = all_of([length == _POSITION, *(~_begins_with(word, tokens) for word in known)])
+    """A word with this verdict and one of these lengths that is none of `known`."""
+    within = all_of(
+        [lengths[0] <= _POSITION, lengths[-1] >= _POSITION, *(~_begins_with(word, tokens) for word in known)]
+    )
     return find_difference(language, Program(not verdict), tokens, budget, within=Program(within))
 
 

@@ -79,7 +79,7 @@ class Sample:
             yield from map(self._row, words, self.labeller.prefixes([word.codes for word in words]))
 
     def _row(self, word: Drawn, verdicts: bytes) -> Fields:
-        row = {"word": tuple(map(self.labeller.tokens.__getitem__, word.codes)), "label": verdicts[-1]}
+        row = {"word": self.labeller.decode(word.codes), "label": verdicts[-1]}
         if "prefixes" in self.labels:
             row["prefixes"] = list(verdicts)
         if "next" in self.labels:

@@ -43,7 +43,7 @@ class Sampler:
         self.labeller = self._drawer.labeller
 
     def decode(self, word: bytes) -> Tokens:
-        return tuple(map(self.tokens.__getitem__, word))
+        return self.labeller.decode(word)
 
     def verdicts(self, words: Sequence[bytes]) -> list[bool]:
         return self.labeller.verdicts(words)
@@ -122,7 +122,13 @@ class Sampler:
                 step = max(map(abs, difference(comparison).weights.values()), default=1)
                 for shift in sorted({1, 2, step, 2 * step}):
                     moved = rewrite([output], _moving(comparison, sign * shift))[output]
-                    drawer = Drawer(Program(~iff(output, moved)), self.tokens, self._random, self._budget)
+                    drawer = Drawer(
+                        Program(~iff(output, moved)),
+                        self.tokens,
+                        self._random,
+                        self._budget,
+                        is_thorough=False,
+                    )
                     drawer.draw(lengths, wanted[comparison, sign], True, draw)
                     if len(draw) > before:
                         break
