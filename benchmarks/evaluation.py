@@ -127,7 +127,7 @@ def files(folder):
             path.write_text(text * (size // len(text)))
             cost = command_cost(*CRASP, "run", f"example:{name}", "--file", path)
             assert cost.status == 0
-            costs += [cost.seconds, cost.megabytes]
+            costs += [cost.cpu_seconds, cost.megabytes]
         yield kind, *costs
 
 
@@ -136,7 +136,7 @@ def commands(folder):
         text = "".join(f'x{n + 1} = #x{n} >= 1 && #"b" <= {n}\n' for n in range(lines))
         (folder / f"{lines}.cr").write_text(f'x0 = "a"\n{text}')
     numpy = command_cost(sys.executable, "-c", "import numpy", repeats=7)
-    yield '`python -c "import numpy"`', numpy.seconds, 1.0, numpy.megabytes
+    yield '`python -c "import numpy"`', numpy.cpu_seconds, 1.0, numpy.megabytes
     for label, arguments, repeats in [
         ("`crasp --help`", ["--help"], 7),
         ("`run`, a short word", ["run", "example:dyck_4", "aabb"], 7),
@@ -148,7 +148,7 @@ def commands(folder):
     ]:
         cost = command_cost(*CRASP, *arguments, repeats=repeats)
         assert cost.status == 0, label
-        yield label, cost.seconds, cost.seconds / numpy.seconds, cost.megabytes
+        yield label, cost.cpu_seconds, cost.cpu_seconds / numpy.cpu_seconds, cost.megabytes
 
 
 def calls():
