@@ -96,7 +96,7 @@ def probe(
         raise InputError("token ids and a start id apply only to a PyTorch module")
     with ExitStack() as stack:
         if callable(model):
-            target = _task(task, alphabet or token_ids)
+            target = _task(task, alphabet)
             if is_module:
                 reading = subjects.of_module(model, target.tokens, budget, token_ids=token_ids, bos=bos)
                 subject = stack.enter_context(reading)

@@ -1,7 +1,7 @@
 """Labelled words in the two forms that a network trains on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ from crasp.transformer.grouping import distinct, group
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows of positions. Those `inside` have a label.
+    """Rows of positions. Their `weights` in the loss add up to 1, and are 0 for padding.
 
     With `counts`, a row is just one position and its token counts: all that a one-layer model can see of a
     word. A word of a million tokens then costs as little as any other.
@@ -24,7 +24,7 @@ class Examples:
 
     codes: Tensor
     labels: Tensor
-    inside: Tensor
+    weights: Tensor
     counts: Tensor | None = None
 
     @classmethod
@@ -33,7 +33,8 @@ class Examples:
         codes, inside = padded(words)
         labels = task.verdicts(codes)
         if not as_counts:
-            return cls(torch.tensor(codes, dtype=torch.int64), torch.tensor(labels), torch.tensor(inside))
+            weights = torch.tensor(inside / inside.sum(), dtype=torch.float32)
+            return cls(torch.tensor(codes, dtype=torch.int64), torch.tensor(labels), weights)
         counts = [(codes == code).cumsum(1, dtype=np.int16)[inside] for code in range(len(task.tokens))]
         columns = [codes[inside], labels[inside], *counts]
         kept, _ = group((column.astype(np.int64) for column in columns), len(columns[0]))
@@ -57,7 +58,7 @@ class Examples:
         """Each row is a code, a label and the counts."""
         table = torch.tensor(rows)[:, None]
         counts = torch.nn.functional.pad(table[..., 2:], (0, 1), value=1)
-        return cls(table[..., 0], table[..., 1] > 0, torch.ones(len(rows), 1, dtype=torch.bool), counts)
+        return cls(table[..., 0], table[..., 1] > 0, torch.full((len(rows), 1), 1 / len(rows)), counts)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -70,11 +71,19 @@ class Examples:
         rows = torch.cat([self.codes, self.counts[:, 0]], 1)
         return len(distinct(rows.cpu().numpy())[0]) < len(self)
 
-    def rows(self, chosen: Tensor | slice) -> "Examples":
-        return Examples(*(None if part is None else part[chosen] for part in vars(self).values()))  # type: ignore[arg-type]
+    def mapped(self, change: Callable[[Tensor], Tensor]) -> "Examples":
+        counts = None if self.counts is None else change(self.counts)
+        return Examples(change(self.codes), change(self.labels), change(self.weights), counts)
 
     def to(self, device: torch.device) -> "Examples":
-        return Examples(*(None if part is None else part.to(device) for part in vars(self).values()))  # type: ignore[arg-type]
+        return self.mapped(lambda part: part.to(device))
+
+    @staticmethod
+    def merged(parts: Sequence["Examples"]) -> Sequence["Examples"]:
+        """Rows of counts all have one shape, so one pass of the network serves them all."""
+        if len(parts) == 1 or parts[0].counts is None:
+            return parts
+        return [Examples(*map(torch.cat, zip(*(vars(part).values() for part in parts), strict=True)))]
 
     def outputs(self, network: Network, arithmetic: Arithmetic) -> Tensor:
         if self.counts is None:

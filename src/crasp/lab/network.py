@@ -19,6 +19,7 @@ class Arithmetic:
         return weight
 
     def result(self, value: Tensor) -> Tensor:
+        """Rounds a freshly computed value, in place."""
         return value
 
     def attend(self, scores: Tensor, counts: Tensor, values: Tensor) -> Tensor:
@@ -43,14 +44,16 @@ class Rounded(Arithmetic):
         return 2.0**-self.fraction
 
     def mantissas(self, value: Tensor) -> Tensor:
+        """Overwrites `value`, behind the back of automatic differentiation."""
         end = 1 << (self.bits - 1)
-        return value.detach().div(self.step).floor_().clamp_(-end, end - 1)
+        return value.detach().div_(self.step).floor_().clamp_(-end, end - 1)
 
     def weight(self, weight: Tensor) -> Tensor:
         return self.result(weight + self.step / 2)
 
     def result(self, value: Tensor) -> Tensor:
-        return torch.add(value - value.detach(), self.mantissas(value), alpha=self.step)
+        self.mantissas(value).mul_(self.step)
+        return value
 
     def attend(self, scores: Tensor, counts: Tensor, values: Tensor) -> Tensor:
         seen = counts > 0

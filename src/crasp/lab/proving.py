@@ -19,8 +19,9 @@ from crasp.lab.task import Task
 from crasp.lab.training import Run, training_words
 from crasp.logic.words import Word
 
-# Weights that have not come right by then seldom do, and a fresh start is cheap.
-_ROUNDS_PER_START = 12
+# Weights whose first failure has stopped moving out seldom recover, and a fresh start is cheap.
+_FRUITLESS_ROUNDS = 4
+_ROUNDS_PER_START = 20
 _STEPS_PER_ROUND = 60
 _ROUNDED_RATE = 0.3
 _FIRST_CHECK_SECONDS = 10.0
@@ -76,14 +77,13 @@ class _Prover:
         """Whether these initial weights led to a proof."""
         run, trainer, failures = self.run, self.state.trainer, self.state.failures
         settings, label = trainer.settings, f"start {trainer.start + 1}"
-        parts = self._parts()
         while trainer.steps < settings.steps:
             run.tick(f"{label}: training", trainer.steps, settings.steps)
-            trainer.step(parts, REAL)
-        while (done := sum(failure.start == trainer.start for failure in failures)) < _ROUNDS_PER_START:
+            trainer.step([run.examples], REAL)
+        while _is_promising(lengths := [word.length for word in self._own_failures()]):
             parts = self._parts()
             for _ in range(_STEPS_PER_ROUND):
-                run.tick(f"{label}: retraining on failures", done, _ROUNDS_PER_START)
+                run.tick(f"{label}: retraining on failures", len(lengths), None)
                 if not trainer.step_if_wrong(parts, Rounded.of(settings), rate=_ROUNDED_RATE):
                     break
             finding = self._check()
@@ -109,10 +109,14 @@ class _Prover:
             self.check_seconds *= 1.5
         return finding
 
+    def _own_failures(self) -> list[Word]:
+        """Those of earlier starts are left out: long words lead untrained weights into poor minima."""
+        return [failure.word for failure in self.state.failures if failure.start == self.state.trainer.start]
+
     def _parts(self) -> list[Examples]:
         """The training words, and the failures so far with their relatives."""
         run, trainer = self.run, self.state.trainer
-        found = (word for failure in self.state.failures for word in self.relatives(failure.word))
+        found = (relative for word in self._own_failures() for relative in self.relatives(word))
         words = [word for word in dict.fromkeys(found) if word.length <= self._longest]
         if not words:
             return [run.examples]
@@ -122,6 +126,11 @@ class _Prover:
             spelled = [bytes(map(run.task.tokens.index, word)) for word in words]
             learned = Examples.of_prefixes(run.task, spelled, as_counts=False)
         return [run.examples, learned.to(trainer.device)]
+
+
+def _is_promising(lengths: list[int]) -> bool:
+    since_best = len(lengths) - 1 - lengths.index(max(lengths)) if lengths else 0
+    return since_best < _FRUITLESS_ROUNDS and len(lengths) < _ROUNDS_PER_START
 
 
 def _relatives(word: Word) -> Iterator[Word]:

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crasp.errors import InputError
 from crasp.lab import network as modules
 from crasp.lab.network import Network, Rounded
 from crasp.lab.results import Rounding
@@ -25,8 +24,6 @@ def rounded_model(network: Network, tokens: Tokens, settings: Settings) -> Trans
     arithmetic = Rounded.of(settings)
 
     def mantissas(weight: Tensor) -> Integers:
-        if not weight.isfinite().all():
-            raise InputError("training diverged: lower the learning rate")
         return arithmetic.mantissas(arithmetic.weight(weight.double())).long().cpu().numpy()
 
     def affine(module: modules.Affine) -> Affine:

@@ -14,7 +14,7 @@ MAX_LAYERS = 64
 MAX_TRAINED_BITS = 24
 
 # A coarse grid floors attention to zero sooner, and narrow values leave few activations to reason about.
-FOR_PROOFS = {"width": 4, "bits": 10, "fraction": 4, "value_width": 1, "steps": 150, "learning_rate": 0.03}
+FOR_PROOFS = {"bits": 10, "fraction": 4, "value_width": 1, "steps": 200, "learning_rate": 0.03}
 
 
 @dataclass(frozen=True)

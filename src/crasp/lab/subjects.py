@@ -80,10 +80,8 @@ def of_module(
     from crasp.lab.network import Network
 
     names = [OTHER if token is None else token for token in tokens]
-    if token_ids is None and None in tokens and not isinstance(module, Network):
-        raise InputError(
-            "a PyTorch model needs its tokens in the order of their ids: give them with --alphabet"
-        )
+    if None in tokens and not isinstance(module, Network):
+        raise InputError("a PyTorch model needs a closed alphabet: list its tokens, by id, with --alphabet")
     if token_ids is not None and (missing := [name for name in names if name not in token_ids]):
         raise InputError(f"token_ids has no id for {quote(missing[0])}")
     ids = range(len(tokens)) if token_ids is None else [token_ids[name] for name in names]

@@ -1,7 +1,8 @@
-"""Gradient steps on a network. Each step follows from the seed and its number, so a resumed run repeats none."""
+"""Gradient steps on a network. A step's batch follows from the seed and its number, so runs resume exactly."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -55,19 +56,22 @@ class Trainer:
         # A rounded output of 0 rejects, so the line between the verdicts lies half a step above it.
         line = arithmetic.step / 2 if isinstance(arithmetic, Rounded) else 0.0
         losses, wrong = [], []
-        for batch in map(self._batch, parts):
+        for batch in Examples.merged([self._batch(part) for part in parts]):
             outputs = batch.outputs(self.network, arithmetic) - line
-            margins = torch.where(batch.labels, outputs, -outputs)
-            losses.append((torch.nn.functional.softplus(-margins) * batch.inside).sum() / batch.inside.sum())
-            wrong.append(((margins <= 0) & batch.inside).any())
+            shortfalls = torch.where(batch.labels, -outputs, outputs)
+            losses.append((torch.nn.functional.softplus(shortfalls) * batch.weights).sum())
+            wrong.append((shortfalls.detach() * batch.weights > 0).any())
         return torch.stack(losses).sum(), torch.stack(wrong).any()
 
     def _batch(self, examples: Examples) -> Examples:
-        size = rows_at_once(examples, self.settings)
+        # A batch has as many positions as `batch` words of the training length.
+        size = max(1, self.settings.batch * self.settings.length // examples.codes.shape[1])
         if len(examples) <= size:
             return examples
         rng = np.random.default_rng([self.settings.seed, self.start, self.steps])
-        return examples.rows(torch.tensor(rng.integers(len(examples), size=size), device=self.device))
+        chosen = torch.tensor(rng.integers(len(examples), size=size), device=self.device)
+        batch = examples.mapped(lambda part: part[chosen])
+        return replace(batch, weights=batch.weights / batch.weights.sum())
 
     def _descend(self, loss: Tensor, rate: float) -> None:
         gradients = list(torch.autograd.grad(loss, self._weights))
@@ -89,11 +93,6 @@ class Trainer:
                 fused=True,
             )
         self.steps += 1
-
-
-def rows_at_once(examples: Examples, settings: Settings) -> int:
-    """A batch has as many positions as `batch` words of the training length."""
-    return max(1, settings.batch * settings.length // examples.codes.shape[1])
 
 
 def device_named(name: str) -> torch.device:

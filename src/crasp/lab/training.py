@@ -66,6 +66,9 @@ class Run:
             self.progress(description, done, total)
 
     def finish(self, network: Network, settings: Settings, verdict: Any, **facts: Any) -> Training:
+        if not all(weight.isfinite().all() for weight in network.parameters()):
+            self.checkpoints.remove()
+            raise InputError("training diverged: lower the learning rate")
         model = rounded_model(network, self.task.tokens, settings)
         if self._out is not None:
             model.save(self._out)

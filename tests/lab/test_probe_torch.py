@@ -1,0 +1,71 @@
+"""Probing PyTorch modules of the usual shapes."""
+
+from types import SimpleNamespace
+
+import pytest
+
+import crasp
+
+torch = pytest.importorskip("torch")
+
+FIVE = "example:at_least_5"
+
+
+class Counter(torch.nn.Module):
+    """Wants five of the id `a`, and is wrong from length 40."""
+
+    def __init__(self, shape, a=0, start=0):
+        super().__init__()
+        self.shape, self.a, self.start, self.dropout = shape, a, start, torch.nn.Dropout(0.9)
+
+    def forward(self, ids):
+        length = torch.ones_like(ids).cumsum(1) - self.start
+        return self.shape(self.dropout((ids == self.a).cumsum(1) - 4.5 - (length >= 40).float()))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda logits: logits,
+        lambda logits: logits[..., None],
+        lambda logits: SimpleNamespace(logits=torch.stack([-logits, logits], -1)),
+        lambda logits: logits[:, -1],
+        lambda logits: logits[:, -1:],
+        lambda logits: torch.stack([-logits, logits], -1)[:, -1],
+        # An encoder has a logit for each position, but those of a prefix are not its verdicts.
+        lambda logits: logits[:, -1:].expand_as(logits),
+    ],
+)
+def test_each_shape_of_output(shape):
+    module = Counter(shape)
+    probe = crasp.probe(module, FIVE, counts_only=True)
+    assert (probe.witness.length, probe.shortest) == (40, True)
+    assert module.training
+
+
+def test_token_ids_and_a_start_token():
+    module = Counter(lambda logits: logits, a=7, start=1)
+    probe = crasp.probe(module, FIVE, token_ids={"a": 7, "b": 3}, bos=1)
+    assert (probe.witness.length, probe.method) == (40, "search")
+
+
+def test_a_trained_network_is_known_to_see_only_counts():
+    network = crasp.train(FIVE, steps=100, length=10, words=200).network
+    probe = crasp.probe(network, FIVE)
+    assert (probe.method, probe.over) == ("exhaustive", "counts")
+    logit = network(torch.tensor([["ab".index(token) for token in probe.witness]]))[0, -1]
+    assert bool(logit > 0) == probe.model_accepts != crasp.run(FIVE, probe.witness)
+
+
+@pytest.mark.parametrize(
+    ("module", "task", "options", "message"),
+    [
+        (torch.nn.Embedding(2, 9), FIVE, {}, r"gave the shape \(16, 5, 9\)"),
+        (torch.nn.Embedding(1, 1), FIVE, {}, "raised IndexError"),
+        (torch.nn.Embedding(2, 1), '#"a" >= 5', {}, "--alphabet"),
+        (torch.nn.Embedding(2, 1), FIVE, {"token_ids": {"a": 0}}, 'no id for "b"'),
+    ],
+)
+def test_a_module_that_does_not_fit_is_named(module, task, options, message):
+    with pytest.raises(crasp.InputError, match=message):
+        crasp.probe(module, task, **options)

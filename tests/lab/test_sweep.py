@@ -1,0 +1,144 @@
+"""Sweeps: their tables, their plots, and surviving kills."""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+import crasp
+
+from support import cli
+
+pytest.importorskip("torch")
+
+TASKS = ['-#"a" <= -3', "re:b*ab*ab*"]
+GRID = {
+    "lengths": (4, 8),
+    "seeds": (0, 1),
+    "test_lengths": (5, 30),
+    "test_words": 20,
+    "steps": 40,
+    "words": 100,
+}
+OPTIONS = {**GRID, "alphabet": "ab", "timeout": 60}
+
+
+def sweep_here(out, tasks=TASKS, **options):
+    with ThreadPoolExecutor(1) as executor:
+        return crasp.sweep(tasks, out=out, executor=executor, **OPTIONS | options)
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("local")
+    return folder, sweep_here(folder)
+
+
+def test_the_table_is_tidy_and_true(local):
+    folder, result = local
+    with (folder / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len({(row["task"], row["train_length"], row["seed"], row["test_length"]) for row in rows}) == 16
+    assert {row["task"] for row in rows} == {f"'{TASKS[0]}", TASKS[1]}
+    for row in result.rows[::4]:
+        answer = crasp.diff(folder / row["model"], row["task"])
+        assert row["first_failure"] == (answer.witness and answer.witness.length)
+    for row in result.rows:
+        accuracies = [row[f"{kind}_accuracy"] for kind in ("random", "balanced", "boundary")]
+        assert row["test_length"] >= (row["first_failure"] or 10**9) or accuracies == [1, 1, 1]
+    assert any(row["boundary_accuracy"] < row["random_accuracy"] for row in result.rows)
+
+
+def test_bounds_and_plots(local):
+    folder, result = local
+    bound = crasp.bound(TASKS[0], alphabet="ab")
+    assert result.bounds[0] == {"task": TASKS[0], "lower": bound.lower, "upper": bound.upper}
+    for name in ("accuracy.png", "first_failure.png"):
+        assert (folder / name).read_bytes().startswith(b"\x89PNG")
+
+
+def test_only_new_runs_are_done(tmp_path):
+    small = {"tasks": {"$x^$ <b>": "re:(a|b)*b"}, "lengths": [8], "seeds": [0], "width": 4, "fraction": 2}
+    assert "trained up to 8: none (proved)" in str(sweep_here(tmp_path, **small))
+    changed = {"$x^$ <b>": TASKS[0], "renamed": "re:(a|b)*b"}
+    assert sweep_here(tmp_path, **small | {"tasks": changed}).reused == 1
+    for record in (tmp_path / "runs").glob("*.json"):
+        record.write_text("{")
+    with pytest.raises(crasp.InputError, match="is damaged: delete it"):
+        sweep_here(tmp_path, **small)
+
+
+def test_a_killed_sweep_goes_on_and_leaves_no_workers(local, tmp_path):
+    flags = [f"--{name.replace('_', '-')}={str(value).strip('()')}" for name, value in GRID.items()]
+    arguments = [
+        "sweep",
+        *flags,
+        "--alphabet=a,b",
+        "--timeout=60",
+        "--workers=1",
+        "-o",
+        tmp_path,
+        "--",
+        *TASKS,
+    ]
+    with subprocess.Popen([sys.executable, "-m", "crasp", *arguments]) as command:
+        while not list(tmp_path.glob("runs/[!.]*.json")):
+            assert command.poll() is None
+            time.sleep(0.01)
+        workers = psutil.Process(command.pid).children()
+        command.kill()
+    finished = {file: file.stat().st_mtime_ns for file in tmp_path.glob("runs/[!.]*.json")}
+    assert workers
+    assert 0 < sweep_here(tmp_path).reused == len(finished)
+    assert finished == {file: file.stat().st_mtime_ns for file in finished}
+    assert (tmp_path / "results.csv").read_bytes() == (local[0] / "results.csv").read_bytes()
+    assert all(not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in workers)
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_table(local, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    private = {"host": "127.0.0.1", "dashboard_address": None}
+    # Without a dashboard the scheduler still opens a port for its health checks.
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, scheduler_kwargs=scheduler, **private
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        pids, killed = client.run(os.getpid), []
+
+        def kill_a_busy_worker(description, done, _total):
+            busy = [address for address, tasks in client.processing().items() if tasks and address in pids]
+            if description == "training" and done and busy and not killed:
+                killed.append(pids[busy[0]])
+                psutil.Process(killed[0]).kill()
+
+        crasp.sweep(
+            TASKS, out=tmp_path, cluster=cluster.scheduler_address, progress=kill_a_busy_worker, **OPTIONS
+        )
+    assert killed
+    assert (tmp_path / "results.csv").read_bytes() == (local[0] / "results.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--lengths", "ten"], "expected whole numbers"),
+        (["--lengths", "0"], "length must be"),
+        (["--seeds", ""], "at least one task, training length, seed"),
+        (["--test-lengths", "1000000"], "past the limit"),
+        (["--workers", "0"], "at least 1"),
+        (["--workers", "2", "--cluster", "unused://"], "choose one"),
+    ],
+)
+def test_bad_grids_are_refused_before_any_work(tmp_path, arguments, message):
+    result = cli("sweep", "example:majority", "-o", tmp_path / "out", *arguments)
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert not (tmp_path / "out").exists()
