@@ -157,3 +157,10 @@ def test_a_model_is_sampled_like_its_program():
 def test_running_out_of_time_is_reported():
     words = sampler_of("example:dyck", budget=Budget(1e-9)).accepted(range(500, 501), 5)
     assert not words and not words.exhaustive and "time limit" in words.stopped
+
+
+def test_boundary_words_of_a_language_with_too_many_states(uncountable):
+    sampler = sampler_of('alphabet "a" "b" "c"\n#"a" >= #"b" && #"a" >= #"c"')
+    counts = [Counter(word) for word in decoded(sampler, sampler.boundary(range(50, 60), 40))]
+    assert len(counts) == 40
+    assert {count["a"] - max(count["b"], count["c"]) for count in counts} == {-1, 0}

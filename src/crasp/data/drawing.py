@@ -53,11 +53,22 @@ class Draw(list[bytes]):
     def take(self, words: Iterable[bytes], wanted: Counter[int]) -> None:
         """Adds new words while `wanted` asks for their length, and counts them off."""
         for word in words:
-            if wanted[len(word)] > 0 and word not in self.taken:
-                self.append(word)
-                self.taken.add(word)
-                self.taken.by_length[len(word)] += 1
-                wanted[len(word)] -= 1
+            if wanted[len(word)] > 0:
+                wanted[len(word)] -= self._add(word)
+
+    def take_first(self, count: int, words: Iterable[bytes]) -> None:
+        """Adds up to `count` new words of any length."""
+        for word in words:
+            if count > 0:
+                count -= self._add(word)
+
+    def _add(self, word: bytes) -> bool:
+        if word in self.taken:
+            return False
+        self.append(word)
+        self.taken.add(word)
+        self.taken.by_length[len(word)] += 1
+        return True
 
 
 def spread(
@@ -75,17 +86,23 @@ def spread(
 
 
 class Drawer:
-    """Unless it `is_thorough`, it gives up uniformity sooner, for speed."""
+    """Counts states if it may and can, or else tries random words, or else searches."""
 
     def __init__(
-        self, language: Language, tokens: Tokens, random: Random, budget: Budget, *, is_thorough: bool = True
+        self,
+        language: Language,
+        tokens: Tokens,
+        random: Random,
+        budget: Budget,
+        *,
+        counts_states: bool = True,
     ) -> None:
         self.language, self.tokens, self.random, self.budget = language, tokens, random, budget
         self.labeller = Labeller(language, tokens, budget)
         self._rng = np.random.default_rng(random.getrandbits(128))
         self._counts: Counts | None = None
         self._too_few_steps = -1
-        self._is_thorough = is_thorough
+        self._counts_states = counts_states
         self._found: defaultdict[tuple[int, bool], list[bytes]] = defaultdict(list)
         self._all_found: set[tuple[int, bool]] = set()
         self._solver_failures = 0
@@ -104,17 +121,23 @@ class Drawer:
         spread(lengths, count, self.random, lambda wanted: self._fill(wanted, verdict, into))
         return into
 
+    def is_small_up_to(self, length: int) -> bool:
+        """Whether the words of up to this length have few states."""
+        counts = Counts(self.labeller.reader, len(self.tokens), length, _FEW_STEPS, self.budget)
+        return counts.longest == length
+
     def _fill(self, wanted: Counter[int], verdict: bool, into: Draw) -> None:
         uncounted = self._by_counting(list(wanted), wanted, verdict, into, _FEW_STEPS)
         sparse = [length for length in uncounted if not self._by_trial(length, wanted, verdict, into)]
-        if sparse and self._is_thorough:
-            sparse = self._by_counting(sparse, wanted, verdict, into, _MANY_STEPS)
+        sparse = self._by_counting(sparse, wanted, verdict, into, _MANY_STEPS)
         self._by_search(sparse, wanted, verdict, into)
 
     def _by_counting(
         self, lengths: list[int], wanted: Counter[int], verdict: bool, into: Draw, steps: int
     ) -> list[int]:
         """Gives the lengths that are past counting in so many steps."""
+        if not (lengths and self._counts_states):
+            return lengths
         counts = self._counts
         if counts is None or (counts.longest < max(lengths) and steps > self._too_few_steps):
             counts = Counts(self.labeller.reader, len(self.tokens), max(lengths), steps, self.budget)
@@ -203,7 +226,7 @@ class Drawer:
         if self._solver_failures >= _MOST_SOLVER_FAILURES:
             return None
         self.budget.check()
-        share = self.budget.share(_SOLVER_SECONDS if self._is_thorough else _SOLVER_SECONDS / 5)
+        share = self.budget.share(_SOLVER_SECONDS)
         finding = find_another(self.language, self.tokens, verdict, lengths, excluded, share)
         self._solver_failures += finding.word is None and not finding.proved
         if finding.word is not None:

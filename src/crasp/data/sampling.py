@@ -1,7 +1,7 @@
 """Accepted words, rejected words, near misses, and words at the boundary of each comparison."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress
 from math import inf
@@ -23,6 +23,7 @@ MAX_SAMPLE_LENGTH = 100_000
 
 _FEWEST_TRIES = 64
 _STALE_ROUNDS = 8
+_CANDIDATES_PER_WORD = 8
 
 
 class Sampler:
@@ -105,34 +106,29 @@ class Sampler:
             distant = [(base, random.choice(rejected[len(base)])) for base in far if rejected[len(base)]]
             pairs = [*compress(edits, misses), *close_pairs(distant, drawer.judge, random)]
             random.shuffle(pairs)
-            words = dict.fromkeys(word for pair in pairs for word in pair[not both_sides :])
-            new = [word for word in words if len(word) in lengths and word not in self._taken][
-                : count - len(draw)
-            ]
-            draw.take(new, Counter(map(len, new)))
-            stale = 0 if new else stale + 1
+            before = len(draw)
+            words = (word for pair in pairs for word in pair[not both_sides :] if len(word) in lengths)
+            draw.take_first(count - before, words)
+            stale = 0 if len(draw) > before else stale + 1
 
     def _at_comparisons(self, output: Formula, lengths: range, count: int, draw: Draw) -> None:
         comparisons = [node for node in walk(output) if node.op is Op.COMPARE]
+        # Where states are too many, words beside accepted ones are far cheaper to try than any search.
+        is_small, candidates = self._drawer.is_small_up_to(lengths[-1]), Draw(Taken())
+        if comparisons and not is_small:
+            self._beside_accepted(lengths, _CANDIDATES_PER_WORD * count, candidates, both_sides=True)
 
         def fill(wanted: Counter[tuple[Formula, int]]) -> None:
-            for comparison, sign in wanted:
+            for option, quota in wanted.items():
                 before = len(draw)
-                # At one length, a sum may be unable to take the values next to the constant.
-                step = max(map(abs, difference(comparison).weights.values()), default=1)
-                for shift in sorted({1, 2, step, 2 * step}):
-                    moved = rewrite([output], _moving(comparison, sign * shift))[output]
-                    drawer = Drawer(
-                        Program(~iff(output, moved)),
-                        self.tokens,
-                        self._random,
-                        self._budget,
-                        is_thorough=False,
-                    )
-                    drawer.draw(lengths, wanted[comparison, sign], True, draw)
+                for changes in _sensitive_to(output, *option):
+                    drawer = Drawer(changes, self.tokens, self._random, self._budget, counts_states=is_small)
+                    draw.take_first(quota, compress(candidates, drawer.judge(candidates)))
+                    if len(draw) == before:
+                        drawer.draw(lengths if is_small else lengths[-2:], quota, True, draw)
                     if len(draw) > before:
                         break
-                wanted[comparison, sign] -= len(draw) - before
+                wanted[option] -= len(draw) - before
 
         spread([(node, sign) for node in comparisons for sign in (-1, 1)], count, self._random, fill)
 
@@ -144,6 +140,15 @@ def check_lengths(lengths: range) -> None:
         raise LimitError(f"sampling has a limit of {MAX_SAMPLE_LENGTH:,} tokens in a word")
 
 
-def _moving(comparison: Formula, shift: int) -> Callable[[Formula], Formula]:
-    moved: Formula = comparison.args[0].compare(comparison.value, comparison.args[1] + shift)
-    return lambda node: moved if node is comparison else node
+def _sensitive_to(output: Formula, comparison: Formula, sign: int) -> Iterator[Program]:
+    """The words whose verdict changes as the comparison's constant moves further and further."""
+    # At one length, a sum may be unable to take the values next to the constant.
+    step = max(map(abs, difference(comparison).weights.values()), default=1)
+    for shift in sorted({1, 2, step, 2 * step}):
+        moved = comparison.args[0].compare(comparison.value, comparison.args[1] + sign * shift)
+        yield Program(~iff(output, _replaced(output, comparison, moved)))
+
+
+def _replaced(output: Formula, old: Formula, new: Formula) -> Formula:
+    changed: Formula = rewrite([output], lambda node: new if node is old else node)[output]
+    return changed
