@@ -158,6 +158,11 @@ def test_limits_and_time_outs_are_unknown_or_leave_out_the_program():
     assert (answer.fragment, answer.program, answer.is_unfinished) == ("plus", None, True)
 
 
+def test_a_plus_program_with_too_many_states_is_its_own_definition():
+    program = crasp.parse('#"a" >= 1000000000')
+    assert crasp.define(program).program == program
+
+
 def test_the_program_is_written_to_a_file(tmp_path):
     assert cli("define", "re:(ab)*c", "-o", tmp_path / "p.cr").exit_code == 0
     assert cli("diff", tmp_path / "p.cr", "re:c|a(ba)*bc").exit_code == 0
@@ -192,3 +197,15 @@ def test_published_labels(convention):
         for word in naive.words(row["alphabet"], 3):
             expected = bool(re.fullmatch(row["regex"], "".join(word)))
             assert naive.accepts(program, word + ("$",) * is_marked) == expected
+
+
+@pytest.mark.parametrize(("pattern", "kind"), [("a+b+", "fixed"), ("(ab)*", "log")])
+def test_a_definable_regex_compiles(pattern, kind):
+    model = crasp.compile(f"re:{pattern}", kind=kind, alphabet="ab")
+    assert crasp.diff(model, f"re:{pattern}").verdict == "equivalent"
+    assert crasp.diff(model, f"re:{pattern}|bbab").witness.length == 4
+
+
+def test_a_definable_regex_has_a_training_length():
+    program = crasp.define("re:a*b*", alphabet="ab").program
+    assert crasp.bound("re:a*b*", alphabet="ab").lower == crasp.bound(program).lower == 3

@@ -44,3 +44,9 @@ def test_missing_graphviz(monkeypatch, tmp_path):
     result = cli("convert", "re:a*", "--to", "svg")
     assert result.exit_code == 2
     assert "needs Graphviz" in result.stderr
+
+
+def test_a_large_picture_leaves_out_the_dead_state_and_says_so():
+    text = cli("convert", "re:a{20}", "--to", "dot").stdout
+    assert "missing arrows lead to state 2," in text
+    assert "-> 2 " not in text

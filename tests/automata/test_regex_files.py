@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from crasp.api.define import define_file
+import crasp
 
 from support import cli, process
 
@@ -32,9 +32,9 @@ def test_files_as_people_save_them(tmp_path, name, text):
 def test_the_alphabet_column(tmp_path):
     path = tmp_path / "r.csv"
     path.write_text('regex,alphabet\n.*,01\n.*,go stop\n"""go""*",go\n.*,\n')
-    alphabets = [row.definition.alphabet for row in define_file(path).rows]
+    alphabets = [row.definition.alphabet for row in crasp.define_file(path).rows]
     assert alphabets == [("0", "1"), ("go", "stop"), ("go",), (None,)]
-    assert {row.definition.alphabet for row in define_file(path, alphabet=["go"]).rows} == {("go",)}
+    assert {row.definition.alphabet for row in crasp.define_file(path, alphabet=["go"]).rows} == {("go",)}
 
 
 def test_a_bad_row_is_named_and_stops_no_other(tmp_path):

@@ -44,6 +44,7 @@ def test_patterns_match_what_python_matches():
         ("^a b*$", "ab*"),
         ("(a∪ε)Σ^*", "a?.*"),
         ("a∅|b", "b"),
+        ("“a”‘b’", "ab"),
         ("\"a\"'b'+", "ab+"),
         ("a{ 2, 3 }", "aaa?"),
         ('["a" b]', "a|b"),

@@ -6,7 +6,6 @@ from automata.fa.dfa import DFA
 from automata.fa.nfa import NFA
 
 import crasp
-from crasp.api.define import to_dfa
 from crasp.automata.mealy import Mealy, explore
 from crasp.budget import Budget
 from crasp.machine.reader import Reader
@@ -29,7 +28,7 @@ def test_dfas_come_back_minimal_and_equal():
     rng = random.Random(0)
     for _ in range(300):
         dfa = random_dfa(rng, rng.randint(1, 14))
-        back = to_dfa(dfa)
+        back = crasp.to_dfa(dfa)
         assert back == dfa
         assert len(back.states) == len(dfa.minify().to_complete().states)
 
@@ -54,15 +53,15 @@ def test_plus_programs_have_their_dfa():
     rng = random.Random(2)
     for _ in range(60):
         program = random_program(rng, "plus", closed=True)
-        dfa = to_dfa(program)
+        dfa = crasp.to_dfa(program)
         assert len(dfa.states) == len(dfa.minify().to_complete().states)
         assert all(dfa.accepts_input(word) == naive.accepts(program, word) for word in naive.words("ab", 6))
 
 
 def test_a_program_takes_the_verdict_on_the_empty_word_that_saves_a_state():
-    assert to_dfa("example:dyck_4") == DFA.from_nfa(NFA.from_regex("(a(a(a(ab)*b)*b)*b)*"))
-    assert not to_dfa('#"a" >= 2').accepts_input("")
-    assert not to_dfa("re:(ab)+").accepts_input("")
+    assert crasp.to_dfa("example:dyck_4") == DFA.from_nfa(NFA.from_regex("(a(a(a(ab)*b)*b)*b)*"))
+    assert not crasp.to_dfa('#"a" >= 2').accepts_input("")
+    assert not crasp.to_dfa("re:(ab)+").accepts_input("")
 
 
 def test_partial_dfas_long_tokens_and_the_stand_in():
@@ -76,7 +75,7 @@ def test_partial_dfas_long_tokens_and_the_stand_in():
     )
     assert crasp.diff(dfa, 're:("open" "close")*').verdict == "equivalent"
     assert crasp.info(dfa).alphabet == ("close", "open")
-    open_dfa = to_dfa("re:a.")
+    open_dfa = crasp.to_dfa("re:a.")
     assert open_dfa.accepts_input(["a", "<other>"])
     assert crasp.diff(open_dfa, "re:a(b|[^b])").verdict == "equivalent"
 
@@ -88,7 +87,7 @@ def test_an_nfa_is_told_how_to_convert():
 
 def test_states_that_do_not_close():
     with pytest.raises(crasp.LimitError, match="may not be regular"):
-        to_dfa("example:majority")
+        crasp.to_dfa("example:majority")
 
 
 def test_explore_minimises_and_keeps_its_limit():

@@ -12,7 +12,7 @@ from crasp.automata.definability import Definability, analyse
 from crasp.automata.dfa import Dfa
 from crasp.automata.mealy import Mealy
 from crasp.automata.obstacle import Obstacle, find_obstacle
-from crasp.automata.regular import Regular, minimal_dfa, minimal_table
+from crasp.automata.regular import Regular, is_plus_program, minimal_dfa, minimal_table
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget
 from crasp.data.tables import Row, Table, read_table
 from crasp.errors import InputError, LimitError, ParseError
@@ -163,6 +163,8 @@ def define(
 
         return replace(answer, program=checked_program(analysis, tokens, budget))
     except (OutOfBudget, LimitError) as stop:
+        if is_plus_program(language) and not end_marker:
+            return replace(answer, fragment="plus", program=language if evidence else None)
         return replace(answer, reason=str(stop) if answer.fragment == "unknown" else f"no evidence: {stop}")
 
 

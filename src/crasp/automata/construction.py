@@ -21,8 +21,8 @@ from crasp.translate.simplify import simplify
 
 MAX_PROGRAM_STATES = 10_000
 
-# Up to this many states, trying each way of treating the sinks is quick.
-_MOST_STATES_FOR_VARIANTS = 100
+# Treating a sink like any other state can shorten a small program, but hardly ever a larger one.
+_MOST_STATES_FOR_VARIANTS = 8
 
 
 def checked_program(analysis: Analysis, tokens: Tokens, budget: Budget) -> Program:

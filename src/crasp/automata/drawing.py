@@ -15,6 +15,8 @@ from crasp.machine.reader import Language
 MAX_DRAWN_STATES = 1000
 
 _TOKENS_PER_LINE = 8
+# An arrow from every state to the dead one clutters a picture, and is very slow for Graphviz to lay out.
+_MOST_STATES_WITH_DEAD_ONE = 12
 # Graphviz reads backslash escapes and HTML entities in a label.
 _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
 
@@ -30,22 +32,25 @@ def to_dfa_text(language: Language, tokens: Tokens, budget: Budget) -> str:
 
 
 def to_dot(language: Language, tokens: Tokens, budget: Budget) -> str:
-    """The state from which nothing is accepted is drawn in grey."""
+    """The state from which nothing is accepted is grey, or in a large automaton left out."""
     return _dot(minimal_dfa(language, tokens, budget), language, tokens, budget)
 
 
 def _dot(dfa: Dfa, language: Language, tokens: Tokens, budget: Budget) -> str:
-    lines = ["rankdir=LR", "node [shape=circle]", "start [shape=point]", "start -> 0"]
-    if isinstance(language, Regular) and language.reading is not None:
-        lines.insert(0, f"label={_text(language.reading[:200])}")
     dead = {state for state, row in enumerate(dfa.targets) if {*row} == {state} and not dfa.accepting[state]}
+    hidden = dead if len(dfa.targets) > _MOST_STATES_WITH_DEAD_ONE else set()
+    caption = [language.reading[:200]] if isinstance(language, Regular) and language.reading else []
+    caption += [f"missing arrows lead to state {state}, which accepts nothing" for state in hidden]
+    lines = [f"label={_text(' — '.join(caption))}"] if caption else []
+    lines += ["rankdir=LR", "node [shape=circle]", "start [shape=point]", "start -> 0"]
     lines += [f"{state} [shape=doublecircle]" for state, accepts in enumerate(dfa.accepting) if accepts]
-    lines += [f"{state} [color=gray, fontcolor=gray]" for state in dead]
+    lines += [f"{state} [color=gray, fontcolor=gray]" for state in dead - hidden]
     for state, row in enumerate(dfa.targets):
         budget.check()
         arrows: defaultdict[int, list[Token]] = defaultdict(list)
         for token, target in zip(tokens, row, strict=True):
-            arrows[target].append(token)
+            if target not in hidden:
+                arrows[target].append(token)
         for target, members in arrows.items():
             colour = ", color=gray, fontcolor=gray" if target in dead else ""
             lines.append(f"{state} -> {target} [label={_text(_label(members, tokens))}{colour}]")

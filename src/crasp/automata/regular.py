@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from crasp.automata.definability import analyse
 from crasp.automata.dfa import Dfa
@@ -11,6 +11,7 @@ from crasp.automata.positions import Positions
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import OTHER, Token, Tokens, declared
+from crasp.logic.measures import within
 from crasp.logic.program import Program
 from crasp.machine.reader import Language, Reader, Recognizer
 from crasp.syntax.regex import parse_regex
@@ -112,7 +113,13 @@ def minimal_table(language: Language, tokens: Tokens, budget: Budget) -> Mealy:
     try:
         return explore(reader, len(tokens), budget)
     except LimitError as error:
+        if is_plus_program(language):
+            raise
         raise LimitError(f"{error}: the language may not be regular") from None
+
+
+def is_plus_program(language: Language) -> TypeGuard[Program]:
+    return isinstance(language, Program) and within(language.measures.fragment, "plus")
 
 
 def minimal_dfa(language: Language, tokens: Tokens, budget: Budget) -> Dfa:

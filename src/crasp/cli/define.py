@@ -39,8 +39,6 @@ def command(
     Example:
       crasp define 're:(ab)*' --alphabet a,b
     """
-    from crasp.api.define import define, define_file
-
     if (source is None) == (path is None):
         raise click.UsageError("give either an INPUT, such as 're:(ab)*', or --file")
     is_list = source is None or (source.lower().endswith(_LIST_SUFFIXES) and not source.startswith("re:"))
@@ -48,13 +46,13 @@ def command(
         raise click.UsageError("--out writes one program: it takes one input, and no --classify")
     if source is not None and not is_list:
         language = crasp.load(source, output=output, plus_is_union=plus_is_union)
-        answer = define(language, evidence=not classify, **options)
+        answer = crasp.define(language, evidence=not classify, **options)
         if out is not None and answer.program is not None:
             write_text(out, str(answer.program))
         status = NO if answer.fragment == "none" else UNKNOWN if answer.is_unfinished else YES
         finish(answer, as_json=as_json, status=status)
     with progress_display() as progress:
-        answers = define_file(
+        answers = crasp.define_file(
             source or path or "",
             evidence=not classify,
             plus_is_union=plus_is_union,

@@ -12,7 +12,7 @@ from crasp.syntax.meaning import Misuse
 
 MAX_REGEX_SIZE = 50_000
 
-_QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|“[^”]*”|‘[^’]*’)"""
 _ESCAPE = r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)"
 _LEXEME = re.compile(
     rf"""{_QUOTED}|{_ESCAPE}|\[\^?+\]?+(?:{_QUOTED}|\\.|[^\]\\"'])*+\]|\{{[\s0-9,]*\}}|\(\?:|\^[*+]|\S""",

@@ -1,0 +1,154 @@
+"""Definability and minimal DFAs, beside automata-lib.
+
+python benchmarks/regexes.py [--regexes FILE.csv] [--long]
+"""
+
+import argparse
+import csv
+import random
+import statistics
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from automata.fa.dfa import DFA
+from automata.fa.nfa import NFA
+from harness import CRASP, best_of, command_cost, print_table
+
+import crasp
+
+
+def random_regex(rng):
+    def word():
+        return "".join(rng.choices("abc", k=rng.randint(1, 3)))
+
+    def factor():
+        return (
+            "(" + "|".join(word() for _ in range(rng.randint(1, 2))) + ")" + rng.choice(["*", "*", "+", ""])
+        )
+
+    return "|".join("".join(factor() for _ in range(rng.randint(1, 3))) for _ in range(rng.randint(1, 3)))
+
+
+def dyck(depth):
+    return "(a" * depth + "b)*" * depth
+
+
+def shuffle(depth):
+    """Two Dyck words of bounded depth, interleaved."""
+    levels = f'0 <= #"a" - #"b" <= {depth} && 0 <= #"c" - #"d" <= {depth}'
+    return f'alphabet "a" "b" "c" "d"; historically({levels}) && #"a" == #"b" && #"c" == #"d"'
+
+
+def library_dfa(pattern, alphabet):
+    return DFA.from_nfa(NFA.from_regex(pattern, input_symbols=set(alphabet)), minify=True)
+
+
+def define_all(rows, **options):
+    return [crasp.define(f"re:{row['regex']}", alphabet=row["alphabet"], **options) for row in rows]
+
+
+def many_regexes(rows):
+    library = best_of(lambda: [library_dfa(row["regex"], row["alphabet"]) for row in rows])
+    for convention in ("last_token", "end_marker"):
+        run = partial(define_all, rows, end_marker=convention == "end_marker")
+        classifying = best_of(partial(run, evidence=False))
+        start = time.process_time()
+        answers = run()
+        seconds = time.process_time() - start
+        sizes = [answer.program.measures.size for answer in answers if answer.program]
+        definable = sum(answer.fragment != "none" for answer in answers)
+        right = sum(answer.fragment == row.get(convention) for answer, row in zip(answers, rows, strict=True))
+        yield (
+            convention,
+            right if convention in rows[0] else "-",
+            library,
+            classifying,
+            library / classifying,
+            f"{len(sizes)} of {definable}",
+            round(statistics.median(sizes)),
+            seconds,
+        )
+
+
+def single_languages(is_long):
+    rng = random.Random(0)
+
+    def words(count):
+        return "|".join("".join(rng.choices("abcdefgh", k=rng.randint(3, 9))) for _ in range(count))
+
+    cases = [
+        ("`a*b*`", "a*b*", "ab"),
+        ("`(ab)*`", "(ab)*", "ab"),
+        ("D_256", dyck(256), "ab"),
+        ("`(a{300}b{300})*`", "(a{300}b{300})*", "ab"),
+        ("`(a|b)*a(a|b){12}`", "(a|b)*a(a|b){12}", "ab"),
+        ("60 blocks, `a+b+a+…`", "a+b+" * 30, "ab"),
+        ("20 random words", words(20), "abcdefgh"),
+    ]
+    if is_long:
+        cases += [("600 blocks", "a+b+" * 300, "ab"), ("100 random words", words(100), "abcdefgh")]
+    for name, pattern, alphabet in cases:
+        library = 1000 * best_of(partial(library_dfa, pattern, alphabet), 1)
+        yield name, library, *defined(f"re:{pattern}", alphabet)
+    yield "shuffle of two D_16, from a program", "-", *defined(shuffle(16), "abcd")
+
+
+def defined(source, alphabet):
+    classifying = best_of(partial(crasp.define, source, alphabet=alphabet, evidence=False))
+    start = time.process_time()
+    answer = crasp.define(source, alphabet=alphabet)
+    seconds = time.process_time() - start
+    measures = answer.program and answer.program.measures
+    program = f"{measures.size}, {measures.depth}" if measures else "-"
+    return 1000 * classifying, 1000 * seconds, answer.states, answer.fragment, program
+
+
+def commands(folder):
+    rng = random.Random(1)
+    for count in (100, 1000):
+        (folder / f"{count}.txt").write_text("\n".join(random_regex(rng) for _ in range(count)))
+    for name, *arguments in [
+        ("`define`, D_25", "define", f"re:{dyck(25)}"),
+        ("`define`, D_256", "define", f"re:{dyck(256)}"),
+        ("`define`, shuffle of two D_16", "define", shuffle(16)),
+        ("`define`, shuffle of two D_53", "define", shuffle(53)),
+        ("`define`, 100 regexes", "define", folder / "100.txt"),
+        ("`define`, 1,000 regexes", "define", folder / "1000.txt"),
+        ("`convert --to dfa`, 1,001 states", "convert", '#"a" >= 1000', "--to", "dfa"),
+        ("`convert --to dfa`, 10,001 states", "convert", '#"a" >= 10000', "--to", "dfa"),
+        ("`convert --to svg`, D_10", "convert", f"re:{dyck(10)}", "--to", "svg"),
+        ("`convert --to svg`, D_100", "convert", f"re:{dyck(100)}", "--to", "svg"),
+        ("refusing `(a|b)*a(a|b){40}`", "define", "re:(a|b)*a(a|b){40}"),
+        ("refusing `(a?b?){4000}`", "define", "re:(a?b?){4000}"),
+    ]:
+        cost = command_cost(*CRASP, *arguments)
+        yield name, cost.cpu_seconds, cost.megabytes, cost.status
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--regexes", type=Path, help="a CSV: regex, alphabet, and perhaps last_token, end_marker"
+    )
+    parser.add_argument("--long", action="store_true", help="add the languages with the largest programs")
+    options = parser.parse_args()
+    rng = random.Random(0)
+    rows = [{"regex": random_regex(rng), "alphabet": "abc"} for _ in range(500)]
+    if options.regexes:
+        rows = list(csv.DictReader(options.regexes.read_text().splitlines()))
+    header = ["labels matched", "automata-lib, s", "classify, s", "times faster", "programs proved"]
+    print_table(
+        f"{len(rows):,} regexes",
+        ["convention", *header, "median size", "with evidence, s"],
+        many_regexes(rows),
+    )
+    header = ["automata-lib, ms", "classify, ms", "with evidence, ms", "states", "fragment", "size, depth"]
+    print_table("Single languages", ["language", *header], single_languages(options.long))
+    with tempfile.TemporaryDirectory() as folder:
+        print_table("Commands", ["command", "CPU s", "peak MB", "exit status"], commands(Path(folder)))
+
+
+if __name__ == "__main__":
+    main()
