@@ -6,7 +6,6 @@ whatever is built on them get an *opaque* number, which two formulas share only 
 
 import copy
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -49,9 +48,10 @@ class Tape(NamedTuple):
     positions: Ints
 
     @classmethod
-    def of(cls, words: Sequence[Sequence[int]]) -> "Tape":
-        positions = chain.from_iterable(range(len(word)) for word in words)
-        return cls(np.fromiter(chain.from_iterable(words), np.int64), np.fromiter(positions, np.int64))
+    def of(cls, words: Sequence[Sequence[int] | Ints]) -> "Tape":
+        lengths = np.array(list(map(len, words)))
+        starts = (lengths.cumsum() - lengths).repeat(lengths)
+        return cls(np.concatenate(words, dtype=np.int64), np.arange(len(starts)) - starts)
 
 
 class Behaviours:
@@ -135,6 +135,11 @@ class Behaviours:
             right = operands[places[1, same]] if op <= MINUS else rights[same, None]
             outputs[rows[same]] = _evaluate(op, left, right, tape.positions)
         return outputs
+
+    def count_mistakes(self, values: Ints, runs: Ints, mistakes: Ints, most: int) -> None:
+        """`kernel.count_mistakes`, for values that are not opaque."""
+        self.check()
+        kernel.run(kernel.count_mistakes, len(values), values, runs, mistakes, most, self._width, self._nodes)
 
     def _combine(self, op: int, lefts: Ints, rights: Ints) -> Ints:
         results = np.empty(len(lefts), np.int64)

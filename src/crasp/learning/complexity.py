@@ -8,7 +8,7 @@ from crasp.learning.classes import ProgramClass
 from crasp.learning.enumeration import Catalogue, Progress
 from crasp.learning.impostors import late_switch
 from crasp.learning.kernel import BOTH, FALSE, NOT
-from crasp.learning.labels import Labels
+from crasp.learning.labels import Labels, at_every_prefix
 from crasp.learning.record import Record
 from crasp.learning.training_length import TOO_LARGE, Bracket
 from crasp.logic.alphabet import Tokens
@@ -78,7 +78,7 @@ def _tell_apart(catalogue: Catalogue, record: Record, budget: Budget, progress: 
         for first in random.permutation(firsts)[:_PAIRS_A_ROUND]:
             left, right = map(catalogue.formula, places[first : first + 2])
             finding = record.settle(left, right, budget, members=2)
-            if codes := record.spelled(finding.word):
+            if (codes := record.spelled(finding.word)) is not None:
                 words.append(codes)
             else:
                 # One of two equivalent programs is enough.
@@ -127,7 +127,7 @@ def _subtract_all(catalogue: Catalogue, record: Record, budget: Budget, progress
             middle = len(places) // 2
             pair = catalogue.formula(lefts[places[middle]]), catalogue.formula(rights[places[middle]])
             places = np.delete(places, middle)
-            if codes := record.spelled(record.settle(*pair, budget, members=2).word):
-                labels.extend([(codes, [(0, 1)] * len(codes))])
+            if (codes := record.spelled(record.settle(*pair, budget, members=2).word)) is not None:
+                labels.extend([at_every_prefix(codes, np.zeros(len(codes), bool))])
             if record.undecided:
                 return

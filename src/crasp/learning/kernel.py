@@ -179,3 +179,25 @@ def read(starts: Any, codes: Any, positions: Any, outputs: Any, width: int, node
             outputs[row * length + column] = nodes[place]
             if nodes[place + 1] != SELF:
                 node = nodes[place + 1]
+
+
+def count_mistakes(starts: Any, runs: Any, mistakes: Any, most: int, width: int, nodes: Any) -> None:
+    """Adds each start's mistakes, and stops once they pass `most`.
+
+    A run is five numbers: whether it begins a word, its token, its length, and the mistakes of a false and of
+    a true output at each of its positions.
+    """
+    for row in range(len(starts)):
+        node = starts[row]
+        for run in range(0, len(runs), 5):
+            if runs[run]:
+                node = starts[row]
+            unread = runs[run + 2]
+            while unread and mistakes[row] <= most:
+                place = node * width + 2 * runs[run + 1]
+                taken = unread if nodes[place + 1] == SELF else 1
+                node = node if nodes[place + 1] == SELF else nodes[place + 1]
+                mistakes[row] += taken * runs[run + 3 + nodes[place]]
+                unread -= taken
+            if mistakes[row] > most:
+                break

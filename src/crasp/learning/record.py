@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference
+from crasp.learning.behaviours import Ints
 from crasp.learning.classes import ProgramClass
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import Formula
@@ -67,9 +70,9 @@ class Record:
             self.undecided.append((left, right))
         return finding
 
-    def spelled(self, word: Word | None) -> list[int] | None:
+    def spelled(self, word: Word | None) -> Ints | None:
         """The word's token codes, if it is short enough."""
         if word is None or word.length > MAX_SPELLED_WITNESS:
             return None
         codes = {token: code for code, token in enumerate(self.tokens)}
-        return [codes[token] for token in word]
+        return np.concatenate([np.tile([codes[token] for token in block], n) for block, n in word.runs])

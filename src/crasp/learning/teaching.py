@@ -24,12 +24,11 @@ def teaching_set(search: TrainingLength) -> list[tuple[Tokens, bool]]:
     while catalogue.size < catalogue.enumeration.last_size:
         catalogue.extend()
     behaviours, everything = catalogue.behaviours, catalogue.values
-    labels = Labels()
-    labels.extend((codes, [(truth, not truth) for truth in truths]) for codes, truths in search.words)
+    labels = Labels(search.words)
     rivals = np.delete(everything, labels.fitting(behaviours, everything))
 
     tape = Tape.of([codes for codes, _ in search.words])
-    truths = np.array([truth for _, truths in search.words for truth in truths])
+    truths = np.concatenate([labels[:, 0] for _, labels in search.words])
     random = np.random.default_rng(0)
     lessons: list[Lesson] = []
     left = rivals
@@ -59,6 +58,5 @@ def teaching_set(search: TrainingLength) -> list[tuple[Tokens, bool]]:
 
 def _surviving(behaviours: Behaviours, rivals: Ints, lesson: Lesson) -> Ints:
     codes, label = lesson
-    labels = Labels()
-    labels.extend([(codes, [(0, 0)] * (len(codes) - 1) + [(label, not label)])])
+    labels = Labels([(np.array(codes), np.array([(0, 0)] * (len(codes) - 1) + [(label, not label)]))])
     return rivals[labels.fitting(behaviours, rivals)]

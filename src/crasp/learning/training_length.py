@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from crasp.budget import Budget, OutOfBudget
+from crasp.learning.behaviours import Ints
 from crasp.learning.classes import ProgramClass
 from crasp.learning.enumeration import Batch, Enumeration, Progress
 from crasp.learning.impostors import search_impostors
-from crasp.learning.labels import Labels
+from crasp.learning.labels import Labelled, Labels, at_every_prefix
 from crasp.learning.record import Record
 from crasp.learning.upper import NoFormula, upper_end
 from crasp.logic.alphabet import Tokens
@@ -19,6 +20,8 @@ from crasp.machine.lowering import lower
 
 _GUESSING_SECONDS = 2.0
 _GUESSING_SHARE = 1 / 30
+# Random words rule out most programs for less than a witness costs.
+_OPENING_LENGTHS = (2, 3, 3, 5, 5, 10, 100, 100, 1000, 1000)
 TOO_LARGE = "the class is too large to go through in the time limit"
 
 
@@ -70,10 +73,11 @@ class TrainingLength:
         self.target, self.budget, self.progress = target, budget, progress
         self.record = Record(program_class, tokens)
         self.bracket = Bracket.open(self.record, target)
-        self.words: list[tuple[list[int], list[bool]]] = []
+        self.words: list[Labelled] = []
         self.is_spelled = True
         self._machine = lower(target, tokens)
         self._labels = Labels()
+        self._random = np.random.default_rng(0)
 
     def guess(self) -> None:
         budget = self.budget
@@ -83,6 +87,10 @@ class TrainingLength:
     def enumerate(self) -> None:
         """Checks every program, smallest first, for as long as there is hope of finishing."""
         bracket, record = self.bracket, self.record
+        for length in _OPENING_LENGTHS if record.witness else ():
+            self._learn(self._random_word(min(length, record.lower)))
+        if (codes := record.spelled(record.witness)) is not None:
+            self._learn(codes)
         try:
             enumeration = Enumeration(record.program_class, record.tokens, self.budget, self.progress)
             for size in range(1, enumeration.last_size + 1):
@@ -110,13 +118,20 @@ class TrainingLength:
             middle = len(places) // 2
             finding = self.record.settle(self.target.output, batch.formula(places[middle]), self.budget)
             places = np.delete(places, middle)
-            if codes := self.record.spelled(finding.word):
-                truths = verdicts(self._machine, np.array([codes]))[0].tolist()
-                self.words.append((codes, truths))
-                labelled = [(codes, [(truth, not truth) for truth in truths])]
-                self._labels.extend(labelled)
-                newest = Labels()
-                newest.extend(labelled)
-                places = places[newest.fitting(batch.behaviours, values[places])]
+            if (codes := self.record.spelled(finding.word)) is not None:
+                places = places[Labels([self._learn(codes)]).fitting(batch.behaviours, values[places])]
             elif finding.word:
                 self.is_spelled = False
+
+    def _random_word(self, length: int) -> Ints:
+        shares = self._random.dirichlet(np.full(len(self.record.tokens), 0.5))
+        return self._random.choice(len(shares), size=length, p=shares)
+
+    def _learn(self, codes: Ints) -> Labelled:
+        """Labels the word's prefixes. Any word up to the record's length is free, so it gets a random tail."""
+        tail = min(self.record.lower - len(codes), 2 * len(codes))
+        codes = np.concatenate([codes, self._random_word(max(0, tail))])
+        labelled = at_every_prefix(codes, verdicts(self._machine, codes[None])[0])
+        self.words.append(labelled)
+        self._labels.extend([labelled])
+        return labelled
