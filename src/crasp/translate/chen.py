@@ -8,8 +8,8 @@ from math import gcd
 
 from crasp.errors import InputError
 from crasp.logic.builder import count, historically, token
-from crasp.logic.formula import TRUE, Formula, Op, as_term
-from crasp.logic.linear import difference
+from crasp.logic.formula import TRUE, Formula, Op, Term, as_term
+from crasp.logic.linear import Linear, difference
 from crasp.logic.program import Program
 from crasp.logic.words import Word
 from crasp.machine.evaluate import accepts
@@ -54,11 +54,12 @@ class ChenMember:
     @property
     def program(self) -> Program:
         inner = {
-            f"psi_{number}": slope.denominator * count("a") > slope.numerator * count(TRUE)
+            f"psi_{number}": _weighted({token("a"): slope.denominator}) > _weighted({TRUE: slope.numerator})
             for number, slope in enumerate(self.weights, 1)
         }
-        first, *rest = (w * count(psi) for w, psi in zip(self.weights.values(), inner.values(), strict=True))
-        output = sum(rest, first) > self.z * count(TRUE)
+        output = _weighted(dict(zip(inner.values(), self.weights.values(), strict=True))) > _weighted(
+            {TRUE: self.z}
+        )
         return Program(output, alphabet=TOKENS, lines={**inner, "out": output})
 
     def dyck_counterexample(self) -> Word:
@@ -72,6 +73,12 @@ class ChenMember:
         if accepts(lower(self.program, TOKENS), balanced):
             return Word.from_runs([prefix, (("b",), 1), (("a",), 3)])
         return balanced
+
+
+def _weighted(weights: dict[Formula, int]) -> Term:
+    form = Linear({count(operand): weight for operand, weight in weights.items() if weight})
+    total: Term = form.compare(">").args[0]
+    return total
 
 
 def recognise(program: Program) -> ChenMember | None:

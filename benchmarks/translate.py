@@ -1,0 +1,112 @@
+"""`convert` and `diophantine` as whole commands, and `--solve` beside Z3."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Iterator
+from math import prod
+from pathlib import Path
+
+import z3
+from harness import CRASP, command_cost, print_table
+
+import crasp
+from crasp.syntax.equations import parse_equations
+
+EQUATIONS = (
+    "x*y = 91, x = y + 6",
+    "x^2 - 2y^2 = 1, y = t + 1",
+    "x^2 + y^2 = 25, x = y + 1",
+    "2x = 2y + 1",
+    "x^2 = 2",
+    "x^2 + y^2 = z^2, x = s + 1, y = t + 1",
+    "x^2 - 10y^2 = 1, y = t + 1",
+    "x*y = 9991, x = s + 2, y = t + 2",
+    "x^2 = 2y^2, y = t + 1",
+)
+
+
+def nested(lines: int) -> str:
+    rules = (f'p{n + 1} = min(#(p{n} && "b"), 3) + 2 * #"c" >= {n % 5 + 1}' for n in range(lines))
+    return "\n".join(['p0 = "a"', *rules])
+
+
+def deep(tokens: int) -> str:
+    declaration = " ".join(f'"t{n}"' for n in range(tokens))
+    return f'alphabet {declaration}\n{"previously(" * 8}"t0"{")" * 8}'
+
+
+def commands(folder: Path) -> Iterator[list[object]]:
+    for form, name, text_of, usual in (
+        ("tl", '`#"a" >= n`', '#"a" >= {}'.format, 10_000),
+        ("decomposed", '`#"a" + #"b" >= n`', '#"a" + #"b" >= {}'.format, 1000),
+        ("core", "n nested lines with `min`", nested, 100),
+        ("latex", "n nested lines with `min`", nested, 100),
+        ("depth2", "depth 8 over n tokens", deep, 10),
+        ("tl", '`#"a" >= n`, refused', '#"a" >= {}'.format, 10**6),
+    ):
+        for n in (usual, 10 * usual):
+            (folder / "in.cr").write_text(text_of(n))
+            cost = command_cost(*CRASP, "convert", folder / "in.cr", "--to", form, "-o", folder / "out")
+            assert cost.status == (2 if "refused" in name else 0)
+            yield [f"`convert --to {form}`", name, n, cost.cpu_seconds, cost.megabytes]
+    for n in (20, 200):
+        cost = command_cost(*CRASP, "diophantine", " + ".join(f"{k + 1}x{k}^3" for k in range(n)) + " = y^2")
+        assert cost.status == 0
+        yield ["`diophantine`", "a sum of n cubes", n, cost.cpu_seconds, cost.megabytes]
+
+
+def timed_check(solver: z3.Solver, timeout: float, answers: dict[str, str]) -> str:
+    solver.set(timeout=int(1000 * timeout))
+    start = time.process_time()
+    answer = answers.get(str(solver.check()))
+    return "unknown" if answer is None else f"{answer}, {time.process_time() - start:.2g} s"
+
+
+def z3_on_equations(text: str, timeout: float) -> str:
+    equations, solver = parse_equations([text]), z3.Solver()
+    solver.add(*(z3.Int(name) >= 0 for name in equations.variables))
+    for polynomial in equations.polynomials:
+        terms = (
+            factor * prod(z3.Int(name) for name, power in term for _ in range(power))
+            for term, factor in polynomial.items()
+        )
+        solver.add(sum(terms) == 0)
+    return timed_check(solver, timeout, {"sat": "solved", "unsat": "unsolvable"})
+
+
+def spacer_on_program(program: crasp.Program, timeout: float) -> str:
+    solver = z3.SolverFor("HORN")
+    solver.from_string(crasp.convert(program, "smt2").text)
+    return timed_check(solver, timeout, {"unsat": "solved", "sat": "unsolvable"})
+
+
+def solving(timeout: float, peer_timeout: float) -> Iterator[list[object]]:
+    for text in EQUATIONS:
+        start = time.process_time()
+        result = crasp.diophantine(text, solve=True, timeout=timeout)
+        seconds = time.process_time() - start
+        yield [
+            f"`{text}`",
+            result.witness.length if result.witness else "",
+            "unknown" if result.verdict == "unknown" else f"{result.verdict}, {seconds:.2g} s",
+            spacer_on_program(result.program, peer_timeout),
+            z3_on_equations(text, peer_timeout),
+        ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--long", action="store_true", help="give every solver 30 s an equation")
+    timeout, peer_timeout = (30, 30) if parser.parse_args().long else (10, 2)
+    with tempfile.TemporaryDirectory() as folder:
+        print_table("Commands", ["Command", "Input", "n", "CPU s", "Peak MB"], commands(Path(folder)))
+    print_table(
+        f"Solving (limits: crasp {timeout} s, Z3 {peer_timeout} s)",
+        ["Equations", "Word length", "crasp", "Spacer on the program", "Z3 on the equations"],
+        solving(timeout, peer_timeout),
+    )
+
+
+if __name__ == "__main__":
+    main()
