@@ -12,6 +12,7 @@ from crasp.logic.words import Word
 
 Verdict = Literal["nonempty", "empty", "equivalent", "included", "different", "unknown"]
 
+_SIDES: dict[bool, Literal["first", "second"]] = {True: "first", False: "second"}
 _PROVED = {
     "empty": "no word is accepted",
     "equivalent": "they agree on every word",
@@ -96,7 +97,7 @@ def diff(
 def _answer(finding: Finding, with_word: Verdict, without: Verdict) -> Answer:
     word = finding.word
     verdict = with_word if word is not None else without if finding.proved else "unknown"
-    accepted_by = None if verdict != "different" else "first" if finding.verdicts[0] else "second"
+    accepted_by = _SIDES[finding.verdicts[0]] if verdict == "different" else None
     none_up_to = None if finding.is_empty else finding.none_up_to
     shortest = word is not None and finding.proved
     return Answer(verdict, word, shortest, finding.method, finding.reason, none_up_to, accepted_by)

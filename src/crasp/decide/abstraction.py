@@ -16,17 +16,17 @@ Move = tuple[tuple[int, int], ...]
 
 @dataclass
 class Abstraction:
-    """The first place holds the start. Each edge (source, move, target) has a box around the states that take it."""
+    """The first place holds the start. An edge is a source, a move and a target."""
 
     boxes: dict[Place, Box] = field(default_factory=dict)
-    edges: dict[tuple[Place, Move, Place], Box] = field(default_factory=dict)
+    edges: dict[tuple[Place, Move, Place], None] = field(default_factory=dict)
 
 
 def abstract(
     system: System, control: list[int], most_steps: int
 ) -> Generator[bool, None, Abstraction | None]:
     """Keeps states apart by the intervals of the `control` variables. None if that takes too many steps."""
-    by_token = {code: [] for code in range(len(system.verdicts)) if code not in system.fatal}  # type: ignore[var-annotated]
+    by_token: dict[int, list[Effect]] = {code: [] for code in range(len(system.verdicts))}
     for effect in system.effects:
         by_token[effect.code].append(effect)
     start = tuple(bisect_right(system.cuts[variable], 0) for variable in control)
@@ -36,14 +36,14 @@ def abstract(
         source = next(iter(pending))
         del pending[source]
         for effects in by_token.values():
-            for guard, move in _cases(system, effects, graph.boxes[source]):
+            for step in _steps(system, control, effects, graph.boxes[source]):
                 yield False
-                for target, box in _landings(system, control, guard, move):
-                    most_steps -= 1
-                    if most_steps < 0:
-                        return None
-                    edge = source, move, target
-                    graph.edges[edge] = _hull(graph.edges.get(edge, guard), guard)
+                most_steps -= 1
+                if most_steps < 0:
+                    return None
+                if step is not None:
+                    move, target, box = step
+                    graph.edges[source, move, target] = None
                     known = graph.boxes.get(target)
                     graph.boxes[target] = box if known is None else _widened(system, known, box)
                     if graph.boxes[target] != known:
@@ -51,10 +51,13 @@ def abstract(
     return graph
 
 
-def _cases(system: System, effects: list[Effect], box: Box) -> Iterator[tuple[Box, Move]]:
-    """Splits the box until the effects are constant, leaving out the parts that pass a ceiling."""
+def _steps(
+    system: System, control: list[int], effects: list[Effect], box: Box
+) -> Iterator[tuple[Move, Place, Box] | None]:
+    """Splits the box until one token's effects are constant. None marks a split, or a part past a ceiling."""
     pending: list[tuple[Box, int, dict[int, int]]] = [(box, 0, {})]
     while pending:
+        yield None
         box, done, move = pending.pop()
         sides = system.with_wires(dict(box))
         for index in range(done, len(effects)):
@@ -69,11 +72,11 @@ def _cases(system: System, effects: list[Effect], box: Box) -> Iterator[tuple[Bo
             if shifted(box[variable][0], move[variable]) > system.ceilings.get(variable, inf):
                 break
         else:
-            yield box, tuple((variable, amount) for variable, amount in move.items() if amount)
+            yield from _landings(system, control, box, tuple(entry for entry in move.items() if entry[1]))
 
 
 def _open_test(system: System, diagram: Diagram, sides: Box) -> Test:
-    """A test of a variable, not of a wire, that the box leaves open and that the diagram's value waits for."""
+    """A test of a variable, not of a wire, that the box leaves open and the diagram's value waits for."""
     while True:
         assert isinstance(diagram, Test)
         first, last = (bisect_right(diagram.cuts, end) for end in sides[diagram.variable])
@@ -92,18 +95,16 @@ def _pieces(cuts: list[int] | tuple[int, ...], side: Interval) -> dict[int, Inte
     return {index: (max(low, start), min(high, end)) for index, (start, end) in whole.items()}
 
 
-def _landings(system: System, control: list[int], guard: Box, move: Move) -> Iterator[tuple[Place, Box]]:
+def _landings(
+    system: System, control: list[int], guard: Box, move: Move
+) -> Iterator[tuple[Move, Place, Box]]:
     box = dict(guard)
     for variable, amount in move:
         low, high = (shifted(end, amount) for end in box[variable])
         box[variable] = low, min(high, system.ceilings.get(variable, inf))
     for pieces in product(*(_pieces(system.cuts[variable], box[variable]).items() for variable in control)):
         sides = {variable: side for variable, (_, side) in zip(control, pieces, strict=True)}
-        yield tuple(index for index, _ in pieces), {**box, **sides}
-
-
-def _hull(first: Box, second: Box) -> Box:
-    return {v: (min(low, second[v][0]), max(high, second[v][1])) for v, (low, high) in first.items()}
+        yield move, tuple(index for index, _ in pieces), {**box, **sides}
 
 
 def _widened(system: System, known: Box, added: Box) -> Box:

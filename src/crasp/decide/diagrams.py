@@ -52,7 +52,8 @@ def span(diagram: Any, box: Mapping[int, Interval]) -> Interval:
         if first != last:
             least, greatest = inf, -inf
             for child in diagram.children[first : last + 1]:
-                low, high = span(child, box) if type(child) is Test else (child, child)
+                ends: Interval = span(child, box) if type(child) is Test else (child, child)
+                low, high = ends
                 if low < least:
                     least = low
                 if high > greatest:

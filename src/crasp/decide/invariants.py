@@ -18,7 +18,7 @@ from crasp.decide.system import System
 
 METHOD = "invariants"
 
-_MOST_STEPS = 50_000
+_MOST_BOUNDS = 1_000_000
 _MOST_EDGES = 1500
 _LARGEST_FLAG = 2
 
@@ -32,7 +32,7 @@ def invariants(system: System, finding: Finding, budget: Budget) -> Engine:
     flags = {v for v in one_way if system.cuts[v] and system.cuts[v][-1] <= _LARGEST_FLAG} | own_readers
     partitions = [flags, flags | one_way & read.keys(), flags | read.keys(), set(system.cuts)]
     for control in dict.fromkeys(tuple(sorted(variables)) for variables in partitions):
-        graph = yield from abstract(system, list(control), _MOST_STEPS)
+        graph = yield from abstract(system, list(control), _MOST_BOUNDS // (10 + len(system.cuts)))
         if graph is None:
             return
         ends = _keep_paths_to_acceptance(system, graph)
@@ -61,14 +61,14 @@ def _keep_paths_to_acceptance(system: System, graph: Abstraction) -> list[Place]
             useful.add(source)
             pending.append(source)
     graph.boxes = {place: box for place, box in graph.boxes.items() if place in useful}
-    graph.edges = {edge: guard for edge, guard in graph.edges.items() if edge[2] in useful}
+    graph.edges = {edge: None for edge in graph.edges if edge[2] in useful}
     return ends
 
 
 def _describe_flows(encoder: Encoder, system: System, graph: Abstraction, ends: list[Place]) -> str:
     """Requires a connected flow from the start to an accepting state, and returns the word's length."""
     uses = {edge: encoder.natural() for edge in graph.edges}
-    added, balance, entries, used_exits = (defaultdict(list) for _ in range(4))  # type: ignore[var-annotated]
+    added, balance, entries, used_exits = (defaultdict(list) for _ in range(4))
     ranks = {place: encoder.declare("Int") for place in graph.boxes}
     for (source, move, target), count in uses.items():
         for variable, amount in move:

@@ -7,6 +7,7 @@ from math import gcd
 from crasp.budget import Budget
 from crasp.decide.diagrams import Diagram, Diagrams, Test, weight
 from crasp.decide.system import Effect, System, Wire
+from crasp.errors import LimitError
 from crasp.machine.circuit import Circuit
 from crasp.machine.gates import (
     Ago,
@@ -16,16 +17,19 @@ from crasp.machine.gates import (
     IsToken,
     Machine,
     Period,
+    Reads,
     Sum,
     inputs_of,
     moved,
 )
+from crasp.machine.reader import Reader
 
 # Past these a diagram gets a wire, which keeps the cost of each gate bounded.
 _MOST_WORK = 2000
 _DEEPEST = 100
 _HEAVIEST_INLINED_STEP = 10
 _MOST_STEP_VALUES = 32
+_MOST_TABLE_STATES = 1000
 
 # One entry for each token.
 Truth = tuple[Diagram, ...]
@@ -69,6 +73,8 @@ class Normalised:
                     truth = self._ago(self._truth(literal), distance, budget)
                 case Period(modulus, remainder):
                     truth = self._period(modulus, remainder)
+                case Reads(reader):
+                    truth = self._table(reader, budget)
             self._truths[2 * index] = truth
         wires = {variable: wire for wire, variable in self._wires.items()}
         self.system = System(self._diagrams, self._truth(machine.output), self._effects, wires)
@@ -242,6 +248,27 @@ class Normalised:
         return (self._diagrams.test(self._clocks[modulus], (remainder, remainder + 1), cases),) * len(
             self._codes
         )
+
+    def _table(self, reader: Reader, budget: Budget) -> Truth:
+        """A finite reader's state as one variable, which each token moves to the next state's number."""
+        states, numbers = [reader.start], {reader.start: 0}
+        moves: list[list[int]] = [[] for _ in self._codes]
+        verdicts: list[list[int]] = [[] for _ in self._codes]
+        for number, state in enumerate(states):
+            budget.check()
+            if number > _MOST_TABLE_STATES:
+                raise LimitError(f"a reader has more than {_MOST_TABLE_STATES:,} states")
+            for code in self._codes:
+                target, verdict = reader.step(state, code)
+                if numbers.setdefault(target, len(states)) == len(states):
+                    states.append(target)
+                moves[code].append(numbers[target] - number)
+                verdicts[code].append(int(verdict))
+        variable, cuts = self._new_variable(), range(1, len(states))
+        self._effects += [
+            Effect(variable, code, self._diagrams.test(variable, cuts, moves[code])) for code in self._codes
+        ]
+        return tuple(self._diagrams.test(variable, cuts, row) for row in verdicts)
 
 
 def _chain_links(machine: Machine) -> dict[int, And]:

@@ -18,7 +18,18 @@ from crasp.decide.encoding import (
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.shortening import Power, Shortening
 from crasp.decide.solver import open_solver
-from crasp.machine.gates import Ago, And, AtLeast, GuardedAtLeast, IsToken, Machine, Period, Sum, inputs_of
+from crasp.machine.gates import (
+    Ago,
+    And,
+    AtLeast,
+    GuardedAtLeast,
+    IsToken,
+    Machine,
+    Period,
+    Reads,
+    Sum,
+    inputs_of,
+)
 
 METHOD = "phases"
 
@@ -42,8 +53,8 @@ def count_stretches(machine: Machine, one_way: set[int]) -> int | None:
     inner = [machine.gates[index] for index in inner_gates(machine)]
     flips = {(gate.sum, gate.bound) for gate in inner if isinstance(gate, AtLeast)}
     if (
-        any(isinstance(gate, Ago | Period) for gate in machine.gates)
-        or any(isinstance(gate, GuardedAtLeast) for gate in inner)
+        any(isinstance(gate, Ago | Reads) for gate in machine.gates)
+        or any(isinstance(gate, GuardedAtLeast | Period) for gate in inner)
         or any(source not in one_way for source, _ in flips)
         or len(flips) * len(machine.gates) * len(machine.tokens) > _MOST_TERMS
     ):
@@ -78,13 +89,14 @@ def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, 
             rested = _after_stretch(encoder, machine, inner, sums, counts)
             encoder.require(unchanged(sums, rested))
             token = encoder.one_of(len(machine.tokens), when=present)
-            sums = _after_token(encoder, machine, token, rested, present)
+            lengths += counts
+            sums = _after_token(encoder, machine, token, total(lengths), rested, present)
             powers += [
                 *(([letter], count) for letter, count in zip(letters, counts, strict=True)),
                 ([token], "1"),
             ]
             shape += [*token, *(encoder.define("Bool", flag) for flag in flags(sums))] if left else []
-            lengths += [*counts, only_if(present, "1")]
+            lengths.append(only_if(present, "1"))
             # Stretches that a word does not need come last and are empty.
             goes_on = encoder.declare("Bool") if left else "false"
             encoder.require(f"(and {present} (not {unchanged(rested, sums)}))", when=goes_on)
@@ -100,7 +112,7 @@ def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, 
 def _after_stretch(
     encoder: Encoder, machine: Machine, inner: set[int], before: Terms, counts: list[str]
 ) -> Terms:
-    """The sums after so many of each token, while every inner comparison keeps the value that it had before."""
+    """The sums after so many of each token, while every inner comparison keeps its value."""
     by_token: list[Terms] = [{} for _ in counts]
     sums = {}
     for index, gate in enumerate(machine.gates):
@@ -127,7 +139,9 @@ def _after_stretch(
     return sums
 
 
-def _after_token(encoder: Encoder, machine: Machine, token: list[str], before: Terms, present: str) -> Terms:
+def _after_token(
+    encoder: Encoder, machine: Machine, token: list[str], position: str, before: Terms, present: str
+) -> Terms:
     """Every gate at one position, given the sums before it."""
     terms: Terms = {}
     for index, gate in enumerate(machine.gates):
@@ -143,6 +157,8 @@ def _after_token(encoder: Encoder, machine: Machine, token: list[str], before: T
                 terms[index] = encoder.define("Int", total([before[index], *added]))
             case AtLeast(source, bound, is_before):
                 terms[index] = f"(>= {(before if is_before else terms)[source]} {number(bound)})"
+            case Period(modulus, remainder):
+                terms[index] = f"(= (mod {position} {modulus}) {remainder})"
             case GuardedAtLeast(summands, bound):
                 parts = (
                     only_if(_holds(guard, terms), times(weight, "1" if source is None else terms[source]))

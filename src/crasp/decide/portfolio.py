@@ -1,6 +1,6 @@
 """Which engines work on a machine, and when each joins."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from crasp.budget import Budget
@@ -13,15 +13,17 @@ from crasp.decide.scheduling import delayed, run_engines
 from crasp.decide.search import search_system
 from crasp.decide.solver import NEWER, OLDER
 from crasp.decide.spacer import spacer
+from crasp.decide.states import StateSpace
+from crasp.decide.walks import walks
 from crasp.machine.gates import Machine
 
-METHODS = ("search", "phases", "invariants", "runs", "spacer")
+METHODS = ("search", "phases", "invariants", "runs", "walks", "spacer")
 
 # The search has the first millisecond to itself, which is all that most questions take.
 _SEARCH_ALONE = 0.001
 _SECOND_ARITHMETIC = 0.3
 # When an engine joins: in general, and where phases apply, which are complete.
-_DELAYS = {"invariants": (0, 0.1), "runs": (0.1, 3), "spacer": (0.3, 5)}
+_DELAYS = {"invariants": (0, 0.1), "runs": (0.1, 3), "walks": (0.2, 3), "spacer": (0.3, 5)}
 
 
 def decide(
@@ -30,7 +32,7 @@ def decide(
     budget: Budget,
     *,
     methods: Collection[str] = METHODS,
-    beside: Engine | None = None,
+    beside: Sequence[Engine] = (),
 ) -> None:
     """Works on whether the machine accepts a word, until `finding` is proved or the budget ends."""
     normalised = Normalised(machine, budget)
@@ -43,6 +45,7 @@ def decide(
     starters = {
         "invariants": lambda: invariants(system, finding, budget),
         "runs": lambda: runs(system, machine.tokens, finding, budget),
+        "walks": lambda: walks(StateSpace(system, patience=8), machine.tokens, finding),
         "spacer": lambda: spacer(merged()[0], finding, budget),
     }
 
@@ -60,4 +63,4 @@ def decide(
     engines = [search_system(system, machine.tokens, finding)] if "search" in methods else []
     engines += [by_phases(True), by_phases(False)] if "phases" in methods else []
     engines += [joining(method) for method in methods if method in starters]
-    run_engines([*engines, *filter(None, [beside])], finding, budget, is_complete=lambda: bool(stretches()))
+    run_engines([*engines, *beside], finding, budget, is_complete=lambda: bool(stretches()))

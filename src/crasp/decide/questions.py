@@ -1,7 +1,7 @@
 """Emptiness, equivalence and inclusion of any inputs, each as the search for one word."""
 
 import operator
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import product
 
@@ -11,6 +11,7 @@ from crasp.decide.portfolio import METHODS, decide
 from crasp.decide.scheduling import run_engines
 from crasp.decide.search import Product, search
 from crasp.decide.states import reader_of
+from crasp.decide.walks import walks
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
@@ -52,41 +53,59 @@ def _find(
     languages: Sequence[Language], wanted: Wanted, tokens: Tokens, budget: Budget, methods: Collection[str]
 ) -> Finding:
     finding = Finding()
-    programs = None
     question, machines = _question(languages, wanted, tokens)
+    stand_ins = machines
     try:
         if all(isinstance(language, Program) for language in languages):
             decide(question, finding, budget, methods=methods)
         else:
-            # Most questions about a DFA or a model end in its own states, before a program is worth building.
             states = Product([reader_of(language, tokens) for language in languages], tokens, wanted)
             searching = search(states, tokens, finding)
+            # Most questions about a DFA or a model end in its own states, before a program is worth building.
+            # The engine runs behind a generator of its own, so that it can go on afterwards.
             with suppress(OutOfBudget):
                 first = budget.share(min(_FIRST_SEARCH_SECONDS, budget.seconds_left / 4))
-                run_engines([(waits for waits in searching)], finding, first)
-            programs = None if finding.proved else _as_programs(languages, tokens, budget)
-            if programs is None:
-                run_engines([searching], finding, budget)
-            else:
-                question, equivalents = _question(programs, wanted, tokens)
-                decide(question, finding, budget, methods=methods, beside=searching)
+                run_engines([(waits for waits in searching)], finding, first, is_complete=lambda: True)
+            if not finding.proved:
+                share = budget.share(budget.seconds_left / 2)
+                programs = [_as_program(language, tokens, share) for language in languages]
+                try:
+                    question, stand_ins = _question(programs, wanted, tokens)
+                    decide(question, finding, budget, methods=methods, beside=[searching])
+                except LimitError:
+                    run_engines(
+                        [searching, walks(states, tokens, finding)],
+                        finding,
+                        budget,
+                        is_complete=lambda: False,
+                    )
     except OutOfBudget as stop:
         finding.reason = str(stop)
-    if (word := finding.word) is not None:
-        replayed = equivalents if programs and word.length > _LONGEST_STEPWISE_REPLAY else machines
-        finding.verdicts = tuple(accepts(machine, word) for machine in replayed)
-        if not wanted(*finding.verdicts) or finding.is_empty or word.length <= finding.none_up_to:
-            raise AssertionError(f"{finding.method} gave a wrong witness, {word}: please report this")
+    if finding.word is not None:
+        _replay(finding, machines if finding.word.length <= _LONGEST_STEPWISE_REPLAY else stand_ins, wanted)
     finding.reason = None if finding.proved else finding.reason or "every method gave up"
     return finding
 
 
-def _as_programs(languages: Sequence[Language], tokens: Tokens, budget: Budget) -> list[Program] | None:
-    share = budget.share(budget.seconds_left / 2)
+def _replay(finding: Finding, machines: Iterable[Machine], wanted: Wanted) -> None:
+    """No witness is returned on an engine's word alone."""
+    word = finding.word
+    assert word is not None
     try:
-        return [x if isinstance(x, Program) else x.as_program(tokens, share) for x in languages]
+        finding.verdicts = tuple(accepts(machine, word) for machine in machines)
+    except LimitError as limit:
+        finding.word, finding.reason = None, f"a word of length {word.length} could not be checked: {limit}"
+        return
+    if not wanted(*finding.verdicts) or finding.is_empty or word.length <= finding.none_up_to:
+        raise AssertionError(f"{finding.method} gave a wrong witness, {word}: please report this")
+
+
+def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Language:
+    """An equivalent program, or the input itself where none is to be had."""
+    try:
+        return language if isinstance(language, Program) else language.as_program(tokens, budget)
     except (UnsupportedError, LimitError, OutOfBudget):
-        return None
+        return language
 
 
 def _question(

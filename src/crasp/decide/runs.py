@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from crasp.budget import Budget, OutOfBudget
+from crasp.decide.diagrams import Diagram
 from crasp.decide.encoding import (
     Encoder,
     StateTerms,
@@ -26,15 +27,16 @@ from crasp.logic.alphabet import Tokens
 METHOD = "runs"
 
 _FIRST_SECONDS_A_SHAPE = 0.5
-_MOST_TERMS = 200_000
+_MOST_TERMS = 20_000
 # How many powers, and how many tokens in a block.
 _SHAPES = [(2, 1), (4, 1), (2, 2), (8, 1), (4, 2), (16, 1), (3, 3), (3, 4), (8, 2), (32, 1), (4, 6), (64, 1)]
 
 
 def runs(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> Engine:
-    read = [
-        system.cuts_read([e.amount for e in system.effects if e.code == code]) for code in range(len(tokens))
-    ]
+    amounts: list[list[Diagram]] = [[] for _ in tokens]
+    for _, code, amount in system.effects:
+        amounts[code].append(amount)
+    read = map(system.cuts_read, amounts)
     cuts = [cuts for cuts in read if cuts is not None]
     if len(cuts) < len(tokens):
         return

@@ -5,7 +5,7 @@ from time import perf_counter, sleep
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.finding import Engine, Finding
-from crasp.errors import LimitError
+from crasp.errors import CraspError
 
 _SLICE_SECONDS = 0.0004
 _POLL_SECONDS = 0.00005
@@ -21,22 +21,25 @@ def delayed(seconds: float) -> Engine:
 
 
 def run_engines(
-    engines: list[Engine], finding: Finding, budget: Budget, *, is_complete: Callable[[], bool] = lambda: True
+    engines: list[Engine], finding: Finding, budget: Budget, *, is_complete: Callable[[], bool]
 ) -> None:
     """Ends when `finding` is proved or all engines have stopped; raises `OutOfBudget` otherwise.
 
     Unless some engine is complete, a word that cannot be proved shortest is not worth the whole budget.
     """
+    # An engine that overruns its slice pays the time back in later rounds.
+    credits = dict.fromkeys(engines, 0.0)
     word = finding.word
     found_at = busy_at = perf_counter()
     try:
-        while engines and not finding.proved:
+        while credits and not finding.proved:
             budget.check()
             if finding.word is not word:
                 word, found_at = finding.word, perf_counter()
             if word and perf_counter() - found_at > _patience(finding, budget) and not is_complete():
                 raise OutOfBudget("the search for a shorter one stopped, which a longer time limit delays")
-            if all([_take_turn(engine, engines, finding) for engine in list(engines)]):  # noqa: C419
+            waiting = [_take_turn(engine, credits, finding) for engine in list(credits)]
+            if all(waiting):
                 # Short questions get their answers promptly, and long ones are not polled in vain.
                 sleep(min(_LONGEST_SLEEP, (perf_counter() - busy_at) / 10))
             else:
@@ -46,18 +49,20 @@ def run_engines(
             engine.close()
 
 
-def _take_turn(engine: Engine, engines: list[Engine], finding: Finding) -> bool:
-    """Whether the engine now waits. One that stops leaves `engines`."""
-    until = perf_counter() + _SLICE_SECONDS
+def _take_turn(engine: Engine, credits: dict[Engine, float], finding: Finding) -> bool:
+    """Whether the engine had nothing to do but wait. One that stops leaves `credits`."""
+    started = perf_counter()
+    until = started + credits[engine] + _SLICE_SECONDS
+    waits = False
     try:
-        while not finding.proved and perf_counter() < until:
-            if next(engine):
-                # An engine that did some work first has had its answer, and will soon have the next.
-                return perf_counter() < until - _SLICE_SECONDS + _POLL_SECONDS
-    except (StopIteration, OutOfBudget, LimitError) as stop:
-        engines.remove(engine)
+        while not (waits or finding.proved) and perf_counter() < until:
+            waits = next(engine)
+    except (StopIteration, CraspError) as stop:
+        del credits[engine]
         finding.reason = str(stop) or finding.reason
-    return False
+        return False
+    credits[engine] = 0 if waits else min(0, until - perf_counter())
+    return waits and perf_counter() - started < _POLL_SECONDS
 
 
 def _patience(finding: Finding, budget: Budget) -> float:

@@ -8,7 +8,7 @@ from crasp.decide.solver import Solver, Waiting
 from crasp.logic.alphabet import Tokens
 from crasp.logic.words import Word
 
-# For each place in a block, one Boolean for each token; and the block's repeats. Each is a name or a constant.
+# For each place in a block a Boolean for each token, and the block's repeats: names or constants.
 Power = tuple[list[list[str]], str]
 
 

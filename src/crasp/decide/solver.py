@@ -39,7 +39,7 @@ def z3_path() -> str:
     from importlib.metadata import files
 
     for file in files("z3-solver") or ():
-        if file.name in ("z3", "z3.exe") and os.access(file.locate(), os.X_OK):  # type: ignore[arg-type]
+        if file.name in ("z3", "z3.exe") and os.access(file.locate(), os.X_OK):
             return str(file.locate())
     raise UnsupportedError(
         "the z3 executable is missing: reinstall it with  pip install --force-reinstall z3-solver"

@@ -1,0 +1,38 @@
+"""Runs random pairs through the portfolio and through each engine alone, and checks every answer."""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from crasp.decide.portfolio import METHODS
+
+from crosscheck import crosscheck, random_pair
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pairs", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=100_000)
+    parser.add_argument("--timeout", type=float, default=2, help="seconds for the portfolio")
+    parser.add_argument("--alone-timeout", type=float, default=0.05, help="seconds for each engine alone")
+    options = parser.parse_args()
+    names = ["portfolio", *METHODS]
+    outcomes = {name: Counter() for name in names}
+    for seed in range(options.first_seed, options.first_seed + options.pairs):
+        findings = crosscheck(
+            *random_pair(seed), timeout=options.timeout, alone_timeout=options.alone_timeout
+        )
+        for name, finding in zip(names, findings, strict=True):
+            outcomes[name][finding.word is not None, finding.proved] += 1
+    print(f"{options.pairs:,} pairs, no wrong verdict and no false `shortest`.\n")
+    print("| Engine | Equivalent | Shortest word | Some word | Unknown |\n|---|---|---|---|---|")
+    for name, counts in outcomes.items():
+        cells = [counts[outcome] for outcome in [(False, True), (True, True), (True, False), (False, False)]]
+        print(f"| {name} | {' | '.join(f'{cell:,}' for cell in cells)} |")
+
+
+if __name__ == "__main__":
+    main()

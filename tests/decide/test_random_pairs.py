@@ -1,0 +1,98 @@
+import random
+
+import pytest
+
+import crasp
+from crasp.budget import Budget
+from crasp.decide import normalising, search
+from crasp.decide.questions import find_witness
+from crasp.decide.states import reader_of
+from crasp.logic.alphabet import joint_tokens
+from crasp.machine import lowering
+
+import naive
+from crosscheck import crosscheck, random_pair
+from random_programs import random_program, random_word
+
+
+@pytest.mark.parametrize("first", range(0, 2000, 250))
+def test_portfolio_and_search_agree_with_brute_force(first):
+    proved = 0
+    for seed in range(first, first + 250):
+        proved += crosscheck(*random_pair(seed), timeout=1, alone_timeout=0.02, alone=["search"])[0].proved
+    assert proved >= 240
+
+
+@pytest.mark.parametrize("first", range(5000, 5160, 40))
+def test_every_engine_alone_agrees_with_brute_force(first):
+    for seed in range(first, first + 40):
+        crosscheck(*random_pair(seed), timeout=1, alone_timeout=0.1)
+
+
+@pytest.mark.parametrize("method", ["search", "phases"])
+def test_complete_engines_settle_every_small_plus_pair(method):
+    for seed in range(60):
+        pair = random_pair(seed, fragments=("tl", "plus"), constants=(4, 30))
+        assert crosscheck(*pair, timeout=30, alone_timeout=30, alone=[method])[1].proved, pair
+
+
+def test_engines_agree_on_large_constants():
+    for seed in range(40):
+        pair = random_pair(seed, fragments=("plus", "full"), constants=(300, 10**6))
+        crosscheck(*pair, timeout=0.2, alone_timeout=0.1, alone=["search", "phases"])
+
+
+@pytest.fixture(params=["as shipped", "rare paths"])
+def thresholds(request, monkeypatch):
+    """Forces on small programs what only large ones meet: wires, guarded comparisons and eager pruning."""
+    if request.param == "rare paths":
+        monkeypatch.setattr(normalising, "_MOST_WORK", 6)
+        monkeypatch.setattr(normalising, "_HEAVIEST_INLINED_STEP", 0)
+        monkeypatch.setattr(normalising, "_MOST_STEP_VALUES", 2)
+        monkeypatch.setattr(lowering, "_MOST_SPLIT_SUMMANDS", 4)
+        monkeypatch.setattr(search, "_SLICES_BEFORE_PRUNING", 0)
+
+
+def test_reader_matches_the_naive_evaluator(thresholds):
+    for seed in range(400):
+        rng = random.Random(seed)
+        program = random_program(rng, lines=6)
+        tokens = joint_tokens(program)
+        reader = reader_of(program, tokens)
+        for _ in range(3):
+            codes = random_word(rng, range(len(tokens)), 30)
+            state, promised = reader.start, None
+            for code, expected in zip(codes, naive.values(program, [tokens[c] for c in codes]), strict=True):
+                state, verdict = reader.step(state, code)
+                assert verdict == expected and promised in (None, verdict), program
+                promised = reader.settled(state) if promised is None else promised
+
+
+def test_engines_agree_on_rare_paths(thresholds):
+    for seed in range(9001, 9161, 2):
+        crosscheck(
+            *random_pair(seed), timeout=0.5, alone_timeout=0.05, alone=["search", "invariants", "runs"]
+        )
+
+
+@pytest.mark.parametrize(
+    ("method", "text", "length"),
+    [
+        ("search", '#(#"a" - #"b" >= 1000000000) >= 1 && #"a" == #"b"', 2 * 10**9),
+        ("phases", '#("b" && #"a" + #"b" >= 1000000) >= 500 && #"a" >= 77 && period(7, 3)', 1000500),
+        ("runs", 'historically(0 <= #"a" - #"b" <= 1) && #"b" == 1000000000', 2 * 10**9),
+        ("runs", '#("a" && period(2, 0)) == 1000000 && historically("a" -> !ago("a", 1))', 1999999),
+        ("walks", 'ago("a", 40) && ago("b", 20)', None),
+    ],
+)
+def test_engine_finds_a_long_word(method, text, length):
+    finding = find_witness(crasp.parse(text), ("a", "b"), Budget(30), methods=[method])
+    assert finding.method == method
+    assert finding.word.length == (length or finding.word.length)
+
+
+@pytest.mark.parametrize("method", ["invariants", "spacer"])
+def test_engine_proves_what_no_search_closes(method):
+    program = crasp.parse('#(#"a" > #"b") > #true || #"a" - #"b" > 3 && #"a" < 4')
+    finding = find_witness(program, ("a", "b", None), Budget(60), methods=[method])
+    assert (finding.is_empty, finding.method) == (True, method)
