@@ -4,10 +4,9 @@ import pytest
 
 import crasp
 from crasp.logic.alphabet import joint_tokens
-from crasp.logic.formula import RELATIONS, Op, walk
+from crasp.logic.formula import RELATIONS
 from crasp.logic.measures import measure, within
 from crasp.translate.simplify import simplify
-from crasp.translate.thresholds import Threshold, as_thresholds
 
 import naive
 from random_programs import random_program, random_word
@@ -74,19 +73,3 @@ def test_deep_and_wide_formulas():
     assert measure(simplify(deep, ("a", None))).size == 3001
     wide = crasp.all_of(crasp.count("a") >= bound for bound in range(3000))
     assert str(simplify(wide, ("a", None))) == '#"a" >= 2999'
-
-
-def test_thresholds_are_normal_and_equivalent():
-    rng = random.Random(1)
-    for _ in range(300):
-        program = random_program(rng, rng.choice(["plus", "full"]))
-        normal = as_thresholds(program.output)
-        for node in walk(normal):
-            assert node.op not in (Op.IF, Op.PREVIOUSLY, Op.HISTORICALLY)
-            if node.op is Op.COMPARE:
-                weights, bound = Threshold.of(node)
-                assert node.value == ">=" and bound >= 1 and max(weights.values()) > 0
-                assert min(weights.values()) > 0 or program.measures.fragment == "full"
-        for _ in range(5):
-            word = random_word(rng, joint_tokens(program), 9)
-            assert naive.values(normal, word) == naive.values(program, word), program

@@ -4,8 +4,7 @@ from math import gcd
 from typing import NamedTuple
 
 from crasp.logic.builder import count
-from crasp.logic.desugar import temporal_as_counts, without_conditionals
-from crasp.logic.formula import FALSE, Formula, Op, rewrite
+from crasp.logic.formula import FALSE, Formula, Op
 from crasp.logic.linear import Linear, difference
 from crasp.translate.connectives import conjoin, fold, negate
 
@@ -22,7 +21,7 @@ class Threshold(NamedTuple):
 
     @classmethod
     def of(cls, comparison: Formula) -> "Threshold":
-        """Reads a comparison that `as_thresholds` wrote."""
+        """The summands and constant of a comparison without conditionals, whatever its relation."""
         form = difference(comparison)
         return cls({atom.args[0]: weight for atom, weight in form.weights.items()}, -form.constant)
 
@@ -41,19 +40,6 @@ class Threshold(NamedTuple):
         divisor = gcd(*weights.values())
         summands = {count(operand): weight // divisor for operand, weight in weights.items()}
         return Linear(summands, -self.bound // divisor).compare(">=")
-
-
-def as_thresholds(formula: Formula, *, keep_temporal: bool = False) -> Formula:
-    """An equivalent formula, no deeper, whose comparisons are all thresholds in normal form.
-
-    Conditionals split into cases. `previously` and `historically` become counts, unless `keep_temporal`.
-    """
-
-    formula = without_conditionals(formula)
-    if not keep_temporal:
-        formula = rewrite([formula], temporal_as_counts)[formula]
-    image: Formula = rewrite([formula], comparison_as_thresholds)[formula]
-    return image
 
 
 def comparison_as_thresholds(node: Formula) -> Formula:
