@@ -168,7 +168,7 @@ def _fit(data: Data, errors: int, alphabet: Alphabet, settings: Settings) -> Lea
         return learned
     if (closest := outcome.closest) is not None:
         missed = len(wrong(closest))
-        if missed > errors and 2 * size_of(closest) + missed < size_of(outcome.formula):
+        if missed > errors and size_of(closest) > 1 and 2 * size_of(closest) + missed < size_of(outcome.formula):
             hint = f"A program of size {size_of(closest)} gets only {missed:,} wrong: try --errors {missed}."
             learned = replace(learned, hint=hint)
     return replace(learned, verdict="fits")

@@ -21,8 +21,11 @@ _NEWTON_STEPS = 24
 _MOST_FITTED_POSITIONS = 4000
 
 
-def add_solved(parts: Parts, sample: Sample, sums: Sequence[Sum], limit: int) -> None:
-    """Adds the sums compared with constants that suit the labels, and about `limit` of those under a guard."""
+def add_solved(parts: Parts, sample: Sample, sums: Sequence[Sum], limit: int) -> list[Part]:
+    """Adds the sums compared with constants that suit the labels, and that they never held under a guard.
+
+    Returns the guarded comparisons, of which there are about `limit`.
+    """
     labels = [sample.labels == label for label in (1, 0)]
     histories = [_up_to(sample, flags) for flags in labels]
     guards = [*parts.tokens, *(map(parts.negation, parts.tokens) if len(sample.tape.tokens) > 2 else ())]
@@ -40,6 +43,7 @@ def add_solved(parts: Parts, sample: Sample, sums: Sequence[Sum], limit: int) ->
     for part in guarded:
         for never in islice(parts.temporal(parts.negation(part)), 1):
             parts.add(never)
+    return guarded
 
 
 def _up_to(sample: Sample, flags: Flags) -> Flags:

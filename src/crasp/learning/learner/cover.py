@@ -15,6 +15,7 @@ from crasp.logic.formula import Formula
 
 _MOST_EXAMPLES = 1024
 _MOST_RULES = 12
+_MOST_TOKEN_GUARDS = 3
 _ROWS_AT_ONCE = 1 << 24
 # Lists are ranked by description length: their size, their errors and the labels that they leave open.
 BITS_PER_SIZE = 2.5
@@ -75,6 +76,7 @@ class Cover:
         self._table = np.ascontiguousarray(table[kept].T)
         self._conditions = [conditions[place] for place in kept]
         sizes = np.array([(part.size, part.negated_size) for part in self._conditions]).T
+        self._token_columns = np.flatnonzero(sizes[0] == 1)[1 : _MOST_TOKEN_GUARDS + 1].tolist()
         # Columns past the last stand for the negated conditions.
         self._sizes, self._negated_sizes = sizes.ravel(), sizes[::-1].ravel()
 
@@ -96,7 +98,7 @@ class Cover:
                 self._parts.budget.check()
                 longer = list(self._extend(draft, None, allowance, width, largest))
                 if rank == 0 and width > 2:
-                    for column in self._best_splits(draft.open, width // 3):
+                    for column in {*self._best_splits(draft.open, width // 3), *self._token_columns}:
                         for side in (column, column + len(self._conditions)):
                             longer += self._extend(draft, side, allowance, 1, largest)
                 for new in longer:

@@ -3,18 +3,21 @@
 This reaches long patterns and nested sequences, which enumeration by size would meet far too late.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 from itertools import islice
 from math import log2
 
+import numpy as np
+
 from crasp.learning.learner.cover import BITS_PER_SIZE
-from crasp.learning.learner.parts import Part, Parts
+from crasp.learning.learner.parts import Part, Parts, Sum
 from crasp.learning.learner.sample import Sample
 
 _MOST_STEPS = 16
 _IDLE_STEPS = 2
 _CONJUNCTS_PER_WIDTH = 12
+_TELLING_VALUES = 32
 _DISTANCES = range(1, 8)
 
 
@@ -58,6 +61,26 @@ def grow_events(parts: Parts, sample: Sample, width: int) -> None:
             parts.add_wrapped(candidates[truth])
         longer = [step for _, truth in ranked[: 2 * width] for step in steps(candidates[truth])]
         candidates = {part.truth: part for part in sorted(longer, key=lambda part: -part.size)}
+
+
+def telling_counts(parts: Parts, sample: Sample, events: Sequence[Part], number: int) -> list[Sum]:
+    """The counts, of the events and their negations, whose values say most about the labels."""
+    positions = sample.positions(sample.labelled)
+    labels = sample.labels[positions]
+    sides = (side for event in events if event.depth < parts.depth for side in (event, parts.negation(event)))
+    distinct = {part.truth: part for part in sorted(sides, key=lambda part: -part.size)}
+    if not (parts.counting and distinct):
+        return []
+    tallies = np.empty((len(distinct), 2 * _TELLING_VALUES))
+    for row, truth in zip(tallies, distinct, strict=True):
+        parts.budget.check()
+        values = np.minimum(sample.tape.counts(truth)[positions], _TELLING_VALUES - 1)
+        row[:] = np.bincount(2 * values + labels, minlength=len(row))
+    totals = tallies[:, ::2] + tallies[:, 1::2]
+    costs = (totals * np.log2(totals.clip(1))).sum(axis=1) - (tallies * np.log2(tallies.clip(1))).sum(axis=1)
+    candidates = list(distinct.values())
+    order = np.argsort(costs + [BITS_PER_SIZE * part.size for part in candidates], kind="stable")
+    return [parts.sum([(1, candidates[place])]) for place in order[:number]]
 
 
 def _entropy(hits: int, total: int) -> float:

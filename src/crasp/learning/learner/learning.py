@@ -23,7 +23,7 @@ from crasp.logic.program import Program
 from crasp.machine.reader import Language
 
 # Unless asked to prove, the enumeration gets this long, and only at sizes that it may finish in that time.
-_PROOF_SECONDS = 1.0
+_PROOF_SECONDS = 2.0
 _PROVABLE_SIZE = 11
 _ALWAYS_COVERED = 6
 
@@ -74,9 +74,9 @@ def from_queries(oracle: Oracle, tokens: Tokens, settings: Settings, start: Form
         return Outcome(None, 0, is_impossible=True, reason=search.obstacle)
     reasons = [reason or "the search found no equivalent program", search.obstacle]
     outcome = _conclude(search, settings, "; ".join(filter(None, reasons)))
-    if outcome.formula is None and teacher.unproved is not None and teacher.fits(teacher.unproved):
+    if outcome.formula is None and (guess := search.unproved()) is not None:
         doubt = f"this program agrees with every query, but is not proved equivalent: {teacher.doubt}"
-        return replace(outcome, reason=doubt, closest=teacher.unproved)
+        return replace(outcome, reason=doubt, closest=guess)
     return outcome
 
 

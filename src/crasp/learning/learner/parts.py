@@ -21,6 +21,8 @@ from crasp.logic.measures import bits, measure, within
 _HIGHEST_COST = 12
 _TRIES_PER_PART = 12
 _PARTS_PER_SUM = 6
+# Sums of nested counts fit by accident, and are hard to read and to prove things about.
+_SURCHARGE = 3
 
 
 class Part(NamedTuple):
@@ -60,6 +62,7 @@ class Parts:
         self.tokens = [self.known(token(name)) for name in tape.tokens if name is not None]
         self._tiers: defaultdict[int, list[Part]] = defaultdict(list)
         self._sum_tiers: defaultdict[int, list[Sum]] = defaultdict(list)
+        self._wrapped: dict[int, Part] = {}
         self._seen_sums: set[int] = set()
 
     def known(self, formula: Formula, truth: int | None = None) -> Part:
@@ -102,8 +105,11 @@ class Parts:
 
     def add_wrapped(self, part: Part) -> None:
         """Adds the part, and `historically` and `previously` of it and of its negation."""
-        for wrapped in (part, *self.temporal(part), *self.temporal(self.negation(part))):
-            self.add(wrapped)
+        key = self.add(part)
+        if self._wrapped.get(key) is not (part := self.found[key]):
+            self._wrapped[key] = part
+            for wrapped in (*self.temporal(part), *self.temporal(self.negation(part))):
+                self.add(wrapped)
 
     def negation(self, part: Part) -> Part:
         truth, size, negated_size, depth, build = part
@@ -134,6 +140,7 @@ class Parts:
         size = sum(2 + part.size for part in parts) + sum(
             bits(weight) for weight in weights if abs(weight) > 1
         )
+        size += _SURCHARGE * sum(part.depth > 0 for part in parts if parts[1:])
         values = self.tape.total(weights, [part.truth for part in parts])
         return Sum(tuple(zip(weights, parts, strict=True)), values, size, 1 + max(p.depth for p in parts))
 

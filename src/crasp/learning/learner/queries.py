@@ -60,22 +60,13 @@ class QueryTeacher(Teacher):
         self._random = random.Random(int(rng.integers(1 << 62)))
         self._width = len(tokens)
         self._rows: dict[Codes, Row] = {}
-        self._verdicts: dict[Formula, bool | None] = {}
         self.counterexamples = 0
         self.doubt: str | None = None
-        self.unproved: Formula | None = None
-        self._explore(self._first_queries())
+        self._explore(self._first_queries(), _GENERATIONS)
         super().__init__(Sample(tokens, self._rows.values()), rng)
 
     def confirms(self, formula: Formula, budget: Budget) -> bool | None:
-        if not self.fits(formula):
-            return False
-        if formula not in self._verdicts:
-            verdict, _ = self._ask(Program(formula), budget)
-            self._verdicts[formula] = verdict
-            if verdict is None:
-                self.unproved = formula
-        return self._verdicts[formula]
+        return self.fits(formula) and self._ask(Program(formula), budget)[0]
 
     def automaton(self, budget: Budget) -> Mealy | None:
         def counterexample(table: Mealy) -> Codes | None:
@@ -104,7 +95,9 @@ class QueryTeacher(Teacher):
         self.counterexamples += 1
         codes = {name: code for code, name in enumerate(self.tokens)}
         word = tuple(map(codes.__getitem__, finding.word))
-        self._explore([word, *_resized(word), *self._mutants([word])])
+        is_program = isinstance(guess, Program)
+        neighbours = [_resized(word, -1), _resized(word, 1), *(self._mutants([word]) if is_program else ())]
+        self._explore([word, *neighbours], _GENERATIONS if is_program else 1)
         self.known = Sample(self.tokens, self._rows.values())
         self.show([int(self.known.ends()[list(self._rows).index(word)])])
         if isinstance(guess, Program):
@@ -132,9 +125,9 @@ class QueryTeacher(Teacher):
         _, verdicts, stops = self._label(words)
         return [bool(verdicts[stop - 1]) for stop in stops]
 
-    def _explore(self, words: list[Codes]) -> None:
+    def _explore(self, words: list[Codes], generations: int) -> None:
         """Asks for the words, and then for changes of those with the rarer verdict: few random words have it."""
-        for _ in range(_GENERATIONS):
+        for _ in range(generations):
             words = [word for word in dict.fromkeys(words) if word and word not in self._rows]
             if not words:
                 return
@@ -167,7 +160,15 @@ class QueryTeacher(Teacher):
         mutants = []
         for _ in range(min(_MUTANTS, _MUTATED_TOKENS // max(map(len, parents))) if parents else 0):
             word, other = parents[pick(len(parents))], parents[pick(len(parents))]
-            for _ in range(1 + pick(2)):
+            edits = 1 + pick(2)
+            if not pick(4) and len(word) <= _RANDOM_LENGTH // 2:
+                word, edits = _resized(word, 1 + pick(3)), edits - 1
+            if edits == 1 and pick(2):
+                # Moving a token keeps every count of tokens, so only the order can tell the two words apart.
+                letters, edits = list(word), 0
+                letters.insert(pick(len(word)), letters.pop(pick(len(word))))
+                word = tuple(letters)
+            for _ in range(edits):
                 start = pick(len(word) + 1)
                 end, letter = start + 1 + pick(3), (pick(self._width),)
                 word = word[:start] + self._random.choice(
@@ -185,7 +186,6 @@ class QueryTeacher(Teacher):
         return mutants
 
 
-def _resized(word: Codes) -> list[Codes]:
-    """The word with all runs one shorter, and one longer: a shortest counterexample lies next to a bound."""
-    runs = [(code, len(list(run))) for code, run in groupby(word)]
-    return [tuple(c for code, length in runs for c in [code] * max(1, length + step)) for step in (-1, 1)]
+def _resized(word: Codes, step: int) -> Codes:
+    """Every run so much longer. This keeps counts in balance, and a shortest counterexample is next to a bound."""
+    return tuple(chain.from_iterable([code] * max(1, len(list(run)) + step) for code, run in groupby(word)))

@@ -12,8 +12,10 @@ from crasp.learning.learner.sample import Sample
 from crasp.learning.learner.spelling import size_of, tidy
 from crasp.learning.learner.tape import Tape, form_of, operands
 from crasp.logic.formula import FALSE, TRUE, Formula, Op, rewrite
+from crasp.translate.connectives import fold
 
 _POOL = 500
+_ALWAYS_TIDIED = 48
 _STEPS_PER_SUBFORMULA = 500
 _MEASURED_PER_SUBFORMULA = 4
 SIZE_PER_MISTAKE = 1.5
@@ -53,7 +55,10 @@ def refinements(
             tried.add(node)
             best = score(size_of(formula), context.mistakes)
             for mistakes, part in pool.replacements(node, context, score, may_grow=approves is None):
-                changed = polished(_replaced(formula, node, part.build()))
+                changed = _replaced(formula, node, part.build())
+                if size_of(formula) > _ALWAYS_TIDIED and score(size_of(changed), mistakes) >= best:
+                    continue
+                changed = polished(changed)
                 if (
                     score(size_of(changed), mistakes) < best
                     and changed in program_class
@@ -68,7 +73,7 @@ def refinements(
 
 
 def _replaced(formula: Formula, old: Formula, new: Formula) -> Formula:
-    image: Formula = rewrite([formula], lambda node: new if node is old else node)[formula]
+    image: Formula = rewrite([formula], lambda node: new if node is old else fold(node))[formula]
     return image
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from math import inf
-from typing import NamedTuple
 
 from crasp.automata.construction import build_program
 from crasp.automata.definability import analyse
@@ -12,10 +11,7 @@ from crasp.budget import Budget, OutOfBudget
 from crasp.errors import LimitError
 from crasp.learning.classes import ProgramClass
 from crasp.learning.enumeration import Progress
-from crasp.learning.learner.constants import add_solved, fitted_sums
-from crasp.learning.learner.cover import Cover
-from crasp.learning.learner.events import grow_events
-from crasp.learning.learner.parts import Parts
+from crasp.learning.learner.composing import EFFORTS, Effort, compose
 from crasp.learning.learner.refine import SIZE_PER_MISTAKE, refinements
 from crasp.learning.learner.spelling import size_of, tidy
 from crasp.learning.learner.tape import subformulas
@@ -25,37 +21,20 @@ from crasp.logic.formula import Formula, Op
 from crasp.logic.measures import within
 
 
-class _Effort(NamedTuple):
-    """How many parts a round enumerates, how wide its beam is, what a hint costs, and its largest guess."""
-
-    parts: int
-    width: int
-    hint_cost: int
-    largest: float
-
-
-_EFFORTS = (
-    _Effort(150, 2, 1, 40),
-    _Effort(600, 4, 1, 60),
-    _Effort(2000, 6, 3, 80),
-    _Effort(2000, 6, 1, 100),
-    _Effort(5000, 9, 3, 150),
-    _Effort(5000, 9, 1, inf),
-    _Effort(12000, 12, 4, inf),
-    _Effort(12000, 12, 1, inf),
-)
 _OBSTACLES = {
     "full": "needs the fragment full: `crasp define` gives its program",
     "none": "no program defines without ago or period: `crasp define` says why",
 }
 _AUTOMATON_LEVEL = 2
-_FULL_EFFORT_POSITIONS = 12_000
+_RETRYING_LEVEL = 4
 _MOST_HINTS = 24
-_RESOLVED_SUMS = 48
 _SHRUNK_AT_ONCE = 64
+_UNLIKELY_SIZE = 50
+_FIRST_PROOF_SECONDS = 0.5
 _SHRINKING_RETRIES = 6
 # One more round without a smaller answer is spent for each so much of its size.
 _SIZE_PER_IDLE_ROUND = 12
+_MOST_IDLE_ROUNDS = 5
 
 
 class Search:
@@ -78,6 +57,7 @@ class Search:
         self._progress = progress or (lambda *_: None)
         self._hints: list[Formula] = []
         self._shrunk: set[Formula] = set()
+        self._undecided: dict[Formula, int] = {}
 
     @property
     def size(self) -> float:
@@ -86,6 +66,10 @@ class Search:
     @property
     def is_hopeless(self) -> bool:
         return self.obstacle is not None and self.program_class.fragment != "extended"
+
+    def unproved(self) -> Formula | None:
+        """The smallest guess that was neither confirmed nor refuted."""
+        return min(filter(self.teacher.fits, self._undecided), key=size_of, default=None)
 
     def offer(self, formula: Formula) -> None:
         """Takes a formula that is known to be right."""
@@ -102,55 +86,50 @@ class Search:
             formula = self.tidy(without_conditionals(formula))
             self.offer(formula)
             self._remember([formula])
-            if size_of(formula) <= _SHRUNK_AT_ONCE and formula in self.program_class:
-                self._shrink(formula, is_right=True)
+        if self.size <= _SHRUNK_AT_ONCE:
+            self._shrink_best()
 
     def run(self, *, persist: bool) -> None:
         """Goes on until more rounds seem idle. With `persist`, it never gives up while it has no answer."""
         level, idle, has_tried_automaton = 0.0, 0, False
-        while idle < min(self.size / _SIZE_PER_IDLE_ROUND - 0.99, len(_EFFORTS)):
-            if level >= len(_EFFORTS):
+        while idle < min(self.size / _SIZE_PER_IDLE_ROUND - 0.99, _MOST_IDLE_ROUNDS):
+            if level >= len(EFFORTS):
                 if self.best is not None or self.obstacle or not persist:
-                    return
+                    break
                 level = _AUTOMATON_LEVEL
-            size = self.size
+            size, closest = self.size, self.closest
             self._progress("searching" if self.best is None else f"found size {size}, going on", 0, None)
-            if level >= _AUTOMATON_LEVEL and not has_tried_automaton:
+            if level >= _AUTOMATON_LEVEL and not has_tried_automaton and self.size > _SHRUNK_AT_ONCE / 2:
                 has_tried_automaton = True
                 self._try_automaton()
                 if self.is_hopeless:
                     return
-            # A guess that fitted the lesson shows that this effort may be enough, given more labels.
-            level += 0.34 if self._round(_EFFORTS[int(level)]) and self.best is None else 1
-            if level > _AUTOMATON_LEVEL and self.best is not None and self.best not in self._shrunk:
-                with suppress(LimitError):
-                    self._shrink(self.tidy(without_conditionals(self.best)), is_right=True)
-            idle = idle + 1 if self.size == size and self.best is not None else 0
+            # A small guess that fitted the lesson shows that this effort may be enough, given more labels.
+            guessed = self._round(EFFORTS[int(level)])
+            level += min(1, max(0.125, (guessed / _UNLIKELY_SIZE) ** 2)) if self.best is None else 1
+            if self.best is None and level >= _RETRYING_LEVEL and (guess := self.unproved()) is not None:
+                self._confirms(guess)
+            # Later rounds often beat a large answer in less time than it takes to shrink it.
+            if self.size <= _SHRUNK_AT_ONCE * max(2, level - 2):
+                self._shrink_best()
+            if size == inf and self.best is not None:
+                # The effort that a first answer took says little: much of it went into getting the right labels.
+                level = min(level, max(1, self.size // _SIZE_PER_IDLE_ROUND - 1))
+            is_idle = self.size == size if self.best is not None else self.closest is closest and not persist
+            idle = idle + 1 if is_idle else 0
+        self._shrink_best()
 
-    def _round(self, effort: _Effort) -> bool:
-        """Whether a guess fitted the lesson."""
-        teacher, lesson = self.teacher, self.teacher.lesson()
-        limit = max(
-            20, effort.parts * _FULL_EFFORT_POSITIONS // max(_FULL_EFFORT_POSITIONS, len(lesson.tape))
-        )
-        parts = Parts(lesson.tape, self.program_class, self.budget)
-        hints = [parts.known(hint) for hint in self._hints]
-        parts.grow(limit, hints, effort.hint_cost)
-        for part in parts.enumerated:
-            parts.add_wrapped(part)
-        grow_events(parts, lesson, effort.width)
-        sums = [*fitted_sums(parts, lesson, hints), *parts.sums]
-        add_solved(parts, lesson, sums, 2 * limit)
-        cover = Cover(parts, lesson, teacher.rng)
-        allowance, largest = teacher.allowance(cover.examples), min(effort.largest, self.size + 8)
-        lists, lead = cover.lists(allowance, effort.width, largest)
-        if effort.width > 2 and lead.rules[1:]:
-            # Weights, constants and events show more clearly once other rules have taken their examples.
-            for rest in lead.residues(lesson):
-                grow_events(parts, rest, effort.width // 2)
-                add_solved(parts, rest, [*fitted_sums(parts, rest, hints), *sums[:_RESOLVED_SUMS]], 0)
-            cover = Cover(parts, lesson, teacher.rng)
-            lists, lead = cover.lists(allowance, effort.width, largest)
+    def _shrink_best(self) -> None:
+        if self.best is not None and self.best not in self._shrunk:
+            with suppress(LimitError):
+                self._shrink(self.tidy(without_conditionals(self.best)), is_right=True)
+
+    def _round(self, effort: Effort) -> float:
+        """The size of the smallest guess that fitted the lesson."""
+        teacher = self.teacher
+        largest = min(effort.largest, self.size + 8)
+        cover, lists, lead = compose(teacher, self.program_class, self._hints, effort, largest, self.budget)
+        allowance = teacher.allowance(cover.examples)
         guesses = [guess for draft in lists if (guess := self.tidy(draft.formula())) in self.program_class]
         leads = [*guesses[:1], self.tidy(lead.formula())]
         fitting = next((guess for guess in guesses if teacher.fits(guess)), None)
@@ -169,7 +148,7 @@ class Search:
         self._remember([*leads[2::-1], *map(self.tidy, cover.telling(2)), leads[0]])
         if fitting is not None:
             self._shrink(fitting, is_right=False)
-        return bool(guesses) or fitting is not None
+        return min(map(size_of, [*guesses, *[fitting] * (fitting is not None)]), default=inf)
 
     def _badness(self, formula: Formula) -> float:
         return size_of(formula) + SIZE_PER_MISTAKE * self.teacher.mistakes(formula)
@@ -207,8 +186,9 @@ class Search:
             if verdict or not teacher.fits(formula):
                 return
             if verdict is None:
+                self._hints.clear()
                 break
-        if is_right or (size_of(formula) < self.size and self._confirms(formula)):
+        if is_right or (size_of(formula) < self.size and formula is not small and self._confirms(formula)):
             self._shrunk.update(self._smaller(formula, lambda step: bool(self._confirms(step))))
 
     def _smaller(self, formula: Formula, approves: Callable[[Formula], bool]) -> Iterator[Formula]:
@@ -220,10 +200,14 @@ class Search:
             )
 
     def _confirms(self, formula: Formula) -> bool | None:
-        seconds = self.budget.seconds_left / 3 if self.best is None else 1 + self.budget.timeout / 60
+        """A guess that is hard to decide gets little time at first: another guess may be easy."""
+        tries = self._undecided.pop(formula, 0)
+        seconds = max(_FIRST_PROOF_SECONDS, self.budget.timeout / 100) * 3**tries
         verdict = self.teacher.confirms(formula, self.budget.share(seconds))
         if verdict:
             self.offer(formula)
+        elif verdict is None:
+            self._undecided[formula] = tries + 1
         return verdict
 
     def _try_automaton(self) -> None:

@@ -15,7 +15,7 @@ _LESSON_TOKENS = 3000
 _NOISY_LESSON_TOKENS = 20_000
 _LONGEST_LESSON = 1 << 20
 _FEWEST_WORDS = 48
-_MISTAKES_SHOWN = 12
+_MISTAKES_SHOWN = 24
 
 
 class Teacher:
@@ -58,7 +58,7 @@ class Teacher:
         wrong = self.rng.permutation(self.known.positions(mistakes))
         shortest = wrong[np.argsort(self.known.tape.places[wrong], kind="stable")[:_MISTAKES_SHOWN]]
         mixed = np.stack([shortest, wrong[:_MISTAKES_SHOWN]], axis=1).ravel()
-        self.show(self._affordable(mixed, _LESSON_TOKENS // 8, fewest=2)[:_MISTAKES_SHOWN])
+        self.show(self._affordable(mixed, _LESSON_TOKENS // 6, fewest=2)[:_MISTAKES_SHOWN])
         return False
 
     def confirms(self, formula: Formula, budget: Budget) -> bool | None:
