@@ -21,7 +21,7 @@ from crasp.translate.simplify import simplify
 
 MAX_PROGRAM_STATES = 10_000
 
-# Treating a sink like any other state can shorten a small program, but hardly ever a larger one.
+# Treating a sink like any other state can shorten a small program, but seldom a larger one.
 _MOST_STATES_FOR_VARIANTS = 8
 
 

@@ -108,13 +108,15 @@ def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> list[Po
         loop = list(map(int.__sub__, paths[source], paths[target]))
         loop[kind] += 1
         loops.add(tuple(loop))
+    budget.check()
     basis, nullity = fmpz_mat(list(loops)).nullspace()
 
     potentials = []
-    for vector in basis.transpose().tolist()[:nullity]:
+    for column in range(nullity):
         budget.check()
-        factor = gcd(*map(int, vector)) * (1 if next(filter(None, vector)) > 0 else -1)
-        weights = [int(weight) // factor for weight in vector]
+        vector = [int(basis[row, column]) for row in range(len(types))]
+        factor = gcd(*vector) * (1 if next(filter(None, vector)) > 0 else -1)
+        weights = [weight // factor for weight in vector]
         values = {order[0]: 0}
         for source, kind, target in tree:
             values[target] = values[source] + weights[kind]

@@ -13,6 +13,9 @@ from crasp.logic.formula import Formula, Term, as_term
 from crasp.logic.measures import bits
 from crasp.translate.connectives import conjoin, negate
 
+# Each fact holds two bits for every transition, so keeping all of a long gauge's would take gigabytes.
+_MOST_REMEMBERED = 1024
+
 
 @dataclass(frozen=True, slots=True)
 class Fact:
@@ -77,6 +80,8 @@ class Gauge:
     def between(self, low: int | None, high: int | None) -> Fact:
         """The term lies between the values at these places. None leaves that side open."""
         if (low, high) not in self._facts:
+            if len(self._facts) == _MOST_REMEMBERED:
+                self._facts.clear()
             self._facts[low, high] = self.guard & self._comparison(low, high)
         return self._facts[low, high]
 
