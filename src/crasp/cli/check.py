@@ -26,14 +26,9 @@ def unknown_past_limits() -> Iterator[None]:
 
 
 def check_files(
-    language: "Language",
-    paths: Sequence[str],
-    *,
-    targets: str | None = None,
-    alphabet: list[str] | None,
-    as_json: bool,
+    language: "Language", paths: Sequence[str], *, alphabet: list[str] | None, as_json: bool
 ) -> NoReturn:
     """Prints the audit. Only wrong labels fail it: repeats and overlap may be meant."""
     with unknown_past_limits():
-        audit = crasp.check(language, paths, targets=targets, alphabet=alphabet)
+        audit = crasp.check(language, paths, alphabet=alphabet)
     finish(audit, as_json=as_json, status=NO if audit.wrong_labels else YES)
