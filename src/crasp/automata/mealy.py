@@ -30,6 +30,7 @@ class Mealy(Reader):
     targets: Sequence[tuple[int, ...]]
     accepts: Sequence[tuple[bool, ...]]
     start = 0
+    is_table = True
 
     def __hash__(self) -> int:
         return hash((len(self), self.targets[0], self.accepts[0]))

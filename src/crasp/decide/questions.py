@@ -59,8 +59,11 @@ def _find(
         if all(isinstance(language, Program) for language in languages):
             decide(question, finding, budget, methods=methods)
         else:
-            states = Product([reader_of(language, tokens) for language in languages], tokens, wanted)
+            readers = [reader_of(language, tokens) for language in languages]
+            states = Product(readers, tokens, wanted)
             searching = search(states, tokens, finding)
+            if all(reader.is_table for reader in readers):
+                run_engines([searching], finding, budget, is_complete=lambda: True)
             # Most questions about a DFA or a model end in its own states, before a program is worth building.
             # The engine runs behind a generator of its own, so that it can go on afterwards.
             with suppress(OutOfBudget):
@@ -73,12 +76,8 @@ def _find(
                     question, stand_ins = _question(programs, wanted, tokens)
                     decide(question, finding, budget, methods=methods, beside=[searching])
                 except LimitError:
-                    run_engines(
-                        [searching, walks(states, tokens, finding)],
-                        finding,
-                        budget,
-                        is_complete=lambda: False,
-                    )
+                    engines = [searching, walks(states, tokens, finding)]
+                    run_engines(engines, finding, budget, is_complete=lambda: False)
     except OutOfBudget as stop:
         finding.reason = str(stop)
     if finding.word is not None:

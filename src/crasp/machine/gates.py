@@ -19,6 +19,10 @@ class IsToken:
 
     mask: int
 
+    def __hash__(self) -> int:
+        # Python hashes the powers of two to only 61 values.
+        return hash((self.mask, self.mask.bit_length()))
+
 
 @dataclass(frozen=True, slots=True)
 class And:

@@ -20,6 +20,8 @@ class Reader(ABC):
     """
 
     start: Hashable
+    # Whether all its states are already listed, so that searching them is the fastest way to any answer.
+    is_table = False
 
     @abstractmethod
     def step(self, state: Any, code: int) -> tuple[Hashable, bool]:
