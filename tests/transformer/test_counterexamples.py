@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from transformer_support import outputs, verdicts
 
 import crasp
-import naive
 from crasp.transformer.model import Affine, Head, Layer, Transformer
 from crasp.transformer.numbers import FixedPoint
-from transformer_support import outputs, verdicts
+
+import naive
 
 
 def compiled(text, **options):

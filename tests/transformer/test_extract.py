@@ -4,16 +4,17 @@ from itertools import product
 
 import numpy as np
 import pytest
+from transformer_support import balanced, random_model, verdicts
 
 import crasp
-import naive
 from crasp.budget import OutOfBudget
 from crasp.logic.measures import within
 from crasp.transformer.extraction import cones, layers
 from crasp.transformer.model import FRAGMENT_OF
+
+import naive
 from random_programs import random_program, random_word
 from support import EXAMPLES, cli
-from transformer_support import balanced, random_model, verdicts
 
 
 def assert_extracts(model, *, length=400):
@@ -118,17 +119,13 @@ def test_a_changed_weight_shows_on_the_shortest_word():
     assert differences >= 15
 
 
-def test_a_changed_weight_that_shows_only_on_a_long_word():
-    model = crasp.compile('#"a" >= 1000000', alphabet="ab")
-    arrays = model.arrays()
-    bias, weight = (arrays[f"layers.0.heads.0.value.{part}"].copy() for part in ("bias", "weight"))
-    weight[bias.argmin(), 0] -= 1
-    bias[bias.argmin()] += 1
-    changed = model.with_arrays(
-        {"layers.0.heads.0.value.bias": bias, "layers.0.heads.0.value.weight": weight}
-    )
-    answer = crasp.diff(changed, model)
-    assert (str(answer.witness), answer.shortest) == ("a^999999", True)
+@pytest.mark.parametrize(("change", "length"), [(1, 500_000_000), (-1, 10**9)])
+def test_a_changed_weight_that_shows_only_on_a_long_word(change, length):
+    """The bias is part of every value: a step up makes each a count twice, and a step down not at all."""
+    model, name = crasp.compile('#"a" >= 1000000000', alphabet="ab"), "layers.0.heads.0.value.bias"
+    bias = model.arrays()[name]
+    answer = crasp.diff(model.with_arrays({name: bias + change * (bias != 0)}), model)
+    assert (str(answer.witness), answer.shortest) == (f"a^{length}", True)
 
 
 def test_a_failure_is_found_where_extraction_is_too_large():

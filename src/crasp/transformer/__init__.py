@@ -1,1 +1,1 @@
-"""Fixed-point transformers: running them exactly, compiling programs to them, and extracting their programs."""
+"""Fixed-point transformers: running them exactly, and translating between them and programs."""

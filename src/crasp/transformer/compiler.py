@@ -19,16 +19,19 @@ from crasp.transformer.plan import NOT_BOS, Comparison, Form, Level, Plan, add_f
 
 _EVERYWHERE: Form = {NOT_BOS: 1}
 
+# A form and a bias for each output.
+_Rows = list[tuple[Form, int]]
+
 
 class _Sparse(NamedTuple):
-    """An affine map before the width is known: a form and a bias for some outputs. A size of 0 is the width."""
+    """Some outputs of an affine map. A size of 0 stands for the width, which is not yet known."""
 
     rows: dict[int, tuple[Form, int]]
     outputs: int = 0
     inputs: int = 0
 
     @classmethod
-    def of(cls, rows: list[tuple[Form, int]]) -> "_Sparse":
+    def of(cls, rows: _Rows) -> "_Sparse":
         return cls(dict(enumerate(rows)), len(rows))
 
     def largest(self) -> int:
@@ -100,7 +103,7 @@ class _Builder:
 
     def add_level(self, level: Level, heads: list[tuple[list[Comparison], Form]]) -> None:
         """Each head serves its comparisons, and ignores the positions where its form is 1."""
-        scored = [
+        scored: list[tuple[list[Comparison], _Rows, _Rows]] = [
             (comparisons, [({}, self.one)], [(add_forms((self.hidden_score, ignored)), 0)])
             for comparisons, ignored in heads
         ]
@@ -119,11 +122,11 @@ class _Builder:
 
     def _add_layer(
         self,
-        heads: list[tuple[list[Comparison], list[tuple[Form, int]], list[tuple[Form, int]]]],
+        heads: list[tuple[list[Comparison], _Rows, _Rows]],
         rounds: list[dict[int, Form]],
     ) -> None:
         one, maps = self.one, []
-        units: list[tuple[Form, int]] = []
+        units: _Rows = []
         results = {}
         for comparisons, queries, keys in heads:
             values = {}
@@ -151,7 +154,7 @@ class _Builder:
         precision = max(self.one, *(part.largest() for part in maps)).bit_length() + 1
         if precision > MAX_PRECISION:
             raise LimitError(
-                f"the program's constants need {precision} bits of precision, past the limit of {MAX_PRECISION}"
+                f"the constants need {precision} bits of precision, past the limit of {MAX_PRECISION}"
                 + (": --kind log needs about half as many" if kind == "fixed" else "")
             )
         check_weight_count(sum(rows * columns for rows, columns in (part.shape(width) for part in maps)))

@@ -1,4 +1,4 @@
-"""A compiled model in TransformerLens. A block there has one ReLU stage, so each further stage gets a block."""
+"""A compiled model in TransformerLens. A block there has one ReLU stage, so each stage gets a block."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

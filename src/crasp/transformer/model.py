@@ -16,7 +16,7 @@ from crasp.logic.program import Program
 from crasp.machine.reader import Reader, Recognizer
 from crasp.transformer.numbers import FixedPoint, Integers, product
 
-MAX_WEIGHTS = 50_000_000
+MAX_WEIGHTS = 100_000_000
 
 Kind = Literal["fixed", "log"]
 KINDS: tuple[Kind, ...] = ("fixed", "log")
@@ -161,7 +161,7 @@ class Transformer(Recognizer):
         rows = {token: row for row, token in enumerate(self.tokens)}
         if None not in rows and (unknown := [token for token in tokens if token not in rows]):
             raise InputError(
-                f"the model has no embedding for {quote(unknown[0])}: its alphabet is {quote_all(self.tokens)}"
+                f"the model has no embedding for {quote(unknown[0])}, only for {quote_all(self.tokens)}"
             )
         return self.embedding[[rows.get(token, -1) for token in tokens]]
 

@@ -111,5 +111,5 @@ def _floor_exp(score: int, fraction: int) -> int:
             for neighbour in (context.next_minus(result), context.next_plus(result))
         )
         if low == high:
-            return low
+            return int(low)
         digits *= 2

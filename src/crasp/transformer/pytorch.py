@@ -41,7 +41,7 @@ def encode(word: str | Iterable[Token], tokens: Tokens, max_length: int) -> Tens
 
 
 def _linear(affine: RealAffine, dtype: torch.dtype) -> nn.Linear:
-    linear = nn.Linear(*affine.weight.shape[::-1], device="meta")
+    linear = nn.Linear(affine.weight.shape[1], len(affine.bias), device="meta")
     linear.weight, linear.bias = (
         nn.Parameter(torch.tensor(part, dtype=dtype).contiguous()) for part in affine
     )
@@ -64,14 +64,14 @@ class Block(nn.Module):
             for linear in (self.query, self.key, self.value)
         )
         mixed = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True, scale=1.0)
-        stream = stream + self.out(mixed.transpose(1, 2).flatten(2))
+        stream = torch.add(stream, self.out(mixed.transpose(1, 2).flatten(2)))
         for stage in self.stages:
-            stream = stream + stage(stream)
+            stream = torch.add(stream, stage(stream))
         return stream
 
 
 class SoftmaxTransformer(nn.Module):
-    """Maps codes (batch × length, places in `tokens`) to 1 where the prefix is accepted and 0 where it is not.
+    """Maps codes (batch × length, places in `tokens`) to 1 where the prefix is accepted, and else 0.
 
     That is exact up to `max_length` tokens, and longer input raises `LimitError`. BOS is added here.
     """

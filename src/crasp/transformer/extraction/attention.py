@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import gcd
 from typing import NamedTuple
 
 import numpy as np
@@ -52,14 +53,17 @@ class View(NamedTuple):
 
     def regimes(self) -> Iterator["Regime"]:
         """Consecutive ranges of the total weight above 0. In each, the output is linear in the counts."""
-        low = max(1, self.least_total)
-        weights = {source.weight for source in [self.bos, *self.sources]}
+        step = gcd(*(source.weight for source in self.sources))
+        low = self.least_total or step
         if self.context.model.kind == "fixed":
-            wholes = [weight * self.context.numbers.one for weight in weights]
+            wholes = {source.weight * self.context.numbers.one for source in [self.bos, *self.sources]}
             while ends := [whole // (whole // low) for whole in wholes if whole >= low]:
                 self.context.spend(len(ends))
                 yield Regime(self, low, min(ends))
-                low = min(ends) + 1
+                if not step:
+                    return
+                # The total only moves in multiples of the step.
+                low += ((min(ends) - low) // step + 1) * step
         yield Regime(self, low, None)
 
     def is_not_negative(self) -> Formula | None:
@@ -102,7 +106,7 @@ class Regime(NamedTuple):
             for source in view.sources
             if 0 < source.weight <= room
         ]
-        return np.array([start, *(start + step for step in steps)]) / view.context.numbers.one
+        return np.array([start, *(start + step for step in steps)], float) / float(view.context.numbers.one)
 
     def at_least(self, coordinate: int, bound: int) -> Formula:
         """Whether the mantissa of an output is at least `bound`. Outside the regime it means nothing."""
@@ -113,16 +117,17 @@ class Regime(NamedTuple):
 
         room = (self.high or 0) - bos.weight
         seen = [source for source in sources if self._share(source) and source.weight <= room]
-        adds = [self._share(source) * source.value[coordinate] for source in seen]
+        adds = _summed([(source.formula, self._share(source) * source.value[coordinate]) for source in seen])
         needed = bound * context.numbers.one - self._share(bos) * bos.value[coordinate]
-        if min(adds, default=0) >= 0 or max(adds) <= 0:
-            return context.at_least(
-                _summed([(s.formula, add) for s, add in zip(seen, adds, strict=True)]), needed
-            )
-        # `plus` has no negative weights. So lift them all, and take the lift off for each number of positions.
-        lift, classes = -min(adds), {source.formula: 1 for source in seen if source.is_class}
-        lifted = _summed([(s.formula, add + lift * s.is_class) for s, add in zip(seen, adds, strict=True)])
+        if len({add > 0 for add in adds.values()}) < 2:
+            return context.at_least(adds, needed)
+        # `plus` has no negative weights. So lift them all, and take that off for each number of positions.
+        # Only classes have negative values, so here every source is one.
+        lift, classes = -min(adds.values()), {source.formula: 1 for source in seen}
+        lifted = {formula: adds.get(formula, 0) + lift for formula in classes}
         most = room // min(source.weight for source in seen)
+        # With fewer positions than this the sum always suffices, or else never does.
+        fewest = -needed // lift if needed <= 0 else -(-needed // max(adds.values()))
         return disjoin(
             conjoin(
                 [
@@ -130,7 +135,7 @@ class Regime(NamedTuple):
                     context.at_least(lifted, needed + lift * count),
                 ]
             )
-            for count in range(most + 1)
+            for count in range(min(fewest, most), most + 1)
         )
 
 

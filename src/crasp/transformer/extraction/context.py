@@ -51,7 +51,7 @@ class Context:
         return Threshold(dict(ordered), bound).formula()
 
     def refutes(self, *formulas: Formula) -> bool:
-        """True only if the formulas never all hold at once. It propagates what they force, and never guesses."""
+        """True only if the formulas never all hold at once, as far as following what they force shows."""
         forced: dict[Formula, bool] = {}
         pending = [(formula, True) for formula in formulas]
         while pending and len(forced) < _MOST_INSPECTED:

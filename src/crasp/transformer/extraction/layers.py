@@ -8,14 +8,14 @@ import numpy as np
 
 from crasp.logic.formula import TRUE, Formula
 from crasp.transformer.extraction import cones
-from crasp.transformer.extraction.attention import Regime, Source, View
+from crasp.transformer.extraction.attention import Regime, View
 from crasp.transformer.extraction.context import Context, check_classes
 from crasp.transformer.extraction.covers import cover_counts, cover_hulls, cover_line
 from crasp.transformer.extraction.signals import Partition, Stream, Table
 from crasp.transformer.extraction.tail import Probe, Tail
 from crasp.transformer.extraction.trees import Boxes, Label, Outcome, choose, separate
+from crasp.transformer.extraction.views import Sum, as_sum, inputs_of, view_of_classes, view_of_sum
 from crasp.transformer.model import Affine, Mask, Stage
-from crasp.transformer.numbers import Integers, product
 from crasp.transformer.wiring import WiredHead, WiredLayer, needed_for
 from crasp.translate.connectives import conjoin, disjoin, negate
 
@@ -29,7 +29,7 @@ def run_layer(stream: Stream, layer: WiredLayer, output: Affine | None) -> Table
     attended = np.zeros(len(stream.signals), dtype=bool)
     for head in layer.heads:
         attended[head.writes] = True
-    reading = sum((live & attended).any() for live in layer.live)
+    reading = sum(bool((live & attended).any()) for live in layer.live)
     if reading > len(layer.stages) and output is not None:
         return tabulate(stream, layer.heads, layer.stages, output.reads, output)
     reading = min(reading, len(layer.stages))
@@ -81,18 +81,17 @@ def tabulate(
         return Table(partition, tail.labels(rows[:, tail.columns])).deduplicated()
 
     places = tail.columns.searchsorted(np.concatenate([head.writes for head in heads]))
-    is_line = len(places) == 1
-    read = [affine for head in heads for affine in (head[:1] if is_line else head[:3])]
-    classes = stream.joint(sorted({*tail.columns, *_inputs(*read)}))
+    total = as_sum(stream, heads[0].value) if len(places) == 1 else None
+    read = [affine for head in heads for affine in (head[:1] if total else head[:3])]
+    classes = stream.joint(sorted({*tail.columns, *inputs_of(*read)}))
     wheres: defaultdict[Label, list[Formula]] = defaultdict(list)
     for own, (case, row) in enumerate(zip(classes.partition.cases, classes.rows, strict=True)):
         probe = Probe(tail, row[tail.columns], places)
-        if is_line:
-            outcome = _decide_line(stream, probe, heads[0], row)
+        if total:
+            outcome = _decide_line(context, probe, view_of_sum(stream, heads[0], row, total), total)
         else:
-            outcome = _decide_space(
-                context, probe, [_view(context, head, row, classes, own) for head in heads]
-            )
+            views = [view_of_classes(context, head, row, classes)._replace(own=own) for head in heads]
+            outcome = _decide_space(context, probe, views)
         for label, where in outcome.items():
             wheres[label].append(conjoin([case, where]))
         check_classes(len(wheres))
@@ -101,70 +100,10 @@ def tabulate(
     return Table(Partition([negate(cases[1]), cases[1]] if len(cases) == 2 else cases), np.array(labels))
 
 
-def _inputs(*maps: Affine) -> list[int]:
-    coordinates: list[int] = np.flatnonzero(np.logical_or.reduce([affine.reads for affine in maps])).tolist()
-    return coordinates
-
-
-def _weights(context: Context, head: WiredHead, asking: Integers, rows: Integers) -> tuple[Source, list[int]]:
-    """BOS as a source for the query at `asking`, and the weight of each row."""
-    numbers = context.numbers
-    keys = np.vstack([head.bos_key, head.key.apply(numbers, rows)])
-    of_bos, *weights = numbers.exp(product(keys, head.query.apply(numbers, asking))).tolist()
-    return Source(TRUE, of_bos, head.bos_value.tolist()), weights
-
-
-def _view(context: Context, head: WiredHead, asking: Integers, classes: Table, own: int | None) -> View:
-    context.spend(len(classes.rows))
-    bos, weights = _weights(context, head, asking, classes.rows)
-    values = head.value.apply(context.numbers, classes.rows).tolist()
-    return View(context, bos, list(map(Source, classes.partition.cases, weights, values)), own)
-
-
-def _additive_view(stream: Stream, head: WiredHead, asking: Integers) -> tuple[View, int, int] | None:
-    """A view with a source for each summand of the value, and the value's range, if it is an exact sum.
-
-    This keeps `#x + 2·#y` as it was written, where classes would take a case for each combination.
-    """
-    context, numbers = stream.context, stream.context.numbers
-    constant, summands = int(head.value.bias[0]), []
-    low = high = 0
-    for partition, rows in stream.factors(_inputs(head.value)):
-        exact = product(rows, head.value.weight.T)
-        if (exact % numbers.one).any() or np.abs(exact // numbers.one).max() > numbers.largest:
-            return None
-        partition, adds = Table(partition, (exact // numbers.one).astype(np.int64)).deduplicated()
-        if len(adds) == 1:
-            constant += int(adds[0, 0])
-            continue
-        low, high = low + int(adds.min()), high + int(adds.max())
-        summands += [
-            (case, add) for case, add in zip(partition.cases, adds[:, 0].tolist(), strict=True) if add
-        ]
-    is_unsigned = context.model.kind == "log" or all(add > 0 for _, add in summands)
-    if not (is_unsigned and numbers.smallest <= constant + low <= constant + high <= numbers.largest):
-        return None
-    keys = stream.joint(_inputs(head.key))
-    bos, weights = _weights(context, head, asking, keys.rows)
-    classes, levels = Table(keys.partition, np.array(weights)[:, None]).deduplicated()
-    sources = []
-    for case, weight in zip(classes.cases, levels[:, 0].tolist(), strict=True):
-        context.spend(len(summands))
-        sources.append(Source(case, weight, [constant]))
-        sources += [Source(context.both(case, part), weight, [add], False) for part, add in summands]
-    return View(context, bos, sources), constant + low, constant + high
-
-
-def _decide_line(stream: Stream, probe: Probe, head: WiredHead, asking: Integers) -> Outcome:
-    """The results where they depend on a single attention output, as in a compiled model."""
-    context = stream.context
-    if additive := _additive_view(stream, head, asking):
-        view, *values = additive
-    else:
-        view = _view(context, head, asking, stream.joint(_inputs(head.key, head.value)), None)
-        values = [source.value[0] for source in view.sources]
+def _decide_line(context: Context, probe: Probe, view: View, total: Sum) -> Outcome:
+    """The results where they depend on the average of one exact sum, as in a compiled model."""
     # Shares that were rounded down pull the output towards 0.
-    values += [view.bos.value[0], 0]
+    values = [total.low, total.high, view.bos.value[0], 0]
     boxes = cover_line(context, probe, min(values), max(values))
     if len(boxes.lows) == 1:
         return {tuple(boxes.labels[0].tolist()): TRUE}
@@ -180,7 +119,7 @@ def _decide_line(stream: Stream, probe: Probe, head: WiredHead, asking: Integers
 
 
 def _decide_space(context: Context, probe: Probe, views: list[View]) -> Outcome:
-    """The results where they depend on several attention outputs at once, as in a trained model."""
+    """The results where they depend on any attention outputs, as in a trained model."""
     classes = [source.formula for source in views[0].sources]
     is_fixed = context.model.kind == "fixed"
     if is_fixed and (boxes := cover_counts(context, probe, views)):

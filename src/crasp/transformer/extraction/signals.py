@@ -44,7 +44,7 @@ class Signal(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Some coordinates' values in each case. A row may be unreachable, but none that is reachable is missing."""
+    """Some coordinates' values in each case. A row may be unreachable, but no reachable one is missing."""
 
     partition: Partition
     rows: Integers

@@ -61,7 +61,7 @@ class Tail:
                 [row + change for row, change in zip(rows, changes, strict=True)], numbers.smallest
             )
         if self.output is None:
-            return is_linear & (rows[0] == rows[1])[:, self.targets].all(axis=1)
+            return np.asarray(is_linear & (rows[0] == rows[1])[:, self.targets].all(axis=1))
         first, last = (self.output.unclamped(numbers, side)[:, 0] > 0 for side in rows)
         # The output is linear before it is rounded, so its sign changes at most once.
         return np.asarray(is_linear & (first == last))
