@@ -47,8 +47,8 @@ def train(
     right at every length or `timeout` passes (by default two minutes; plain training has no limit).
     With `out` it writes the model file, and an interrupted call resumes when it is repeated.
 
-    The settings are `length`, `kind`, `layers`, `heads`, `width`, `hidden`, `value_width`, `bits`, `fraction`,
-    `words`, `steps`, `batch`, `learning_rate`, `round_aware` and `seed`.
+    The settings are `length`, `kind`, `layers`, `heads`, `width`, `hidden`, `value_width`, `bits`,
+    `fraction`, `words`, `steps`, `batch`, `learning_rate`, `round_aware` and `seed`.
     """
     chosen = Settings.of(settings, until_proved=until_proved)
     target = _task(task, alphabet)
@@ -129,7 +129,7 @@ def sweep(
     progress: Progress = None,
     **settings: Any,
 ) -> Sweep:
-    """Trains a model for each task, training length and seed, and writes tables and plots to the folder `out`.
+    """Trains a model for each task, training length and seed. Tables and plots go to the folder `out`.
 
     Runs go to `executor`, to the Dask scheduler at `cluster`, or to `workers` local processes (one a core).
     Those already in `out` are not repeated. `timeout` limits each call of `diff` and `bound`, and the other
@@ -156,7 +156,7 @@ def sweep(
     jobs = {key: job for _, key, job in grid}
     records, reused = run_jobs(jobs, folder, pool, report)
     rows = [row for name, key, job in grid for row in tidy_rows(name, job, records[key])]
-    files, bounds = [folder.write_table("results.csv", rows)], []
+    files, bounds = [folder.write_table("results.csv", rows)], list[Record]()
     for name, task in targets.items():
         report("bounding training lengths", len(bounds), len(targets))
         bounds.append({"task": name, **_bracket(task, folder, budget.timeout, budget.memory)})

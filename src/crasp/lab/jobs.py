@@ -24,7 +24,7 @@ Record = dict[str, Any]
 
 @dataclass(frozen=True)
 class Job:
-    """`timeout` and `memory` limit only `diff`, which takes over where probing up to `max_length` finds nothing."""
+    """`timeout` and `memory` limit only `diff`, which settles what probing up to `max_length` does not."""
 
     language: Language
     tokens: Tokens

@@ -31,7 +31,7 @@ _FRUITLESS_SHRINKS = 8
 class Probe:
     """`different` comes with a `witness`; `agrees` means right on every word up to `max_length`.
 
-    The model is right on every word up to `none_up_to`, which was checked `over` all words or all token counts.
+    The model is right up to length `none_up_to`, which was checked `over` all words or all token counts.
     `method` is `exhaustive` if that settled the answer, and `search` if longer words were only sampled.
     """
 
@@ -110,7 +110,7 @@ class Prober:
         )
 
     def _check(self, codes: Codes, asked: Mask) -> None:
-        """Keeps the best failure among the prefixes asked for: the shortest, then that with the fewest runs."""
+        """Keeps the best failure among the prefixes asked for: shortest, then with the fewest runs."""
         self._budget.check()
         if self._failure is not None:
             codes, asked = codes[:, : len(self._failure)], asked[:, : len(self._failure)]

@@ -1,9 +1,8 @@
 """Retraining on a model's shortest failures until there is a proof that it has none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from crasp.budget import OutOfBudget
@@ -24,7 +23,8 @@ _FRUITLESS_ROUNDS = 4
 _ROUNDS_PER_START = 20
 _STEPS_PER_ROUND = 60
 _ROUNDED_RATE = 0.3
-_FIRST_CHECK_SECONDS = 10.0
+_QUICK_CHECK_SECONDS = 2.0
+_FIRST_CHECK_SECONDS = 6.0
 _STRETCHES = (4, 64)
 _MOST_VARIED_RUNS = 6
 # Counts stay exact in a double; whole words pay for attention between all their positions.
@@ -54,7 +54,6 @@ class _Prover:
         self.run, self.state = run, run.state
         self.best = Finding(), deepcopy(self.state.trainer.network), self.state.trainer.settings
         self.check_seconds = _FIRST_CHECK_SECONDS
-        self.relatives = cache(lambda word: list(_relatives(word)))
 
     def prove(self) -> Training:
         facts: dict[str, Any]
@@ -100,13 +99,15 @@ class _Prover:
     def _check(self) -> Finding:
         run, trainer = self.run, self.state.trainer
         model = rounded_model(trainer.network, run.task.tokens, trainer.settings)
-        finding = find_difference(
-            model, run.task.language, run.task.tokens, run.budget.share(self.check_seconds)
-        )
+        # A failure is worth training on before it is proved shortest, so only a proof gets the longer time.
+        for seconds in (_QUICK_CHECK_SECONDS, self.check_seconds):
+            finding = find_difference(model, run.task.language, run.task.tokens, run.budget.share(seconds))
+            if finding.is_empty or finding.word is not None:
+                break
+        else:
+            self.check_seconds *= 1.25
         if finding.is_empty or finding.none_up_to >= self.best[0].none_up_to:
             self.best = finding, deepcopy(trainer.network), trainer.settings
-        if finding.word is None and not finding.is_empty:
-            self.check_seconds *= 1.5
         return finding
 
     def _own_failures(self) -> list[Word]:
@@ -114,18 +115,19 @@ class _Prover:
         return [failure.word for failure in self.state.failures if failure.start == self.state.trainer.start]
 
     def _parts(self) -> list[Examples]:
-        """The training words, and the failures so far with their relatives."""
-        run, trainer = self.run, self.state.trainer
-        found = (relative for word in self._own_failures() for relative in self.relatives(word))
-        words = [word for word in dict.fromkeys(found) if word.length <= self._longest]
-        if not words:
-            return [run.examples]
+        """The training words, the failures so far, and their relatives."""
+        if not (failures := self._own_failures()):
+            return [self.run.examples]
+        relatives = dict.fromkeys(relative for word in failures for relative in _relatives(word))
+        return [self.run.examples, self._examples(failures), self._examples(relatives)]
+
+    def _examples(self, words: Iterable[Word]) -> Examples:
+        task, trainer = self.run.task, self.state.trainer
+        kept = [word for word in words if word.length <= self._longest]
         if trainer.settings.layers == 1:
-            learned = Examples.of_counts(run.task, words)
-        else:
-            spelled = [bytes(map(run.task.tokens.index, word)) for word in words]
-            learned = Examples.of_prefixes(run.task, spelled, as_counts=False)
-        return [run.examples, learned.to(trainer.device)]
+            return Examples.of_counts(task, kept).to(trainer.device)
+        spelled = [bytes(map(task.tokens.index, word)) for word in kept]
+        return Examples.of_prefixes(task, spelled, as_counts=False).to(trainer.device)
 
 
 def _is_promising(lengths: list[int]) -> bool:

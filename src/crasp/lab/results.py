@@ -42,7 +42,8 @@ class Rounding:
 
     def __str__(self) -> str:
         lines = [
-            f"Rounding moved no weight by more than {self.largest_change:.2g}, clamped {self.clamped_weights:,}, "
+            f"Rounding moved no weight by more than {self.largest_change:.2g}, "
+            f"clamped {self.clamped_weights:,}, "
             f"and changed {self.changed_verdicts:,} of {self.verdicts:,} verdicts.",
             f"Training accuracy: {percent(self.accuracy_before)} before rounding, "
             f"{percent(self.accuracy_after)} after.",

@@ -9,12 +9,13 @@ from crasp.errors import InputError, LimitError
 MAX_TRAINING_LENGTH = 2_048
 MAX_TRAINING_TOKENS = 20_000_000
 MAX_PARAMETERS = 20_000_000
+MAX_ACTIVATIONS = 200_000_000
 MAX_LAYERS = 64
 # Products of two mantissas, summed, must stay exact in a double.
 MAX_TRAINED_BITS = 24
 
 # A coarse grid floors attention to zero sooner, and narrow values leave few activations to reason about.
-FOR_PROOFS = {"bits": 10, "fraction": 4, "value_width": 1, "steps": 200, "learning_rate": 0.03}
+FOR_PROOFS = {"bits": 10, "fraction": 4, "value_width": 1, "steps": 200, "batch": 32, "learning_rate": 0.015}
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,15 @@ class Settings:
         if self.heads * (self.value_width or 0) > self.width:
             raise InputError(f"{self.heads} heads of value width {self.value_width} need a larger width")
         parameters = self.layers * self.width * (3 * self.heads * self.width + 2 * self.hidden)
+        attention = self.length if self.layers > 1 else 0
+        per_position = self.layers * (self.heads * (3 * self.width + attention) + self.hidden)
+        per_step = min(self.batch, self.words) * self.length * per_position
         for what, size, limit in (
             ("the training length", self.length, MAX_TRAINING_LENGTH),
-            ("words times length", max(self.words, self.length) * self.length, MAX_TRAINING_TOKENS),
+            ("words times length", self.words * self.length, MAX_TRAINING_TOKENS),
             ("the number of layers", self.layers, MAX_LAYERS),
             ("the number of weights", parameters, MAX_PARAMETERS),
+            ("the number of activations in a batch", per_step, MAX_ACTIVATIONS),
             ("the number of bits", self.bits, MAX_TRAINED_BITS),
         ):
             if size > limit:

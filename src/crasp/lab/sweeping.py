@@ -61,7 +61,7 @@ def first_failures(rows: Sequence[Record]) -> dict[str, dict[int, list[Record]]]
 
 
 class Folder:
-    """A sweep's folder. A record is written after its model, and both atomically, so a kill spoils nothing."""
+    """A record is written after its model, and both atomically, so a kill spoils nothing."""
 
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path)

@@ -1,4 +1,4 @@
-"""Gradient steps on a network. A step's batch follows from the seed and its number, so runs resume exactly."""
+"""Gradient steps. A step's batch follows from the seed and its number, so a run resumes exactly."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
