@@ -56,3 +56,20 @@ def _is_irredundant(formula, words):
             if all(naive.values(changed, word) == naive.values(formula, word) for word in words):
                 return False
     return True
+
+
+def theorem_cases(count, longest=14):
+    """Distinct random targets with a class in which their training length is exact and at most `longest`."""
+    rng, seen = random.Random(0), set()
+    words = list(naive.words("ab", 5))
+    while count:
+        program = random_program(rng, rng.choice(["tl", "plus", "plus"]), lines=2, constants=9, closed=True)
+        behaviour = tuple(naive.accepts(program, word) for word in words)
+        if not 4 <= program.measures.size <= 9 or behaviour in seen:
+            continue
+        seen.add(behaviour)
+        options = {"fragment": program.measures.fragment, "size": program.measures.size}
+        bracket = crasp.bound(program, **options)
+        if bracket.exact and 2 <= bracket.lower <= longest:
+            count -= 1
+            yield program, options, bracket

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from itertools import chain
+from typing import Any, Literal, TypeAlias, cast
 
 from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
 from crasp.data.dataset import Dataset, Example
-from crasp.data.reading import read_datasets
+from crasp.data.reading import read_dataset, read_datasets
 from crasp.errors import InputError, LimitError
 from crasp.files import StrPath
 from crasp.learning.classes import ProgramClass
@@ -20,7 +21,6 @@ from crasp.logic.alphabet import Token, Tokens, declared, quote, quote_all
 from crasp.logic.formula import Formula
 from crasp.logic.measures import Fragment
 from crasp.logic.program import Program
-from crasp.logic.words import Word
 
 MAX_LEARNED_TOKENS = 30_000_000
 
@@ -32,10 +32,11 @@ _MOST_NAMED = 10
 
 @dataclass(frozen=True)
 class Learned:
-    """A program that `fits` the data or is proved `equivalent`; a proof that the class has `none`; or `unknown`.
+    """A program that `fits` or is proved `equivalent`; a proof that the class has `none`; or `unknown`.
 
     No program of the class that has size `none_up_to` or less would do, and `minimal` is True when that
-    settles it. With `unknown`, a `program` is only a guess. `wrong` names the rows that it gets wrong.
+    settles it. With `unknown`, a `program` is only a guess. It gets `mistakes` of the `labels` wrong,
+    in the rows that `wrong` names.
     """
 
     verdict: Literal["fits", "equivalent", "none", "unknown"]
@@ -46,6 +47,7 @@ class Learned:
     program_class: ProgramClass
     reason: str | None = None
     labels: int | None = None
+    mistakes: int = 0
     wrong: tuple[str, ...] = ()
     hint: str | None = None
 
@@ -75,7 +77,7 @@ class Learned:
     def _claim(self) -> str:
         if self.labels is None:
             return "Proved equivalent."
-        return f"Fits all {f'but {len(self.wrong):,} of ' if self.wrong else ''}{self.labels:,} labels."
+        return f"Fits all {f'but {self.mistakes:,} of ' if self.mistakes else ''}{self.labels:,} labels."
 
 
 def learn(
@@ -83,6 +85,7 @@ def learn(
     *,
     target: Source | None = None,
     minimize: Source | None = None,
+    labels: StrPath | None = None,
     errors: int = 0,
     fragment: Fragment | None = None,
     size: int | None = None,
@@ -98,8 +101,8 @@ def learn(
     """The smallest program found that fits `data`, or that is equivalent to `target` or to `minimize`.
 
     `data` is a file, several files, or pairs of a word and its label (or a label for each position); a word
-    is a sequence of tokens. Up to `errors` labels may be got wrong. A `target` is only asked for verdicts
-    and counterexamples, while `minimize` is also read.
+    is a sequence of tokens. `labels` names the file that labels a file of words line by line. Up to `errors`
+    labels may be got wrong. A `target` is only asked for verdicts and counterexamples; `minimize` is read.
 
     The program is in `fragment`: by default any, and for `minimize` the program's own. It has at most `size`,
     `precision` and `depth`. With `prove`, the whole time limit may go into proving it minimal.
@@ -107,14 +110,17 @@ def learn(
     budget = Budget(timeout, memory)
     if sum(given is not None for given in (data, target, minimize)) != 1:
         raise InputError("learn takes exactly one of: data, a target, or an input to minimize")
-    if not isinstance(errors, int) or errors < 0 or (errors and data is None):
-        raise InputError("errors is a whole number, 0 or more, and is only for learning from data")
+    if not isinstance(errors, int) or errors < 0:
+        raise InputError(f"errors must be a whole number of at least 0, not {errors!r}")
+    if data is None and (errors or labels is not None):
+        raise InputError("errors and labels are only for learning from data")
     settings = Settings(
         ProgramClass(fragment or "extended", size, precision, depth), budget, seed, prove, progress
     )
     if data is not None:
-        return _fit(data, errors, alphabet, settings)
-    (language,), tokens = load_together(minimize if target is None else target, alphabet=alphabet)  # type: ignore[arg-type]
+        closed = None if alphabet is None else declared(alphabet)
+        return _fit(_joined(_datasets(data, labels, closed)), errors, closed, settings)
+    (language,), tokens = load_together(minimize if target is None else target, alphabet=alphabet)
     if target is not None:
         return _result(from_queries(Oracle.of(language, tokens), tokens, settings), tokens, settings)
     if fragment is None and isinstance(language, Program):
@@ -137,45 +143,59 @@ def _result(outcome: Outcome, tokens: Tokens, settings: Settings) -> Learned:
     return Learned(verdict, program, size, minimal, outcome.covered, settings.program_class, outcome.reason)
 
 
-def _fit(data: Data, errors: int, alphabet: Alphabet, settings: Settings) -> Learned:
-    closed = None if alphabet is None else declared(alphabet)
-    datasets = _datasets(data, closed)
-    examples = [example for dataset in datasets for example in dataset.examples]
-    places = [(dataset.origin, example.line) for dataset in datasets for example in dataset.examples]
-    if sum(len(example.word) for example in examples) > MAX_LEARNED_TOKENS:
+def _fit(dataset: Dataset, errors: int, closed: Tokens | None, settings: Settings) -> Learned:
+    if sum(len(example.word) for example in dataset.examples) > MAX_LEARNED_TOKENS:
         raise LimitError(f"learning takes words up to the limit of {MAX_LEARNED_TOKENS:,} tokens in all")
-    seen = {token for example in examples for token in example.word}
-    tokens: Tokens = closed or (*sorted(seen - {None}), *seen & {None})  # type: ignore[type-var]
+    seen = set(chain.from_iterable(example.word for example in dataset.examples))
+    tokens: Tokens = closed or (*sorted(token for token in seen if token is not None), *seen & {None})
     if outside := seen.difference(tokens):
         raise InputError(f"{quote(outside.pop())} is outside the alphabet {quote_all(tokens)}")
-
-    def named(row: int) -> str:
-        return "{}:{}".format(*places[row]) if datasets[1:] else f"line {places[row][1]}"
-
-    _require_consistent(examples, errors, named, ", ".join(dataset.origin for dataset in datasets))
-    sample = Sample.of(examples, tokens)
-
-    def wrong(formula: Formula) -> tuple[str, ...]:
-        return tuple(
-            map(named, sample.tape.gaps.searchsorted(sample.positions(sample.mistakes_of(formula))) - 1)
-        )
-
+    if (clashes := len({clash.word for clash in dataset.contradictions()})) > errors:
+        try:
+            dataset.require_consistent()
+        except InputError as error:
+            raise InputError(
+                f"{error}\nhint: to learn all the same, give --errors {clashes} or more"
+            ) from None
+    sample = Sample.of(dataset.examples, tokens)
     outcome = from_data(sample, errors, settings)
     learned = replace(_result(outcome, tokens, settings), labels=sample.labelled.bit_count())
     if learned.program is not None:
-        learned = replace(learned, wrong=wrong(learned.program.output))
+        wrong = sample.positions(sample.mistakes_of(learned.program.output))
+        rows = dict.fromkeys(sample.tape.gaps.searchsorted(wrong) - 1)
+        lines = tuple(f"line {dataset.examples[row].line}" for row in rows)
+        learned = replace(learned, mistakes=len(wrong), wrong=lines)
     if outcome.formula is None:
         return learned
-    if (closest := outcome.closest) is not None:
-        missed = len(wrong(closest))
-        if missed > errors and size_of(closest) > 1 and 2 * size_of(closest) + missed < size_of(outcome.formula):
-            hint = f"A program of size {size_of(closest)} gets only {missed:,} wrong: try --errors {missed}."
-            learned = replace(learned, hint=hint)
-    return replace(learned, verdict="fits")
+    return replace(
+        learned, verdict="fits", hint=_noise_hint(outcome.formula, outcome.closest, sample, errors)
+    )
 
 
-def _datasets(data: Data, tokens: Tokens | None) -> list[Dataset]:
-    if isinstance(data, Dataset):
+def _noise_hint(formula: Formula, closest: Formula | None, sample: Sample, errors: int) -> str | None:
+    """Where most of a program's size goes into a few labels, those labels are probably wrong."""
+    if closest is None:
+        return None
+    missed, size = sample.mistakes_of(closest).bit_count(), size_of(closest)
+    if errors < missed < sample.labelled.bit_count() / 4 and 2 * (size + missed) < size_of(formula):
+        return f"A program of size {size} gets only {missed:,} wrong: try --errors {missed}."
+    return None
+
+
+def _joined(datasets: list[Dataset]) -> Dataset:
+    """The rows of several files, whose line numbers then also say which file they are of."""
+    if len(datasets) == 1:
+        return datasets[0]
+    examples = [
+        example._replace(line=cast(int, f"{example.line} of {dataset.origin}"))
+        for dataset in datasets
+        for example in dataset.examples
+    ]
+    return Dataset(examples, "the data")
+
+
+def _datasets(data: Data, labels: StrPath | None, tokens: Tokens | None) -> list[Dataset]:
+    if isinstance(data, Dataset) and labels is None:
         return [data]
     if not isinstance(data, os.PathLike | Iterable):
         raise InputError(f"expected a file or pairs of a word and its label, not {data!r}")
@@ -186,7 +206,12 @@ def _datasets(data: Data, tokens: Tokens | None) -> list[Dataset]:
     )
     if not rows:
         raise InputError("there are no labelled words to learn from")
-    if all(isinstance(row, str | os.PathLike) for row in rows):
+    are_files = all(isinstance(row, str | os.PathLike) for row in rows)
+    if labels is not None:
+        if not are_files or rows[1:]:
+            raise InputError("a file of labels goes with exactly one file of words")
+        return [read_dataset(rows[0], labels, tokens=tokens)]
+    if are_files:
         return read_datasets(rows, tokens=tokens)
     return [Dataset([_example(row, number) for number, row in enumerate(rows, 1)])]
 
@@ -204,19 +229,3 @@ def _example(row: Any, number: int) -> Example:
             f"row {number} is not a pair of a non-empty word and True or False (or one for each position)"
         )
     return Example(word, tuple(map(bool, labels)), number)
-
-
-def _require_consistent(
-    examples: list[Example], errors: int, named: Callable[[int], str], origin: str
-) -> None:
-    numbered = Dataset([example._replace(line=row) for row, example in enumerate(examples)])
-    clashes = list({clash.word: clash for clash in numbered.contradictions()}.values())
-    if len(clashes) > errors:
-        lines = [
-            f"{named(clash.accepted_line)} accepts {str(Word.of(clash.word))[:80]} and {named(clash.rejected_line)} rejects it"
-            for clash in clashes[:_MOST_NAMED]
-        ]
-        raise InputError(
-            "\n  ".join([f"{origin} contradicts itself:", *lines])
-            + f"\nhint: any program gets at least {len(clashes):,} wrong, which --errors {len(clashes)} allows"
-        )

@@ -22,6 +22,7 @@ from crasp.files import write_text
 @click.argument("data", nargs=-1)
 @click.option("--target", metavar="INPUT", help="Learn this input from its answers to queries alone.")
 @click.option("--minimize", metavar="INPUT", help="Find a smaller program that is equivalent to this input.")
+@click.option("--labels", metavar="FILE", help="The labels of DATA's words, line by line.")
 @click.option("--errors", metavar="N", type=click.IntRange(0), default=0, help="Let N labels be wrong.")
 @class_options
 @click.option("--prove", is_flag=True, help="Spend up to the time limit on proving the program minimal.")

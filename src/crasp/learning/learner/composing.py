@@ -62,6 +62,9 @@ def compose(
     sums = [*fitted_sums(parts, lesson, hints), *parts.sums]
     events = [*add_solved(parts, lesson, sums, 2 * limit)[:limit], *parts.enumerated[: limit // 2]]
     if effort.width > 2:
+        distances = range(1, min(lesson.tape.places.max() + 1, limit // len(lesson.tape.tokens)))
+        for part in (*parts.shifted(parts.tokens, distances), *parts.periods(range(limit // 32))):
+            parts.add(part)
         add_solved(parts, lesson, telling_counts(parts, lesson, events, effort.width), 0)
 
     def covered() -> tuple[Cover, list[Draft], Draft]:

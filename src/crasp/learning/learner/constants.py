@@ -13,6 +13,7 @@ from crasp.learning.learner.sample import Sample
 Flags = NDArray[np.bool_]
 
 _ALL_CONSTANTS_UP_TO = 20
+_SPREAD_CONSTANTS = 8
 _GUARDS_PER_SUM = 8
 _MOST_WEIGHTS = 48
 _LARGEST_SCALE = 128
@@ -61,6 +62,7 @@ def _constants(values: Any, labels: list[Flags], regions: list[Flags], *, every:
     constants = {*range(max(low, -1), min(high, 4) + 1)}
     if every:
         constants.update(range(max(low, -_ALL_CONSTANTS_UP_TO // 4), min(high, _ALL_CONSTANTS_UP_TO // 2)))
+        constants.update(range(low, high, 1 + (high - low) // _SPREAD_CONSTANTS))
     for region in regions:
         if len(seen := values[region]):
             constants.update((int(seen.min()), int(seen.max()) + 1))

@@ -5,6 +5,7 @@ Rules that all reject are a conjunction, and rules that all accept are a disjunc
 """
 
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,7 +108,7 @@ class Cover:
                         largest = min(largest, new.size - 1) if new.errors == 0 else largest
                     elif new.cost < drafts.setdefault(new.open.tobytes(), new).cost:
                         drafts[new.open.tobytes()] = new
-            beam = sorted((d for d in drafts.values() if d.size + 2 <= largest), key=lambda d: d.cost)[:width]
+            beam = _best([draft for draft in drafts.values() if draft.size + 2 <= largest], width)
             if not beam:
                 break
             if beam[0].cost < best_start.cost:
@@ -141,7 +142,7 @@ class Cover:
     def _extend(
         self, draft: Draft, guard: int | None, allowance: int, width: int, largest: float
     ) -> Iterator[Draft]:
-        """The best drafts with one more rule, whose condition includes `guard`. Finished ones have no `open`."""
+        """The best drafts with one more rule, which includes `guard`. Finished ones have no `open`."""
         guard_part, within = (None, self._all) if guard is None else self._column(guard)
         accepted, rejected = self._tallies(draft.open & within)
         wrong = np.minimum(accepted, rejected)
@@ -161,17 +162,30 @@ class Cover:
             return *draft.rules, (self._parts.both(guard_part, part) if guard_part else part, labels[place])
 
         for size in np.unique(sizes[is_final])[: 1 + min(allowance, _MOST_RULES)]:
-            place = np.where(is_final & (sizes == size), final_errors, allowance + 1).argmin()
+            place = int(np.where(is_final & (sizes == size), final_errors, allowance + 1).argmin())
             cost = BITS_PER_SIZE * size + _BITS_PER_ERROR * final_errors[place]
             yield Draft(cost, int(size), int(final_errors[place]), None, rules(place))
-        for place in _least(costs, 2 * width):
+        by_label = (_least(np.where(labels == label, costs, np.inf), width) for label in (True, False))
+        for place in dict.fromkeys(chain(*by_label)):
             if costs[place] < np.inf and final_errors[place] > errors[place]:
                 still_open = draft.open & ~(within & self._column(columns[place])[1])
                 yield Draft(costs[place], int(sizes[place]), int(errors[place]), still_open, rules(place))
 
 
+def _best(drafts: list[Draft], width: int) -> list[Draft]:
+    """The cheapest, and the cheapest plain conjunctions and disjunctions, which often start slowly."""
+    drafts.sort(key=lambda draft: draft.cost)
+    places = set(range(min(width, len(drafts))))
+    for label in (True, False):
+        plain = (
+            place for place, draft in enumerate(drafts) if all(given == label for _, given in draft.rules)
+        )
+        places.update(islice(plain, width // 2))
+    return [drafts[place] for place in sorted(places)]
+
+
 def _examples(sample: Sample, rng: np.random.Generator) -> list[Any]:
-    """Accepted and rejected positions, as balanced as can be. Words were chosen for their ends, which go first."""
+    """Accepted and rejected positions, evenly. Words were chosen for their ends, so those go first."""
     order = rng.permutation(len(sample.tape))
     order = np.concatenate([sample.ends()[::-1], order[~np.isin(order, sample.ends())]])
     sides = [order[sample.labels[order] == label] for label in (1, 0)]

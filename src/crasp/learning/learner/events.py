@@ -71,10 +71,11 @@ def telling_counts(parts: Parts, sample: Sample, events: Sequence[Part], number:
     distinct = {part.truth: part for part in sorted(sides, key=lambda part: -part.size)}
     if not (parts.counting and distinct):
         return []
+    step = 1 + int(np.median(sample.tape.places[positions])) // (2 * _TELLING_VALUES)
     tallies = np.empty((len(distinct), 2 * _TELLING_VALUES))
     for row, truth in zip(tallies, distinct, strict=True):
         parts.budget.check()
-        values = np.minimum(sample.tape.counts(truth)[positions], _TELLING_VALUES - 1)
+        values = np.minimum(sample.tape.counts(truth)[positions] // step, _TELLING_VALUES - 1)
         row[:] = np.bincount(2 * values + labels, minlength=len(row))
     totals = tallies[:, ::2] + tallies[:, 1::2]
     costs = (totals * np.log2(totals.clip(1))).sum(axis=1) - (tallies * np.log2(tallies.clip(1))).sum(axis=1)

@@ -1,4 +1,4 @@
-"""The last resort on data with no pattern that the search can see: naming the words that a formula gets wrong."""
+"""The last resort where the search sees no pattern: naming the words that a formula gets wrong."""
 
 from crasp.learning.learner.sample import Sample
 from crasp.logic.builder import any_of, count, previously, token

@@ -72,9 +72,9 @@ def from_queries(oracle: Oracle, tokens: Tokens, settings: Settings, start: Form
     reason = _run(search, settings, persist=settings.program_class.size is None, start=start)
     if search.best is None and search.is_hopeless:
         return Outcome(None, 0, is_impossible=True, reason=search.obstacle)
-    reasons = [reason or "the search found no equivalent program", search.obstacle]
+    reasons = [teacher.limit or reason or "the search found no equivalent program", search.obstacle]
     outcome = _conclude(search, settings, "; ".join(filter(None, reasons)))
-    if outcome.formula is None and (guess := search.unproved()) is not None:
+    if outcome.formula is None and not teacher.limit and (guess := search.unproved()) is not None:
         doubt = f"this program agrees with every query, but is not proved equivalent: {teacher.doubt}"
         return replace(outcome, reason=doubt, closest=guess)
     return outcome
@@ -124,5 +124,5 @@ def _conclude(search: Search, settings: Settings, reason: str) -> Outcome:
     if covered == program_class.size:
         return Outcome(None, covered, is_impossible=True, reason=f"all {program_class} were tried")
     if search.best is not None:
-        reason = f"the smallest program found has size {search.size}, and the time limit ran out on the smaller ones"
+        reason = f"the smallest program found has size {search.size}, and not all of the class was tried"
     return Outcome(None, covered, reason=reason)

@@ -18,7 +18,7 @@ def observe(
     budget: Budget,
 ) -> Mealy | None:
     """A table that has no counterexample, or None if that takes many states. `width` counts the tokens."""
-    letters = [(code,) for code in range(width)]
+    letters: list[Codes] = [(code,) for code in range(width)]
     prefixes: list[Codes] = [()]
     suffixes = letters.copy()
     rows: dict[Codes, tuple[bool, ...]] = {}

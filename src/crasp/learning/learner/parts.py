@@ -6,6 +6,7 @@ a cost in which negation is free, and a guard or a hint from an earlier round is
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from math import gcd
 from typing import Any, NamedTuple
 
@@ -14,11 +15,12 @@ from crasp.learning.classes import ProgramClass
 from crasp.learning.learner.spelling import comparison, opposite_leaf
 from crasp.learning.learner.tape import Tape
 from crasp.logic.builder import ago, historically, period, previously, token
-from crasp.logic.formula import TRUE, Formula, Op
+from crasp.logic.formula import TRUE, Formula, Op, as_formula
 from crasp.logic.measures import bits, measure, within
 
 # A class with little depth or precision runs out of new behaviours long before the limit on parts.
 _HIGHEST_COST = 12
+_LONGEST_PERIOD = 24
 _TRIES_PER_PART = 12
 _PARTS_PER_SUM = 6
 # Sums of nested counts fit by accident, and are hard to read and to prove things about.
@@ -178,9 +180,7 @@ class Parts:
             for total in self._sum_tiers[cost - width]:
                 if gcd(*(weight for weight, _ in total.summands)) == 1:
                     yield from self.comparisons(total, constants)
-        if self.extended and cost <= self.precision:
-            for modulus in range(1 << cost >> 1 if cost > 1 else 2, min(1 << cost, 32)):
-                yield from (self.known(period(modulus, remainder)) for remainder in range(modulus))
+        yield from self.periods(range(1 << cost >> 1, 1 << cost))
         for low in range(1, cost):
             # A guard costs only itself; between two compounds the connective costs 1 more.
             high = cost - low - (low > 1)
@@ -188,6 +188,15 @@ class Parts:
                 for left in self._tiers[low][: place if low == high else None]:
                     if left.truth & right.truth:
                         yield self.both(left, right)
+
+    def periods(self, moduli: range) -> Iterator[Part]:
+        for modulus in moduli:
+            if self.extended and modulus <= _LONGEST_PERIOD and bits(modulus) <= self.precision:
+                for remainder in range(modulus):
+                    formula, size = period(modulus, remainder), 1 + bits(modulus) + bits(remainder)
+                    yield Part(
+                        self.tape.leaf(formula), size, size + (modulus > 2), 0, partial(as_formula, formula)
+                    )
 
     def shifted(self, parts: list[Part], distances: range) -> Iterator[Part]:
         def back(part: Part, distance: int) -> Part:

@@ -76,7 +76,7 @@ class QueryTeacher(Teacher):
             guess = Regular(table, codes, matches_empty=False, alphabet=closed_alphabet(self.tokens))
             verdict, word = self._ask(guess, budget)
             if verdict is None:
-                raise OutOfBudget(self.doubt)
+                raise OutOfBudget(self.limit or self.doubt)
             return word
 
         return observe(self._width, self._accepts, counterexample, budget)
@@ -87,7 +87,7 @@ class QueryTeacher(Teacher):
             self.doubt = self.doubt if finding.proved else finding.reason
             return finding.proved or None, None
         if finding.word.length > MAX_COUNTEREXAMPLE_LENGTH:
-            self.doubt = (
+            self.limit = (
                 f"a counterexample has {finding.word.length:,} tokens, "
                 f"past the limit of {MAX_COUNTEREXAMPLE_LENGTH:,}"
             )
@@ -126,14 +126,14 @@ class QueryTeacher(Teacher):
         return [bool(verdicts[stop - 1]) for stop in stops]
 
     def _explore(self, words: list[Codes], generations: int) -> None:
-        """Asks for the words, and then for changes of those with the rarer verdict: few random words have it."""
+        """Asks for the words, then for changes of those with the rarer verdict, which chance may miss."""
         for _ in range(generations):
             words = [word for word in dict.fromkeys(words) if word and word not in self._rows]
             if not words:
                 return
             codes, verdicts, stops = self._label(words)
             is_rare = verdicts == (verdicts.mean() < 0.5)
-            parents = {}
+            parents: dict[Codes, None] = {}
             for word, (start, stop) in zip(words, pairwise([0, *stops]), strict=True):
                 self._rows[word] = codes[start:stop], verdicts[start:stop]
                 for last in np.flatnonzero(is_rare[start:stop])[-1:]:
@@ -187,5 +187,5 @@ class QueryTeacher(Teacher):
 
 
 def _resized(word: Codes, step: int) -> Codes:
-    """Every run so much longer. This keeps counts in balance, and a shortest counterexample is next to a bound."""
+    """Every run so much longer. Counts stay in balance, and a shortest counterexample is next to a bound."""
     return tuple(chain.from_iterable([code] * max(1, len(list(run)) + step) for code, run in groupby(word)))

@@ -117,7 +117,7 @@ class _Context:
             case Op.OR:
                 return matters & ~self.truths[node.args[1 - place]]
             case Op.AGO:
-                return matters >> node.value
+                return matters >> int(node.value)
             case Op.HISTORICALLY:
                 return tape.everywhere ^ tape.previously(tape.everywhere ^ self.truths[node])
             case Op.PREVIOUSLY:
@@ -179,6 +179,7 @@ class _Pool:
                 )
                 constants = {bound - 1, bound, bound + 1}
                 if variant is weights:
-                    constants |= {0, 1, 2, bound - 2, bound + 2, bound + 3, 1 << abs(bound).bit_length() >> 1}
+                    steps = [1 << shift for shift in range(1, min(max(3, abs(bound).bit_length()), 16))]
+                    constants |= {0, 1, 2, bound + 3, *(bound + sign * s for s in steps for sign in (1, -1))}
                 for part in parts.comparisons(total, sorted(constants)):
                     yield from (part, parts.negation(part))

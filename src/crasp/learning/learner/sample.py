@@ -61,7 +61,7 @@ class Sample:
 
     def ends(self) -> Integers:
         """The last position of each word."""
-        return np.append(self.tape.gaps, len(self.tape))[1:] - 1
+        return np.append(self.tape.gaps[1:] - 1, len(self.tape) - 1)
 
     def prefixes(self, ends: Sequence[int] | Integers) -> Iterator[Row]:
         """The words that end at these positions, with their labels."""

@@ -20,7 +20,6 @@ from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import Formula, Op
 from crasp.logic.measures import within
 
-
 _OBSTACLES = {
     "full": "needs the fragment full: `crasp define` gives its program",
     "none": "no program defines without ago or period: `crasp define` says why",
@@ -81,11 +80,13 @@ class Search:
 
     def start_from(self, formula: Formula) -> None:
         """Takes a formula that is known to be right, and works on it as well."""
-        self.offer(formula)
         with suppress(LimitError):
-            formula = self.tidy(without_conditionals(formula))
-            self.offer(formula)
-            self._remember([formula])
+            tidied = self.tidy(without_conditionals(formula))
+            # Tidying is sound, so it stands even where `diff` has no answer.
+            if tidied is formula or self._confirms(tidied) is not False:
+                self.offer(tidied)
+            self._remember([tidied])
+        self.offer(formula)
         if self.size <= _SHRUNK_AT_ONCE:
             self._shrink_best()
 
@@ -94,9 +95,12 @@ class Search:
         level, idle, has_tried_automaton = 0.0, 0, False
         while idle < min(self.size / _SIZE_PER_IDLE_ROUND - 0.99, _MOST_IDLE_ROUNDS):
             if level >= len(EFFORTS):
-                if self.best is not None or self.obstacle or not persist:
+                if self.best is not None or not persist:
                     break
                 level = _AUTOMATON_LEVEL
+            if self.best is None and self.teacher.limit:
+                return
+            persist = persist and not self.obstacle
             size, closest = self.size, self.closest
             self._progress("searching" if self.best is None else f"found size {size}, going on", 0, None)
             if level >= _AUTOMATON_LEVEL and not has_tried_automaton and self.size > _SHRUNK_AT_ONCE / 2:
@@ -113,7 +117,7 @@ class Search:
             if self.size <= _SHRUNK_AT_ONCE * max(2, level - 2):
                 self._shrink_best()
             if size == inf and self.best is not None:
-                # The effort that a first answer took says little: much of it went into getting the right labels.
+                # The effort so far says little: much of it went into getting the right labels.
                 level = min(level, max(1, self.size // _SIZE_PER_IDLE_ROUND - 1))
             is_idle = self.size == size if self.best is not None else self.closest is closest and not persist
             idle = idle + 1 if is_idle else 0
@@ -140,11 +144,8 @@ class Search:
                 leads.insert(0, self._mend(min(leads, key=self._badness)))
             if leads[0] in self.program_class and teacher.fits(leads[0]):
                 fitting = leads[0]
-        for formula in leads:
-            if formula in self.program_class:
-                self.closest = (
-                    formula if self.closest is None else min(self.closest, formula, key=self._badness)
-                )
+        rivals = [self.closest, *(lead for lead in leads if lead in self.program_class)]
+        self.closest = min((rival for rival in rivals if rival is not None), key=self._badness, default=None)
         self._remember([*leads[2::-1], *map(self.tidy, cover.telling(2)), leads[0]])
         if fitting is not None:
             self._shrink(fitting, is_right=False)
@@ -173,7 +174,8 @@ class Search:
         self._shrunk.add(formula)
         if size_of(formula) > _SHRUNK_AT_ONCE and not is_right:
             # Shrinking is slow on a large guess, and most of those are wrong.
-            if size_of(formula) >= 2 * self.size or not (is_right := bool(self._confirms(formula))):
+            is_right = size_of(formula) < 2 * self.size and bool(self._confirms(formula))
+            if not is_right:
                 return
         for _ in range(_SHRINKING_RETRIES):
             *_, small = formula, *self._smaller(formula, teacher.fits)

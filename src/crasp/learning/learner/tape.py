@@ -18,7 +18,7 @@ from crasp.logic.linear import Linear, difference
 
 Integers = NDArray[np.integer[Any]]
 
-_CACHED_COUNT_BYTES = 1 << 26
+_CACHED_COUNT_BYTES = 1 << 24
 
 
 @lru_cache(maxsize=4096)

@@ -25,6 +25,8 @@ class Teacher:
     """
 
     proves_automata = False
+    # Why no more can be learned from this teacher, if that is so.
+    limit: str | None = None
 
     def __init__(self, known: Sample, rng: np.random.Generator, errors: int = 0) -> None:
         self.known = known

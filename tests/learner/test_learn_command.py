@@ -1,0 +1,69 @@
+"""`crasp learn`: files, output and exit statuses."""
+
+import json
+
+import pytest
+
+import crasp
+
+import naive
+from support import cli
+
+WORDS = ["".join(word) for word in naive.words("ab", 5)]
+MAJORITY = [(word, 2 * word.count("a") > len(word)) for word in WORDS]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("w.csv", "word,label\r\n", lambda word, label: f"{word},{int(label)}\r\n"),
+        ("w.tsv", "", lambda word, label: f"{'Accept' if label else 'REJECT'}\t{word}\n"),
+        ("w.jsonl", "", lambda word, label: json.dumps({"word": word, "label": label}) + "\n"),
+    ],
+)
+def test_each_format_gives_the_same_program(tmp_path, name, header, row):
+    (tmp_path / name).write_text(header + "".join(row(*pair) for pair in MAJORITY), newline="")
+    result = cli("learn", tmp_path / name, "--json", "--prove")
+    answer = json.loads(result.stdout)
+    assert (result.exit_code, answer["size"], answer["minimal"]) == (0, 7, True)
+    assert answer["program"] == 'alphabet "a" "b"\nout = #"a" > #"b"\n'
+
+
+def test_a_file_of_words_with_a_file_of_labels(tmp_path):
+    (tmp_path / "words").write_text("abab\nbba\naab\n")
+    (tmp_path / "marks").write_text("0111\n111\n001\n")
+    result = cli("learn", tmp_path / "words", "--labels", tmp_path / "marks")
+    assert naive.values(crasp.parse(result.stdout), "aaba") == [False, False, True, True]
+
+
+def test_contradictions_are_named_by_line_and_file(tmp_path):
+    (tmp_path / "one.csv").write_text("word,label\nab,1\nb,0\n")
+    (tmp_path / "two.csv").write_text("a,1\nbb,0\nab,0\n")
+    result = cli("learn", tmp_path / "one.csv", tmp_path / "two.csv")
+    assert result.exit_code == 2
+    assert f"line 2 of {tmp_path / 'one.csv'} accepts a b and line 3 of" in result.stderr
+
+
+def test_the_output_is_a_program_that_can_be_saved(tmp_path):
+    result = cli("learn", "--target", "re:a+b+", "-o", tmp_path / "p.cr")
+    assert result.stdout == (tmp_path / "p.cr").read_text()
+    assert crasp.diff(tmp_path / "p.cr", "re:a+b+").verdict == "equivalent"
+
+
+def test_a_file_that_cannot_be_written_loses_nothing(tmp_path):
+    result = cli("learn", "--minimize", '!!"a"', "-o", tmp_path / "missing" / "p.cr")
+    assert (result.exit_code, result.stdout.splitlines()[-1]) == (2, 'out = "a"')
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["--target", "example:majority", "--size", 5], 1),
+        (["--target", '#"a" >= 1000000000'], 3),
+        ([], 2),
+        (["--target", '"a"', "--minimize", '"a"'], 2),
+        (["missing.csv"], 2),
+    ],
+)
+def test_exit_statuses(arguments, status):
+    assert cli("learn", *arguments).exit_code == status

@@ -1,0 +1,101 @@
+"""Learning from queries, and minimising."""
+
+import random
+
+import pytest
+from learning_targets import TASKS, hard_random_target
+
+import crasp
+from crasp.budget import Budget
+from crasp.decide.finding import Finding
+from crasp.learning.classes import ProgramClass
+from crasp.learning.learner.learning import Settings, from_queries
+from crasp.learning.learner.queries import Oracle
+from crasp.logic.alphabet import joint_tokens
+from crasp.logic.measures import within
+
+import naive
+from random_programs import random_program, random_word
+
+
+def assert_equivalent(learned, source):
+    assert learned.verdict == "equivalent"
+    assert crasp.diff(crasp.parse(str(learned)), source).verdict == "equivalent"
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_standard_languages_are_learned_and_small(task):
+    learned = crasp.learn(target=TASKS[task], timeout=200)
+    assert_equivalent(learned, TASKS[task])
+    assert learned.size <= 36
+
+
+@pytest.mark.parametrize(("seed", "fragment"), list(enumerate(["tl", "plus", "full", "extended"])))
+def test_random_targets(seed, fragment):
+    target = hard_random_target(seed, fragment, range(12, 20))
+    assert_equivalent(crasp.learn(target=target, timeout=200), target)
+
+
+@pytest.mark.parametrize(
+    "text", ['#"a" >= 1000', '17 * #"a" > 23 * #"b" + 5', 'ago("a", 20) && period(7, 3)']
+)
+def test_large_constants_are_solved_for(text):
+    learned = crasp.learn(target=text, timeout=200)
+    assert_equivalent(learned, text)
+    assert learned.size <= crasp.info(text).size
+
+
+def test_how_the_target_is_written_makes_no_difference():
+    spellings = [
+        '#"a" >= 2',
+        '"a" && previously("a") || previously("a" && previously("a"))',
+        "re:b*ab*a[ab]*",
+    ]
+    assert len({crasp.learn(target=text, alphabet="ab").program for text in spellings}) == 1
+
+
+def test_a_guess_without_a_proof_is_not_an_answer():
+    tokens = ("a", "b")
+    oracle = Oracle.of(crasp.load("example:dyck"), tokens)._replace(
+        difference=lambda guess, budget: Finding(reason="no method applies")
+    )
+    outcome = from_queries(oracle, tokens, Settings(ProgramClass("full", depth=2), Budget(2)))
+    assert outcome.formula is None
+    assert not outcome.is_impossible
+
+
+def test_a_counterexample_past_the_limit_ends_the_search():
+    learned = crasp.learn(target='#"a" >= 1000000000')
+    assert (learned.verdict, learned.program) == ("unknown", None)
+    assert "past the limit" in learned.reason
+
+
+@pytest.mark.parametrize(("pattern", "fragment"), [("(aa)*", "full"), ("(ab)*", "plus")])
+def test_a_regular_target_outside_the_fragment_has_none(pattern, fragment):
+    assert crasp.learn(target=f"re:{pattern}", fragment=fragment, timeout=600).verdict == "none"
+
+
+def test_minimizing_random_programs():
+    for seed in range(25):
+        rng = random.Random(seed)
+        program = random_program(rng, "plus", lines=3)
+        learned = crasp.learn(minimize=program)
+        assert learned.verdict == "equivalent"
+        assert learned.size <= program.measures.size
+        assert within(learned.program.measures.fragment, program.measures.fragment)
+        for _ in range(20):
+            word = random_word(rng, joint_tokens(program), 20)
+            assert naive.values(learned.program, word) == naive.values(program, word)
+
+
+@pytest.mark.parametrize(
+    ("text", "fragment", "expected"),
+    [
+        ('p = "a"\n' + 'p = "a" && previously(p)\n' * 4 + "#p >= 1", None, '#"a" >= 5'),
+        ('#"a" >= 1000000000 && previously("a") && !!(#"a" > 7)', None, '#"a" >= 1000000000'),
+        ('previously(previously("a" || !"a")) && #true <= 3', None, "#true == 3"),
+        ("re:a+", "tl", 'historically("a")'),
+    ],
+)
+def test_minimizing_finds_the_plain_program(text, fragment, expected):
+    assert crasp.learn(minimize=text, fragment=fragment, timeout=600).program == crasp.parse(expected)

@@ -1,0 +1,114 @@
+"""The learner's own evaluation and rewriting, against the definition."""
+
+import random
+
+import numpy as np
+import pytest
+
+import crasp
+from crasp.budget import Budget
+from crasp.data.dataset import Example
+from crasp.learning.classes import ProgramClass
+from crasp.learning.learner.constants import add_solved
+from crasp.learning.learner.exceptions import with_exceptions
+from crasp.learning.learner.merging import merge_states
+from crasp.learning.learner.observation import observe
+from crasp.learning.learner.parts import Parts
+from crasp.learning.learner.sample import Sample
+from crasp.learning.learner.spelling import readable, tidy
+from crasp.logic.alphabet import joint_tokens
+from crasp.logic.desugar import without_conditionals
+from crasp.logic.measures import measure
+
+import naive
+from random_programs import random_program, random_word
+
+AB = ("a", "b")
+
+
+def labelled_by(program, words, tokens):
+    return Sample.of([Example(tuple(word), tuple(naive.values(program, word))) for word in words], tokens)
+
+
+def random_cases(count):
+    for seed in range(count):
+        rng = random.Random(seed)
+        program = random_program(rng, letters=rng.choice(["ab", "abc"]))
+        tokens = joint_tokens(program)
+        words = [random_word(rng, tokens, rng.randint(1, 20)) for _ in range(12)]
+        yield program, without_conditionals(program.output), tokens, words
+
+
+def test_the_tape_evaluates_like_the_definition():
+    for program, formula, tokens, words in random_cases(200):
+        assert labelled_by(program, words, tokens).mistakes_of(formula) == 0, program
+
+
+@pytest.mark.parametrize("weight", [2**31, 2**70])
+def test_large_weights_do_not_overflow(weight):
+    program = crasp.parse(f'{weight} * #"a" - {weight + 1} * #"b" > {weight - 2}')
+    assert labelled_by(program, naive.words(AB, 5), AB).mistakes_of(program.output) == 0
+
+
+def test_respelling_keeps_the_meaning_and_never_grows():
+    for program, formula, tokens, words in random_cases(300):
+        shown = crasp.parse(str(readable(tidy(formula, tokens, counting=True), tokens)))
+        assert shown.measures.size <= program.measures.size
+        assert all(naive.values(shown, word) == naive.values(program, word) for word in words), program
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('!(#"a" - #"b" < 1)', '#"a" > #"b"'),
+        ('!historically(!("a" && previously("b")))', '#("a" && previously("b")) >= 1'),
+        ('historically(#"a" >= #"b") && historically(#"b" - #"a" > -4)', "historically(0 <= d <= 3)"),
+    ],
+)
+def test_results_are_spelled_as_people_write_them(text, expected):
+    tokens = ("a", "b", "c")
+    program = readable(tidy(crasp.parse(text).output, tokens, counting=True), tokens)
+    assert str(program).splitlines()[-1] == f"out = {expected}"
+
+
+@pytest.mark.parametrize(
+    "program_class",
+    [ProgramClass("extended"), ProgramClass("tl", depth=2), ProgramClass("plus", precision=2)],
+)
+def test_each_part_is_the_formula_that_it_builds(program_class):
+    sample = labelled_by(crasp.parse('#"a" > 2'), naive.words(AB, 6), AB)
+    parts = Parts(sample.tape, program_class, Budget())
+    parts.grow(150)
+    add_solved(parts, sample, parts.sums, 100)
+    assert len(parts.found) > 20
+    for part in parts.found.values():
+        formula = part.build()
+        assert sample.tape.truths(formula)[formula] == part.truth
+        assert measure(formula).depth <= part.depth
+        assert tidy(formula, AB, counting=program_class.fragment != "tl") in program_class
+
+
+@pytest.mark.parametrize("pattern", ["(ab)+a+", "b*(ab*ab*)*", "(a(ab)*b)*", "[ab]*abb[ab]*"])
+def test_automata_are_learned_from_words_and_from_queries(pattern):
+    table = crasp.load(f"re:{pattern}").reader(AB)
+    words = list(naive.words((0, 1), 9))
+
+    def accepts(some, reader=table):
+        return [bool(reader.verdicts(np.array([word]))[0, -1]) for word in some]
+
+    def counterexample(guess):
+        return next((word for word in words if accepts([word]) != accepts([word], guess)), None)
+
+    examples = [Example(tuple(AB[c] for c in word), tuple(accepts([word]))) for word in words]
+    assert merge_states(Sample.of(examples, AB), Budget()) == table
+    assert observe(2, accepts, counterexample, Budget()).minimised(Budget()) == table
+
+
+@pytest.mark.parametrize("counting", [True, False])
+def test_exceptions_fit_any_labels(counting):
+    rng, tokens = random.Random(0), ("a", "b", None)
+    rows = {word: rng.random() < 0.5 for word in naive.words(tokens, 4)}
+    sample = Sample.of([Example(word, (label,)) for word, label in rows.items()], tokens)
+    patched = with_exceptions(crasp.token("a"), sample, 3, counting=counting)
+    assert sum(naive.accepts(patched, word) != label for word, label in rows.items()) == 3
+    assert measure(patched).fragment == ("plus" if counting else "tl")
