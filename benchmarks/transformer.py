@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from time import process_time
@@ -99,6 +100,23 @@ def forward():
         )
 
 
+def against_softmax():
+    """The usual way to run a transformer, on the same compiled weights."""
+    import torch
+
+    torch.set_num_threads(1)
+    table("D_4, words × length", "Exact forward pass", "PyTorch, softmax in float64")
+    model = crasp.compile("example:dyck_4")
+    module, reader = crasp.to_torch(model), model.reader(model.tokens)
+    for shape in [(1000, 100), (10, 4096), (1, 20_000)]:
+        codes = np.random.default_rng(0).integers(2, size=shape)
+        verdicts, ours = timed(reader.verdicts, codes)
+        with torch.no_grad():
+            outputs, theirs = timed(module, torch.tensor(codes))
+        assert (outputs.numpy() == verdicts).all()
+        row("{:,} × {:,}".format(*shape), f"{1000 * ours:.1f} ms", f"{1000 * theirs:,.0f} ms")
+
+
 def extraction(shapes, seeds):
     table("Kind", "p", "s", "d", "Layers", "Extracted", "Median", "Slowest", "Most comparisons")
     rng = np.random.default_rng(0)
@@ -145,6 +163,8 @@ if __name__ == "__main__":
     commands()
     examples()
     forward()
+    if find_spec("torch"):
+        against_softmax()
     extraction(SHAPES, 20)
     if is_long:
         extraction(LARGER_SHAPES, 4)

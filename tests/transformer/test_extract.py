@@ -10,7 +10,9 @@ import crasp
 from crasp.budget import OutOfBudget
 from crasp.logic.measures import within
 from crasp.transformer.extraction import cones, layers
+from crasp.transformer.forward import mix
 from crasp.transformer.model import FRAGMENT_OF
+from crasp.transformer.wiring import wire
 
 import naive
 from random_programs import random_program, random_word
@@ -62,6 +64,40 @@ def test_awkward_models(kind, shape, options):
 def test_models_of_the_size_that_training_uses():
     for seed in range(3):
         assert_extracts(balanced(random_model(seed, "log", 16, 8, 8, 1)), length=5000)
+
+
+def verdict_from_counts(model, counts, last):
+    """A model of one layer sees only the counts and the last token, so words of any length are cheap."""
+    numbers, (layer,) = model.numbers, wire(model)
+    vectors, sums = np.vstack([model.bos, model.embedding]), model.embedding[last].copy()
+    for head in layer.heads:
+        query = head.query.apply(numbers, model.embedding[last : last + 1])
+        weights = numbers.exp(head.key.apply(numbers, vectors) @ query.T)
+        values = head.value.apply(numbers, vectors).T
+        sums[head.writes] += mix(model, weights, np.array([1, *counts])[:, None], values)[:, 0]
+    return bool(model.output.apply(numbers, layer.finish(numbers, sums))[0] > 0)
+
+
+@pytest.mark.parametrize("kind", ["fixed", "log"])
+def test_both_sides_of_the_boundary_agree_at_any_length(kind):
+    crossings = 0
+    for seed, size, last in product(range(6), (3, 70, 10**4, 10**12), (0, 1)):
+        model = balanced(random_model(seed, kind, 16, 8, 4, 1), length=100)
+
+        def verdict(others, model=model, size=size, last=last):
+            return verdict_from_counts(model, [others, size] if last else [size, others], last)
+
+        low, high = 0, 10**15
+        if verdict(low) == verdict(high):
+            continue
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if verdict(middle) == verdict(low) else (low, middle)
+        program, crossings = crasp.extract(model), crossings + 1
+        for others in (low, high):
+            word = crasp.Word.from_runs([(("ba"[last],), others), (("ab"[last],), size)])
+            assert crasp.run(program, word) == verdict(others)
+    assert crossings >= 4
 
 
 @pytest.mark.parametrize("kind", ["fixed", "log"])

@@ -39,13 +39,22 @@ def test_the_upper_bound_is_explicit():
 
 
 def test_the_impostor_has_the_same_shape_and_fails_late(monkeypatch):
-    monkeypatch.setattr(bounds, "_PATIENCE", 120)
+    monkeypatch.setattr(bounds, "_PATIENCE", 40)
+    monkeypatch.setattr(bounds, "_SECONDS_A_RIVAL", 20)
     model = crasp.compile("example:at_least_5")
     bracket = bounds.model_bracket(model, model.tokens, Budget())
     assert 2**model.numbers.fraction < bracket.lower == bracket.witness.length <= bracket.upper
     assert bracket.impostor.to_json() == model.to_json()
     assert verdicts(bracket.impostor, bracket.witness)[-1] != verdicts(model, bracket.witness)[-1]
     assert crasp.diff(bracket.impostor, model).witness.length == bracket.lower
+
+
+def test_the_lower_end_is_exponential_in_the_precision(monkeypatch):
+    monkeypatch.setattr(bounds, "_PATIENCE", 0)
+    monkeypatch.setattr(bounds, "_SECONDS_A_RIVAL", 60)
+    model = crasp.compile('#"a" >= 1000', alphabet="ab")
+    bracket = bounds.model_bracket(model, model.tokens, Budget(600))
+    assert 2**model.numbers.precision < bracket.lower <= bracket.upper
 
 
 def test_running_out_of_time_leaves_a_true_bracket():

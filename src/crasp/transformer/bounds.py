@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from math import ceil, log
 
 import numpy as np
 
@@ -58,6 +59,19 @@ def model_bracket(model: Transformer, tokens: Tokens, budget: Budget) -> ModelBr
     return ModelBracket(lower, upper_bound(model, tokens), search.impostor, search.witness)
 
 
+def _faintly_attending(model: Transformer) -> Iterator[Transformer]:
+    """For each compiled head, a rival that gives what it sees the most weight, and what it hides the least.
+
+    The hidden positions then drown the others only after up to 2^(p+s−1) tokens (Proposition 5.3).
+    """
+    numbers, arrays = model.numbers, model.arrays()
+    highest = ceil(log(numbers.largest / numbers.one) * numbers.one)
+    lowest = ceil(-log(numbers.one) * numbers.one)
+    for key in (name.removesuffix("weight") for name in arrays if name.endswith("key.weight")):
+        weight, bias = np.sign(arrays[f"{key}weight"]) * (highest - lowest), arrays[f"{key}bias"] + highest
+        yield model.with_arrays({f"{key}weight": numbers.clamp(weight), f"{key}bias": numbers.clamp(bias)})
+
+
 class _Search:
     def __init__(self, model: Transformer, tokens: Tokens, budget: Budget) -> None:
         self.model, self.tokens, self.budget = model, tokens, budget
@@ -75,6 +89,9 @@ class _Search:
             self._try(
                 model.with_arrays({"output.weight": 0 * model.output.weight, "output.bias": np.array([bias])})
             )
+        for rival in _faintly_attending(model):
+            self.budget.check()
+            self._try(rival)
         equivalent, failures = model, 0
         while failures < _PATIENCE:
             self.budget.check()
