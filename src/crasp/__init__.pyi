@@ -9,6 +9,7 @@ from .api.convert import convert as convert
 from .api.datasets import check as check
 from .api.datasets import sample as sample
 from .api.define import Definition as Definition
+from .api.define import Definitions as Definitions
 from .api.define import define as define
 from .api.define import define_file as define_file
 from .api.define import to_dfa as to_dfa
@@ -21,6 +22,7 @@ from .api.info import Info as Info
 from .api.info import info as info
 from .api.inputs import examples as examples
 from .api.inputs import load as load
+from .api.learning import Learned as Learned
 from .api.learning import learn as learn
 from .api.models import compile as compile
 from .api.models import extract as extract
@@ -34,6 +36,9 @@ from .api.running import run_stream as run_stream
 from .api.running import trace as trace
 from .api.running import trace_stream as trace_stream
 from .api.traces import Trace as Trace
+from .budget import OutOfBudget as OutOfBudget
+from .data.audit import Audit as Audit
+from .data.sampled import Sample as Sample
 from .errors import CraspError as CraspError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError

@@ -13,7 +13,7 @@ _MEMORY_CHECK_SECONDS = 0.05
 
 
 class OutOfBudget(CraspError):
-    """Time or memory ran out. Public functions catch this and answer `unknown`."""
+    """Time or memory ran out. Functions whose result has a verdict answer `unknown` instead of raising this."""
 
 
 class Budget:

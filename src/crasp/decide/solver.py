@@ -51,13 +51,13 @@ class _Process:
 
     def __init__(self, arithmetic: int) -> None:
         self._arithmetic = arithmetic
-        # Its own session spares it the terminal's Ctrl-C, which is ours to handle.
+        # Its own process group spares it the terminal's Ctrl-C, which is ours to handle.
         self._child = subprocess.Popen(
             [z3_path(), "-in"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            process_group=0,
         )
         assert self._child.stdin and self._child.stdout
         self._input, self._output = self._child.stdin.fileno(), self._child.stdout.fileno()

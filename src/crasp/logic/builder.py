@@ -58,19 +58,23 @@ def period(modulus: int, remainder: int) -> Formula:
 
 
 def implies(premise: FormulaLike, conclusion: FormulaLike) -> Formula:
+    """`premise -> conclusion`."""
     return ~as_formula(premise) | conclusion
 
 
 def iff(left: FormulaLike, right: FormulaLike) -> Formula:
+    """`left <-> right`."""
     p, q = as_formula(left), as_formula(right)
     return p & q | ~p & ~q
 
 
 def all_of(formulas: Iterable[FormulaLike]) -> Formula:
+    """The conjunction of the formulas; true if there are none."""
     return reduce(operator.and_, [as_formula(formula) for formula in formulas] or [TRUE])
 
 
 def any_of(formulas: Iterable[FormulaLike]) -> Formula:
+    """The disjunction of the formulas; false if there are none."""
     return reduce(operator.or_, [as_formula(formula) for formula in formulas] or [FALSE])
 
 
@@ -80,8 +84,10 @@ def where(condition: FormulaLike, then: TermLike, otherwise: TermLike) -> Term:
 
 
 def minimum(left: TermLike, right: TermLike) -> Term:
+    """`min(left, right)`."""
     return where(as_term(left).compare("<=", right), left, right)
 
 
 def maximum(left: TermLike, right: TermLike) -> Term:
+    """`max(left, right)`."""
     return where(as_term(left).compare(">=", right), left, right)
