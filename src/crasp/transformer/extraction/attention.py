@@ -106,7 +106,8 @@ class Regime(NamedTuple):
             for source in view.sources
             if 0 < source.weight <= room
         ]
-        return np.array([start, *(start + step for step in steps)], float) / float(view.context.numbers.one)
+        sums = np.array([start, *(start + step for step in steps)])
+        return np.asarray(sums / view.context.numbers.one)
 
     def at_least(self, coordinate: int, bound: int) -> Formula:
         """Whether the mantissa of an output is at least `bound`. Outside the regime it means nothing."""
