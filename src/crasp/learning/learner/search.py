@@ -108,6 +108,9 @@ class Search:
                 self._try_automaton()
                 if self.is_hopeless:
                     return
+            if self.best in self._shrunk and not idle:
+                # Shrinking has been through this answer's parts, which would now only crowd out better ones.
+                self._hints.clear()
             # A small guess that fitted the lesson shows that this effort may be enough, given more labels.
             guessed = self._round(EFFORTS[int(level)])
             level += min(1, max(0.125, (guessed / _UNLIKELY_SIZE) ** 2)) if self.best is None else 1
