@@ -20,7 +20,7 @@ MAX_HORN_TERMS = 1_000_000
 _OPPOSITE = {"true": "false", "false": "true"}
 _HEADER = """\
 ; sat: no word is accepted. unsat: some word is accepted.
-; reached holds of the machine's state after a word, and of the verdict on that word.
+; reached holds of the machine's state after any word.
 (set-logic HORN)
 (set-option :fp.spacer.global true)"""
 
@@ -28,7 +28,7 @@ _HEADER = """\
 def horn_clauses(machine: Machine) -> str:
     """A script that is `sat` exactly when the machine accepts no word.
 
-    Each token has its own clause, with what it decides folded away: Spacer proves far more that way.
+    Each token has its own clauses, with what it decides folded away: Spacer proves far more that way.
     """
     if any(isinstance(gate, Reads) for gate in machine.gates):
         raise UnsupportedError("Horn clauses need a program: get one with `crasp define` or `crasp extract`")
@@ -37,7 +37,9 @@ def horn_clauses(machine: Machine) -> str:
     )
     if terms * len(machine.tokens) > MAX_HORN_TERMS:
         raise LimitError(f"the Horn clauses would pass the limit of {MAX_HORN_TERMS:,} terms")
-    sorts = {**_state_sorts(machine), "accepted": "Bool"}
+    flags = _flags(machine)
+    # SMT-LIB has no quantifier over nothing.
+    sorts = _state_sorts(machine, flags) or {"unused": "Bool"}
     variables = " ".join(f"({name} {sort})" for name, sort in sorts.items())
     state = f"(reached {' '.join(sorts)})"
     lines = [
@@ -46,31 +48,48 @@ def horn_clauses(machine: Machine) -> str:
         f"(assert (reached {' '.join('0' if sort == 'Int' else 'false' for sort in sorts.values())}))",
     ]
     for code, token in enumerate(machine.tokens):
-        step = _Step(machine, code)
-        lines += [
-            f"; the token {quote(token)}",
-            f"(assert (forall ({variables})",
-            *(f"  (let (({name} {term}))" for name, term in step.bindings.items()),
-            f"  (=> {state} (reached {' '.join(step.next_state)})){')' * len(step.bindings)}))",
-        ]
-    lines += [f"(assert (forall ({variables}) (=> (and {state} accepted) false)))", "(check-sat)", ""]
-    return "\n".join(lines)
+        step = _Step(machine, flags, code)
+        lines.append(f"; the token {quote(token)}: its step, and that it ends no accepted word")
+        for clause in (
+            f"(=> {state} (reached {' '.join(step.next_state or sorts)}))",
+            f"(=> (and {state} {step.verdict}) false)",
+        ):
+            lines += [
+                f"(assert (forall ({variables})",
+                *(f"  (let (({name} {term}))" for name, term in step.bindings.items()),
+                f"  {clause}{')' * len(step.bindings)}))",
+            ]
+    return "\n".join([*lines, "(check-sat)", ""])
 
 
-def _state_sorts(machine: Machine) -> dict[str, str]:
+def _flags(machine: Machine) -> set[int]:
+    """The sums of which it only matters whether they have left 0. Spacer is faster with them as Booleans."""
+    least_steps = {
+        index: min(weight for weight, _ in gate.steps)
+        for index, gate in enumerate(machine.gates)
+        if isinstance(gate, Sum)
+    }
+    flags = set(least_steps)
+    for gate in machine.gates:
+        if not (isinstance(gate, AtLeast) and 1 <= gate.bound <= least_steps[gate.sum]):
+            flags.difference_update(inputs_of(gate))
+    return flags
+
+
+def _state_sorts(machine: Machine, flags: set[int]) -> dict[str, str]:
     sorts = {}
     for index, gate in enumerate(machine.gates):
         if isinstance(gate, Sum | Period):
-            sorts[f"s{index}"] = "Int"
+            sorts[f"s{index}"] = "Bool" if index in flags else "Int"
         elif isinstance(gate, Ago):
             sorts.update({f"s{index}_{back}": "Bool" for back in range(1, gate.distance + 1)})
     return sorts
 
 
 class _Step:
-    """What one token does: terms for the next state, over the present one and over `bindings`."""
+    """What one token does: terms for the next state and the verdict, over the state and `bindings`."""
 
-    def __init__(self, machine: Machine, code: int) -> None:
+    def __init__(self, machine: Machine, flags: set[int], code: int) -> None:
         self.bindings: dict[str, str] = {}
         self.next_state: list[str] = []
         self._values: list[str] = []
@@ -80,11 +99,14 @@ class _Step:
                     term = "true" if mask >> code & 1 else "false"
                 case And(left, right):
                     term = _both(self._literal(left), self._literal(right))
+                case Sum(steps) if index in flags:
+                    term = f"(or s{index} {' '.join(self._literal(literal) for _, literal in steps)})"
                 case Sum(steps):
                     added = [(self._literal(literal), _number(weight)) for weight, literal in steps]
                     term = _total([("true", f"s{index}"), *added])
                 case AtLeast(total, bound, before):
-                    term = f"(>= {f's{total}' if before else self._values[total]} {_number(bound)})"
+                    value = f"s{total}" if before else self._values[total]
+                    term = value if total in flags else f"(>= {value} {_number(bound)})"
                 case GuardedAtLeast(summands, bound):
                     added = [(self._literal(guard), self._times(w, total)) for w, guard, total in summands]
                     term = f"(>= {_total(added)} {_number(bound)})"
@@ -99,7 +121,7 @@ class _Step:
             self._values.append(term)
             if isinstance(gate, Sum):
                 self.next_state.append(term)
-        self.next_state.append(self._literal(machine.output))
+        self.verdict = self._literal(machine.output)
 
     def _literal(self, literal: int) -> str:
         term = self._values[literal >> 1]
