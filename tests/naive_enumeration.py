@@ -49,10 +49,14 @@ def trees(size, leaves, fragment, signed):
 def sums(size, leaves, fragment, signed):
     found = []
     for width in [0, *range(2, size - 1)]:
-        for p, weight in product(trees(size - 1 - width, leaves, fragment, signed), constants(width, False) if width else [1]):
+        for p, weight in product(
+            trees(size - 1 - width, leaves, fragment, signed), constants(width, False) if width else [1]
+        ):
             found += [{crasp.count(p): sign * weight} for sign in ((1, -1) if signed else (1,))]
     for part in range(2, size - 2):
-        for left, right in product(sums(size - 1 - part, leaves, fragment, signed), sums(part, leaves, fragment, signed)):
+        for left, right in product(
+            sums(size - 1 - part, leaves, fragment, signed), sums(part, leaves, fragment, signed)
+        ):
             if len(right) == 1 and not left.keys() & right.keys():
                 found.append(left | right)
     return found
@@ -60,7 +64,11 @@ def sums(size, leaves, fragment, signed):
 
 def programs(program_class, letters, signed):
     """The trees over the tokens, and over the tokens and one shared tree, as far as they are in the class."""
-    leaves, room, fragment = (FALSE, TRUE, *map(crasp.token, letters)), program_class.size, program_class.fragment
+    leaves, room, fragment = (
+        (FALSE, TRUE, *map(crasp.token, letters)),
+        program_class.size,
+        program_class.fragment,
+    )
     for size in range(1, room + 1):
         for tree in trees(size, leaves, fragment, signed):
             yield tree, size
@@ -73,9 +81,9 @@ def programs(program_class, letters, signed):
 class Table:
     """Truth at every prefix of some words: all short ones, long runs with few changes, and random ones."""
 
-    def __init__(self, n_tokens, length):
+    def __init__(self, n_tokens, length, short=None):
         rng, codes = Random(0), range(n_tokens)
-        words = [[*word, *[word[-1]] * length] for word in product(codes, repeat=10 - 2 * n_tokens)]
+        words = [[*word, *[word[-1]] * length] for word in product(codes, repeat=short or 10 - 2 * n_tokens)]
         for x, y, run in product(codes, codes, range(1, length)):
             words += [[x] * run + [y] * length, [x] * run + [y] + [x] * length] if x != y else []
         words += [rng.choices(codes, k=length) for _ in range(30)]
@@ -129,9 +137,12 @@ class Table:
 
 
 @cache
-def languages(program_class, tokens, *, signed=False):
-    """A table, and for each of its rows that the class has, the size of its smallest program and that program."""
-    table = Table(len(tokens), min(2 ** max(3, program_class.size - 3) + 4, 36))
+def languages(program_class, tokens, *, signed=False, complete=None):
+    """A table, and for each of its rows that the class has, the smallest size and a program of that size.
+
+    With `complete`, the table has every word of that length.
+    """
+    table = Table(len(tokens), complete or min(2 ** max(3, program_class.size - 3) + 4, 36), complete)
     smallest = {}
     for formula, size in programs(program_class, [token for token in tokens if token], signed):
         place = table.number(formula, tokens)

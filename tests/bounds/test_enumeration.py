@@ -4,20 +4,21 @@ from random import Random
 
 import numpy as np
 import pytest
+from naive_enumeration import Table, languages
 
 import crasp
 from crasp.budget import Budget
 from crasp.decide.questions import find_difference
 from crasp.learning import enumeration
-from crasp.learning.behaviours import OPAQUE, Tape
+from crasp.learning.behaviours import Tape
 from crasp.learning.classes import ProgramClass
 from crasp.learning.enumeration import Catalogue, Enumeration, smallest_fitting
+from crasp.learning.recipes import OPAQUE
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import RELATIONS
 from crasp.logic.measures import measure
 
 import naive
-from naive_enumeration import Table, languages
 
 AB = ("a", "b")
 
@@ -86,7 +87,12 @@ def sharing_formula(rng, fragment):
 
 @pytest.mark.parametrize(
     "program_class",
-    [ProgramClass("tl", 12), ProgramClass("tl", 13, depth=2), ProgramClass("plus", 10), ProgramClass("full", 9)],
+    [
+        ProgramClass("tl", 12),
+        ProgramClass("tl", 13, depth=2),
+        ProgramClass("plus", 10),
+        ProgramClass("full", 9),
+    ],
     ids=str,
 )
 def test_no_program_with_shared_lines_is_smaller_than_its_listed_twin(program_class):
@@ -140,7 +146,9 @@ def test_threads_list_the_same_programs(monkeypatch):
 
 def labelled_by(text, max_length):
     program = crasp.parse(text)
-    return [(tuple(map(AB.index, word)), naive.accepts(program, word)) for word in naive.words(AB, max_length)]
+    return [
+        (tuple(map(AB.index, word)), naive.accepts(program, word)) for word in naive.words(AB, max_length)
+    ]
 
 
 def test_the_smallest_fit_comes_with_the_size_that_is_ruled_out():
@@ -154,7 +162,9 @@ def test_errors_tolerate_so_many_wrong_labels_and_no_more():
     labelled = labelled_by('previously("a")', 5)
     noisy = [*labelled, *((word, not label) for word, label in labelled[-2:])]
     assert smallest_fitting(ProgramClass("tl", 6), AB, noisy, Budget(), errors=1) == (None, 6)
-    assert smallest_fitting(ProgramClass("tl", 6), AB, noisy, Budget(), errors=2).formula is crasp.previously("a")
+    assert smallest_fitting(ProgramClass("tl", 6), AB, noisy, Budget(), errors=2).formula is crasp.previously(
+        "a"
+    )
 
 
 def test_running_out_of_time_reports_what_was_covered():

@@ -17,8 +17,15 @@ from crasp.learning.training_length import Bracket, TrainingLength
 from crasp.logic.alphabet import Tokens, declared
 from crasp.logic.measures import Fragment
 from crasp.logic.program import Program
+from crasp.machine.evaluate import accepts
+from crasp.machine.lowering import lower
 from crasp.machine.reader import Language
+from crasp.transformer.bounds import model_bracket
 from crasp.transformer.model import Transformer
+
+_UNDECIDABLE_MODELS = (
+    "from two layers on, equivalence of log models is undecidable, so no formula bounds them"
+)
 
 
 def bound(
@@ -47,7 +54,12 @@ def bound(
         if teach:
             raise InputError("a teaching set is for a class of programs: name one with --fragment and --size")
         return _model_bound(language, tokens, budget, out)
-    target = _as_program(language, tokens, budget)
+    try:
+        target = _as_program(language, tokens, budget)
+    except OutOfBudget as stop:
+        return Bound(
+            0, None, reason=str(stop), no_formula="the input did not become a program", alphabet=tokens
+        )
     program_class = _class_of(target, fragment, size, precision, depth)
     search = TrainingLength(target, program_class, tokens, budget, progress)
     search.guess()
@@ -86,7 +98,7 @@ def class_bound(
 ) -> ClassBound:
     """The length complexity of a class: how late two of its programs can first disagree.
 
-    The class is that of `bound(source)`. Without a source it needs a size, and is `plus` over a, b by default.
+    The class is that of `bound(source)`. Without one it needs a size, and is `plus` over a, b by default.
     """
     budget = Budget(timeout, memory)
     tokens: Tokens
@@ -125,10 +137,6 @@ def _complexity(bracket: Bracket) -> Complexity:
 
 
 def _model_bound(model: Transformer, tokens: Tokens, budget: Budget, out: StrPath | None) -> Bound:
-    from crasp.machine.evaluate import accepts
-    from crasp.machine.lowering import lower
-    from crasp.transformer.bounds import model_bracket
-
     bracket = model_bracket(model, tokens, budget)
     if out is not None and bracket.impostor:
         bracket.impostor.save(out)
@@ -136,7 +144,7 @@ def _model_bound(model: Transformer, tokens: Tokens, budget: Budget, out: StrPat
         bracket.lower,
         bracket.upper,
         bracket.witness,
-        no_formula="equivalence of log models is undecidable from two layers on, so no formula bounds them all",
+        no_formula=_UNDECIDABLE_MODELS if model.kind == "log" else "it is finite, but too long to print",
         impostor=bracket.impostor,
         target_accepts=accepts(lower(model, tokens), bracket.witness) if bracket.witness else None,
         alphabet=tokens,

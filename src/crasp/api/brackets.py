@@ -61,8 +61,8 @@ class _Ends:
 class Bound(_Ends):
     """The training length of a target. `impostor` agrees with it on every word shorter than `witness`.
 
-    `program_class` is None for a model, whose rivals are the models of its shape. `teaching_set` holds labelled
-    words that rule out every rival, where one was asked for and the enumeration finished.
+    `program_class` is None for a model, whose rivals are the models of its shape. `teaching_set` holds
+    labelled words that rule out every rival, where one was asked for and the enumeration finished.
     """
 
     impostor: Program | Transformer | None = None
@@ -82,7 +82,7 @@ class Bound(_Ends):
         }
 
     def __str__(self) -> str:
-        rivals = self.program_class or "models of the same shape"
+        rivals = self.program_class or "inputs of the same kind and shape"
         parts = [f"training length: {self._range()}\namong {rivals}, over {quote_all(self.alphabet)}"]
         if self.witness and self.impostor:
             agrees = f"agrees with the target on every word of length up to {_number(self.lower - 1)}"
@@ -101,7 +101,8 @@ class Bound(_Ends):
                 _wrap(opening),
                 _indent(shown),
                 _wrap(
-                    f"The target {ours} this word of length {_number(self.lower)}, and the impostor {theirs} it:"
+                    f"The target {ours} this word of length {_number(self.lower)}, "
+                    f"and the impostor {theirs} it:"
                 ),
                 _indent(self.witness),
             ]
@@ -113,7 +114,8 @@ class Bound(_Ends):
         if self.teaching_set is not None:
             longest = max((len(word) for word, _ in self.teaching_set), default=0)
             parts.append(
-                f"Teaching set: {len(self.teaching_set):,} labelled words, of length up to {longest:,}, rule out every rival."
+                f"Teaching set: {len(self.teaching_set):,} labelled words, of length up to {longest:,}, "
+                "rule out every rival."
             )
         return "\n\n".join(parts)
 
@@ -124,8 +126,8 @@ class Bound(_Ends):
         if self.upper == 0:
             return f"No data is needed: every {member} is equivalent to the target."
         return (
-            f"Words up to length {_number(self.upper)} are enough: any {member} that fits them all is right at "
-            "every length."
+            f"Words up to length {_number(self.upper)} are enough: any {member} that fits them all "
+            "is right at every length."
         )
 
 
@@ -149,7 +151,7 @@ class Complexity(_Ends):
 
 @dataclass(frozen=True)
 class ClassBound:
-    """`one_sided` counts only words that the first program of a pair accepts, as Definition 2.5 displays it."""
+    """`one_sided` counts only words that the first of a pair accepts, as Definition 2.5 displays it."""
 
     symmetric: Complexity
     one_sided: Complexity

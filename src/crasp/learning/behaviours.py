@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crasp.budget import OutOfBudget
 from crasp.learning import kernel
 from crasp.learning.kernel import (
     AT_LEAST,
@@ -19,26 +20,20 @@ from crasp.learning.kernel import (
     EITHER,
     EXACTLY,
     FALSE,
-    HISTORICALLY,
     IS_NEGATIVE,
     MINUS,
     NOT,
     PLUS,
-    PREVIOUSLY,
     SELF,
     TIMES,
     TRUE,
+    Ints,
 )
-
-Ints = NDArray[np.int64]
-
-# A period's left operand is its remainder, and no behaviour.
-AGO, PERIOD = HISTORICALLY + 1, HISTORICALLY + 2
-OPAQUE = 1 << 28
-_OPERAND_MASK = 2 * OPAQUE - 1
+from crasp.learning.recipes import AGO, OPAQUE, PERIOD, Recipes, evaluate
 
 # About a tenth of a second of work, after which the budget is checked.
 _STEPS_A_CALL = 1 << 18
+_MIRRORED = {AT_LEAST: BELOW, BELOW: AT_LEAST, EXACTLY: EXACTLY}
 
 
 class Tape(NamedTuple):
@@ -60,32 +55,34 @@ class Behaviours:
     def __init__(self, n_tokens: int, check: Callable[..., None]) -> None:
         self.check = check
         self._width = 2 * n_tokens
-        self._opaque: dict[int, int] = {}
-        self._recipes = np.empty((3, 0), np.int64)  # op, left and right of each opaque behaviour
+        self._recipes = Recipes(check)
         self._slots = np.empty(0, np.int64)
         # The store starts empty but for these stateless machines, which `combine` then enters properly.
-        self.used = n_tokens + 2
-        check(allocating=8 * self._width * self.used)
-        drafts = np.full((self.used, n_tokens, 2), SELF, np.int32)
+        self._used = n_tokens + 2
+        check(allocating=8 * self._width * self._used)
+        drafts = np.full((self._used, n_tokens, 2), SELF, np.int32)
         drafts[:, :, 0] = np.vstack([np.zeros(n_tokens), np.ones(n_tokens), np.eye(n_tokens)])
         self._nodes = drafts.ravel()
-        self._grow(max(1 << 10, 1 << (2 * self.used).bit_length()))
+        self._grow(max(1 << 10, 1 << (2 * self._used).bit_length()))
         # Each entry lands on its own draft or an earlier one, so no draft is overwritten before it is read.
-        drafted, self.used = np.arange(self.used), 0
+        drafted, self._used = np.arange(self._used), 0
         self.tokens = self._combine(TIMES, drafted, np.ones_like(drafted))[2:]
+
+    def __len__(self) -> int:
+        return self._used + self._recipes.used
 
     def fork(self) -> "Behaviours":
         """A copy to extend on another thread and then throw away."""
         self.check(allocating=self._nodes.nbytes + self._slots.nbytes + self._memo.nbytes)
         twin = copy.copy(self)
-        for name in ("_nodes", "_slots", "_memo", "_opaque", "_recipes"):
-            setattr(twin, name, getattr(self, name).copy())
+        twin._nodes, twin._slots, twin._memo = self._nodes.copy(), self._slots.copy(), self._memo.copy()
+        twin._recipes = self._recipes.fork()
         return twin
 
     def apply(self, op: int, lefts: Ints, rights: Ints) -> Ints:
         """`op` on each pair of operands."""
         if op >= AGO:
-            return self._intern(op, lefts, rights)
+            return self._recipes.number(op, lefts, rights)
         is_opaque = (np.maximum(lefts, rights) if op <= MINUS else lefts) >= OPAQUE
         if not is_opaque.any():
             return self._combine(op, lefts, rights)
@@ -95,19 +92,25 @@ class Behaviours:
         return results
 
     def compare_signed(self, op: int, sums: Ints, bounds: Ints) -> Ints:
-        """`apply` for a comparison whose sums may fall. One that never rises is compared as its negation."""
+        """`apply` for a comparison whose sums may fall. Of a sum and its negation, one is compared."""
         regular = np.flatnonzero(sums < OPAQUE)
-        zeros = np.zeros_like(regular)
-        negated = self._combine(MINUS, zeros, sums[regular])
-        never_falls = self._combine(IS_NEGATIVE, sums[regular], zeros) == FALSE
-        only_falls = ~never_falls & (self._combine(IS_NEGATIVE, negated, zeros) == FALSE)
-        rising, falling = regular[never_falls], regular[only_falls]
-        results = np.full_like(sums, -1)
-        results[rising] = self._combine(op, sums[rising], bounds[rising])
-        mirrored = {AT_LEAST: BELOW, BELOW: AT_LEAST, EXACTLY: EXACTLY}[op]
-        results[falling] = self._combine(mirrored, negated[only_falls], (op != EXACTLY) - bounds[falling])
-        rest = results < 0
-        results[rest] = self._intern(op, sums[rest], bounds[rest])
+        own, zeros = sums[regular], np.zeros_like(regular)
+        negated = self._combine(MINUS, zeros, own)
+        falls = self._combine(IS_NEGATIVE, own, zeros) != FALSE
+        rises = self._combine(IS_NEGATIVE, negated, zeros) != FALSE
+        flips = falls & (~rises | (negated < own))
+        is_flipped, is_counter = np.zeros((2, len(sums)), bool)
+        is_flipped[regular], is_counter[regular] = flips, ~(falls & rises)
+        sums, bounds = sums.copy(), np.where(is_flipped, (op != EXACTLY) - bounds, bounds)
+        sums[is_flipped] = negated[flips]
+        # The count of one opaque formula is never negative either, which settles half its comparisons.
+        opaque = np.flatnonzero((sums >= OPAQUE) & (bounds < (op != EXACTLY)))
+        settled = opaque[~np.isin(self._recipes[sums[opaque]][0], (PLUS, MINUS))]
+        sums[settled], is_counter[settled] = FALSE, True
+        results = np.empty_like(sums)
+        for relation, side in (op, ~is_flipped), (_MIRRORED[op], is_flipped):
+            for build, rows in (self._combine, side & is_counter), (self._recipes.number, side & ~is_counter):
+                results[rows] = build(relation, sums[rows], bounds[rows])
         return results
 
     def outputs(self, values: Ints, tape: Tape) -> NDArray[np.int32]:
@@ -123,7 +126,7 @@ class Behaviours:
             return outputs
         outputs[~is_opaque] = self.outputs(values[~is_opaque], tape)
         rows = np.flatnonzero(is_opaque)
-        ops, lefts, rights = self._recipes[:, values[rows] - OPAQUE]
+        ops, lefts, rights = self._recipes[values[rows]]
         # Recursion goes no deeper than the enumerated size.
         below, places = np.unique(
             [np.where(ops == PERIOD, 0, lefts), np.where(ops <= MINUS, rights, 0)], return_inverse=True
@@ -133,13 +136,23 @@ class Behaviours:
             same = ops == op
             left = lefts[same, None] if op == PERIOD else operands[places[0, same]]
             right = operands[places[1, same]] if op <= MINUS else rights[same, None]
-            outputs[rows[same]] = _evaluate(op, left, right, tape.positions)
+            outputs[rows[same]] = evaluate(op, left, right, tape.positions)
         return outputs
 
     def count_mistakes(self, values: Ints, runs: Ints, mistakes: Ints, most: int) -> None:
         """`kernel.count_mistakes`, for values that are not opaque."""
         self.check()
         kernel.run(kernel.count_mistakes, len(values), values, runs, mistakes, most, self._width, self._nodes)
+
+    def paths(self, values: Ints) -> tuple[Ints, Ints]:
+        """`kernel.measure_paths` of each value. An opaque one has no known word and a boundless height."""
+        shortest, heights = np.zeros((2, self._used + 1), np.int64)
+        kernel.run(
+            kernel.measure_paths, self._used // 4, shortest[:-1], heights[:-1], self._width, self._nodes
+        )
+        heights[-1] = 1 << 60
+        places = np.minimum(values, self._used)
+        return shortest[places], heights[places]
 
     def _combine(self, op: int, lefts: Ints, rights: Ints) -> Ints:
         results = np.empty(len(lefts), np.int64)
@@ -151,8 +164,8 @@ class Behaviours:
             operands = np.ascontiguousarray(lefts[part]), np.ascontiguousarray(rights[part])
             # No frame is touched until it is needed, so this costs address space and not memory.
             stack = np.empty(len(self._nodes) // self._width * (self._width + 3), np.int32)
-            store = self._width, self.used, self._nodes, self._slots, self._memo, stack
-            made, self.used = kernel.run(
+            store = self._width, self._used, self._nodes, self._slots, self._memo, stack
+            made, self._used = kernel.run(
                 kernel.combine, asked * self._width, op, *operands, results[part], *store
             )
             done += made
@@ -162,7 +175,7 @@ class Behaviours:
 
     def _grow(self, room: int) -> None:
         if room > OPAQUE:
-            raise MemoryError
+            raise OutOfBudget("the store of programs is full")
         self.check(allocating=room * (4 * self._width + 24))
         nodes, slots = np.zeros(room * self._width, np.int32), np.full(2 * room, -1)
         nodes[: len(self._nodes)] = self._nodes
@@ -177,48 +190,11 @@ class Behaviours:
             results = np.where((lefts <= TRUE) | (lefts == rights), rights, results)
             results[lefts == (FALSE if op == BOTH else TRUE)] = FALSE if op == BOTH else TRUE
         if op == NOT:
-            inner, operands, bounds = self._recipes[:, lefts - OPAQUE]
+            inner, operands, bounds = self._recipes[lefts]
             results[inner == NOT] = operands[inner == NOT]
             for relation, opposite in (AT_LEAST, BELOW), (BELOW, AT_LEAST):
                 same = inner == relation
-                results[same] = self._intern(opposite, operands[same], bounds[same])
+                results[same] = self._recipes.number(opposite, operands[same], bounds[same])
         rest = results < 0
-        results[rest] = self._intern(op, lefts[rest], rights[rest])
+        results[rest] = self._recipes.number(op, lefts[rest], rights[rest])
         return results
-
-    def _intern(self, op: int, lefts: Ints, rights: Ints) -> Ints:
-        self.check()
-        known = self._opaque
-        keys = (op << 58 | lefts << 29 | rights & _OPERAND_MASK).tolist()
-        places = np.array([known.setdefault(key, len(known)) for key in keys], np.int64)
-        if len(known) > self._recipes.shape[1]:
-            self._recipes = np.hstack([self._recipes, np.empty((3, len(known)), np.int64)])
-        self._recipes[:, places] = np.full_like(lefts, op), lefts, rights
-        return places + OPAQUE
-
-
-def _evaluate(
-    op: int, left: NDArray[np.integer], right: NDArray[np.integer], positions: Ints
-) -> NDArray[np.generic]:
-    columns = np.arange(len(positions))
-
-    def totals() -> NDArray[np.int64]:
-        running = left.cumsum(axis=1, dtype=np.int64)
-        return running - (running - left)[:, columns - positions]
-
-    rules: dict[int, Callable[[], NDArray[np.generic]]] = {
-        BOTH: lambda: left & right,
-        EITHER: lambda: left | right,
-        PLUS: lambda: left + right,
-        MINUS: lambda: left - right,
-        NOT: lambda: 1 - left,
-        TIMES: lambda: left * right,
-        AT_LEAST: lambda: totals() >= right,
-        BELOW: lambda: totals() < right,
-        EXACTLY: lambda: totals() == right,
-        PREVIOUSLY: lambda: totals() > left,
-        HISTORICALLY: lambda: totals() > positions,
-        AGO: lambda: np.take_along_axis(left, np.maximum(columns - right, 0), axis=1) & (positions >= right),
-        PERIOD: lambda: positions % right == left,
-    }
-    return rules[op]()

@@ -1,14 +1,20 @@
-"""The length complexity of a whole class (Definition 2.5): how late two of its programs can first disagree."""
+"""The length complexity of a class (Definition 2.5): how late two of its programs can first disagree.
+
+Every token but the last of a shortest witness moves one of the two automata on. So a pair whose heights add
+up to less than the record cannot set a new one, and few pairs need a look.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crasp.budget import Budget, OutOfBudget
-from crasp.learning.behaviours import Ints, Tape
+from crasp.learning.behaviours import Tape
 from crasp.learning.classes import ProgramClass
 from crasp.learning.enumeration import Catalogue, Progress
-from crasp.learning.impostors import late_switch
-from crasp.learning.kernel import BOTH, FALSE, NOT
+from crasp.learning.impostors import counted_tokens, late_switch, negated
+from crasp.learning.kernel import BOTH, NOT, Ints
 from crasp.learning.labels import Labels, at_every_prefix
+from crasp.learning.recipes import OPAQUE
 from crasp.learning.record import Record
 from crasp.learning.training_length import TOO_LARGE, Bracket
 from crasp.logic.alphabet import Tokens
@@ -18,62 +24,56 @@ _PAIRS_A_ROUND = 16
 _OUTPUTS_AT_ONCE = 1 << 22
 _PAIRS_AT_ONCE = 1 << 22
 # On the generous side, like the enumeration's own estimate.
-_PAIRS_A_SECOND = 100_000_000
+_PAIRS_A_SECOND = 20_000_000
 
 
 def length_complexity(
     program_class: ProgramClass, tokens: Tokens, budget: Budget, progress: Progress | None
 ) -> tuple[Bracket, Bracket]:
     """The symmetric bracket, and the one-sided one that counts only words in L(E) but not in L(E′)."""
-    assert program_class.size is not None
-    symmetric = Bracket.open(Record(program_class, tokens), None)
-    record = symmetric.record
-    catalogue = Catalogue(program_class, tokens, budget, progress)
-    record.compare(
-        late_switch(TRUE, program_class.size - 1, program_class),
-        as_formula(False),
-        budget.share(budget.timeout / 10),
-        members=2,
+    size = program_class.size
+    assert size is not None
+    symmetric, one_sided = (
+        Bracket.open(Record(program_class, tokens, subset), None) for subset in (False, True)
     )
+    # Late switches alone are nearly the answer, also for a class that is too large to go through.
+    late = [late_switch(counted, size - 1, program_class) for counted in [TRUE, *counted_tokens(tokens)]]
+    guesses = [(symmetric, late[0], as_formula(False)), (one_sided, late[0], as_formula(False))]
+    guesses += [(one_sided, late[1], negated(late[-1]))] if late[1:] else []
+    for bracket, left, right in guesses:
+        bracket.record.compare(left, right, budget.share(budget.timeout / 20), members=2)
     try:
-        while catalogue.size < catalogue.enumeration.last_size and catalogue.enumeration.can_finish(
-            catalogue.size
-        ):
+        catalogue = Catalogue(program_class, tokens, budget, progress)
+        listing = catalogue.enumeration
+        while catalogue.size < listing.last_size and listing.can_finish(catalogue.size):
             catalogue.extend()
-        symmetric.reason = TOO_LARGE if catalogue.size < program_class.size else None
-        _tell_apart(catalogue, record, budget, progress)
-        symmetric.cover(catalogue.size)
+        for bracket, settle_all in (symmetric, _tell_apart), (one_sided, _subtract_all):
+            is_finished = settle_all(catalogue, bracket.record, budget, progress)
+            bracket.reason = None if is_finished and catalogue.size == size else TOO_LARGE
+            bracket.cover(catalogue.size if is_finished else 0)
     except OutOfBudget as stop:
-        symmetric.reason = str(stop)
-
-    # A shortest word of the symmetric difference is a shortest one of the side that it is on.
-    start = Record(program_class, tokens, True, record.accepting_first, record.witness, (True, False))
-    one_sided = Bracket.open(start, None)
-    one_sided.reason = TOO_LARGE
-    if len(catalogue.values) ** 2 < _PAIRS_A_SECOND * budget.seconds_left:
-        try:
-            _subtract_all(catalogue, one_sided.record, budget, progress)
-            one_sided.reason = TOO_LARGE if catalogue.size < program_class.size else None
-            one_sided.cover(catalogue.size)
-        except OutOfBudget as stop:
-            one_sided.reason = str(stop)
+        for bracket in symmetric, one_sided:
+            bracket.reason = bracket.reason or str(stop)
     return symmetric, one_sided
 
 
-def _tell_apart(catalogue: Catalogue, record: Record, budget: Budget, progress: Progress | None) -> None:
-    """Splits the programs into blocks by witnesses of pairs, until each is alone."""
+def _tell_apart(catalogue: Catalogue, record: Record, budget: Budget, progress: Progress | None) -> bool:
+    """Splits the programs into blocks by witnesses of pairs, until no block can hold a new record."""
     random = np.random.default_rng(0)
+    _, heights = catalogue.behaviours.paths(catalogue.values)
     places, blocks = np.arange(len(catalogue.values)), np.zeros_like(catalogue.values)
     while True:
-        _, blocks, sizes = np.unique(blocks, return_inverse=True, return_counts=True)
-        order = random.permutation(np.flatnonzero(sizes[blocks] > 1))
-        order = order[blocks[order].argsort(kind="stable")]
+        order = np.lexsort([-heights[places], blocks])
         places, blocks = places[order], blocks[order]
+        is_tall = heights[places] + heights[places[blocks.searchsorted(blocks)]] >= record.lower
+        places, blocks = places[is_tall], blocks[is_tall]
+        has_company = blocks.searchsorted(blocks, side="right") - blocks.searchsorted(blocks) > 1
+        places, blocks = places[has_company], blocks[has_company]
         if not len(places):
-            return
+            return True
         if progress:
             progress("telling programs apart", len(catalogue.values) - len(places), len(catalogue.values))
-        firsts = np.flatnonzero(np.diff(blocks, prepend=-1))
+        firsts = np.unique(blocks, return_index=True)[1]
         words = []
         for first in random.permutation(firsts)[:_PAIRS_A_ROUND]:
             left, right = map(catalogue.formula, places[first : first + 2])
@@ -82,11 +82,11 @@ def _tell_apart(catalogue: Catalogue, record: Record, budget: Budget, progress: 
                 words.append(codes)
             else:
                 # One of two equivalent programs is enough.
-                blocks[first] = -1 - first
+                blocks[first] = blocks.min() - 1
                 if finding.word:
                     record.undecided.append((left, right))
         if record.undecided:
-            return
+            return False
         if words:
             blocks = _refined(catalogue, places, blocks, Tape.of(words))
 
@@ -103,31 +103,48 @@ def _refined(catalogue: Catalogue, places: Ints, blocks: Ints, tape: Tape) -> In
     return refined
 
 
-def _subtract_all(catalogue: Catalogue, record: Record, budget: Budget, progress: Progress | None) -> None:
-    """Settles every ordered pair: a known word is in its difference, or that is empty, or gives a new word."""
-    values, n_tokens = catalogue.values, len(record.tokens)
+def _subtract_all(catalogue: Catalogue, record: Record, budget: Budget, progress: Progress | None) -> bool:
+    """Settles the difference of every ordered pair of programs, unless they are too many."""
+    _, heights = catalogue.behaviours.paths(catalogue.values)
+    order = (-heights).argsort(kind="stable")
+    values, heights = catalogue.values[order], heights[order]
+    if len(values) * np.count_nonzero(values >= OPAQUE) > _PAIRS_A_SECOND * budget.seconds_left:
+        return False
     complements = catalogue.behaviours.apply(NOT, values, np.zeros_like(values))
-    # Most pairs have a word of their difference among the prefixes of a few words no longer than the record.
-    length = max(1, min(record.lower, 8))
-    samples = np.random.default_rng(0).integers(n_tokens, size=(64, length)).tolist()
-    short = list(dict.fromkeys(map(tuple, [[0] * length, [n_tokens - 1] * length, *samples])))[: 64 // length]
-    weights = np.uint64(1) << np.arange(len(short) * length, dtype=np.uint64)
-    marks = catalogue.behaviours.outputs(values, Tape.of(short)).astype(np.uint64) @ weights
+    marks = _marks(catalogue, record)[order]
     labels = Labels()
-    at_once = max(1, _PAIRS_AT_ONCE // max(1, len(values)))
-    for start in range(0, len(values), at_once):
+    start = 0
+    while start < len(values) and (tall := int((heights[start] + heights >= record.lower).sum())):
         if progress:
             progress("subtracting programs", start, len(values))
-        lefts, rights = np.nonzero(marks[start : start + at_once, None] & ~marks == 0)
-        lefts += start
+        rows = slice(start, start + max(1, min(start, _PAIRS_AT_ONCE // tall)))
+        is_tall = heights[rows, None] + heights[:tall] >= record.lower
+        lefts, rights = np.nonzero(is_tall & (marks[rows, None] & ~marks[:tall] == 0))
+        lefts, start = lefts + start, rows.stop
         behaviours = catalogue.behaviours.fork()
         differences = behaviours.apply(BOTH, values[lefts], complements[rights])
-        places = np.flatnonzero((differences != FALSE) & (lefts != rights))
-        while len(places := places[labels.fitting(behaviours, differences[places])]):
+        # Automata show their shortest words, so of those only the longest needs a witness.
+        lengths, _ = behaviours.paths(differences)
+        longest = np.flatnonzero(lengths == max(lengths.max(initial=0), record.lower + 1))
+        places = np.union1d(np.flatnonzero((differences >= OPAQUE) & (lefts != rights)), longest[:1])
+        places = places[labels.fitting(behaviours, differences[places])]
+        while len(places):
             middle = len(places) // 2
-            pair = catalogue.formula(lefts[places[middle]]), catalogue.formula(rights[places[middle]])
+            left, right = (catalogue.formula(order[side[places[middle]]]) for side in (lefts, rights))
             places = np.delete(places, middle)
-            if (codes := record.spelled(record.settle(*pair, budget, members=2).word)) is not None:
+            if (codes := record.spelled(record.settle(left, right, budget, members=2).word)) is not None:
                 labels.extend([at_every_prefix(codes, np.zeros(len(codes), bool))])
+                places = places[labels.fitting(behaviours, differences[places])]
             if record.undecided:
-                return
+                return False
+    return True
+
+
+def _marks(catalogue: Catalogue, record: Record) -> NDArray[np.uint64]:
+    """Each program's verdicts on a few words no longer than the record. Most differences have one."""
+    n_tokens, length = len(record.tokens), max(1, min(record.lower, 8))
+    samples = np.random.default_rng(0).integers(n_tokens, size=(64, length)).tolist()
+    words = list(dict.fromkeys(map(tuple, [[0] * length, [n_tokens - 1] * length, *samples])))[: 64 // length]
+    verdicts = catalogue.behaviours.outputs(catalogue.values, Tape.of(words))
+    bits = np.pad(verdicts.astype(bool), [(0, 0), (0, 64 - len(words) * length)])
+    return np.packbits(bits, axis=1).view(np.uint64).ravel()

@@ -8,17 +8,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from threading import Event
+from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
 
 from crasp.budget import Budget, OutOfBudget
-from crasp.learning.behaviours import Behaviours, Ints
+from crasp.learning.behaviours import Behaviours
 from crasp.learning.classes import ProgramClass
+from crasp.learning.groups import Group, Kind, Step
+from crasp.learning.kernel import Ints
 from crasp.learning.labels import Labels
-from crasp.learning.scopes import Group, Kind, Scope, Step
+from crasp.learning.scopes import Scope
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
+from crasp.logic.measures import within
 
 # Thresholds and depths are packed into fixed fields. No machine gets near this size over two tokens.
 MAX_ENUMERATED_SIZE = 30
@@ -30,7 +34,8 @@ Filter = Callable[[Behaviours, Ints], Ints]
 _FEWEST_TREES_A_JOB = 200_000
 _MOST_THREADS = 16
 _TREES_THAT_SHOW_GROWTH = 2_000
-_TREES_A_SECOND = 2_000_000
+_TREES_THAT_SHOW_SPEED = 3_000_000
+_TREES_A_SECOND = 1_500_000
 
 
 class Batch(NamedTuple):
@@ -68,6 +73,7 @@ class Enumeration:
         self.trees_built: Counter[int] = Counter()
         self._budget, self._progress = budget, progress
         self._abandoned = Event()
+        self._seconds_taken = 0.0
         self.behaviours = Behaviours(len(tokens), self._check)
         self._root = Scope(program_class, tokens, self.behaviours)
 
@@ -76,6 +82,7 @@ class Enumeration:
 
         `keep` runs on other threads. With `one_store` it does not, and all values are those of `behaviours`.
         """
+        started = monotonic()
         self._root.room = size
         jobs = self._jobs(size)
         threads = 1 if one_store else min(len(jobs), _cores())
@@ -96,18 +103,23 @@ class Enumeration:
                 yield from batches
                 if self._progress:
                     self._progress(f"programs of size {size}", done, len(jobs))
+        self._seconds_taken = monotonic() - started
 
     def can_finish(self, size: int) -> bool:
-        """After `size`: whether the larger sizes may fit in the budget, by an estimate that errs towards yes."""
-        trees = self.trees_built[size]
-        growth = (trees / max(1, self.trees_built[size - 2])) ** 0.5
+        """After `size`: whether the rest may fit in the budget, by an estimate that errs towards yes."""
+        trees, program_class = self.trees_built[size], self._root.program_class
         if trees < _TREES_THAT_SHOW_GROWTH:
             return True
-        if self._root.program_class.size != self.last_size:
+        if program_class.size != self.last_size:
             return False
-        return bool(
-            trees * growth ** (self.last_size - size) < _TREES_A_SECOND * _cores() * self._budget.seconds_left
+        growth = (trees / max(1, self.trees_built[size - 2])) ** 0.5
+        to_come: float = sum(trees * growth**more for more in range(1, self.last_size - size + 1))
+        speed = _cores() * (
+            _TREES_A_SECOND if within(program_class.fragment, "plus") else _TREES_A_SECOND / 3
         )
+        if trees >= _TREES_THAT_SHOW_SPEED:
+            speed = 1.5 * trees / self._seconds_taken
+        return to_come < speed * self._budget.seconds_left
 
     def _check(self, *, allocating: int = 0) -> None:
         if self._abandoned.is_set():
@@ -118,7 +130,7 @@ class Enumeration:
         """The work of one size. Listing it builds the smaller trees, which the jobs then only read."""
         root = self._root
         steps, lines = list(root.steps(Kind.FORMULA, size)), list(root.lines())
-        quota = max(_FEWEST_TREES_A_JOB, self.behaviours.used)
+        quota = max(_FEWEST_TREES_A_JOB, len(self.behaviours))
         leaves = root.given(Kind.FORMULA, size)
         tasks = [_Task(0, lambda _: leaves)]
         for step in steps:
@@ -202,7 +214,7 @@ class Catalogue:
             distinct, places = np.unique(values, return_index=True)
             is_new = np.array([value not in self._listed for value in distinct.tolist()], bool)
             self._listed.update(distinct[is_new].tolist())
-            return places[is_new]
+            return places.compress(is_new)
 
         parts, total = [self.values], len(self.values)
         for batch in self.enumeration.of_size(self.size + 1, unlisted, one_store=True):

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.errors import LimitError
 from crasp.learning.classes import ProgramClass
 from crasp.learning.enumeration import Progress
 from crasp.learning.record import Record
+from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import ago, count, period, previously, token
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import FALSE, MAX_DIGITS, RELATIONS, TRUE, Formula, Op, rewrite, walk
@@ -19,6 +20,7 @@ from crasp.translate.simplify import simplify
 _WIDEST_CONSTANT = int(MAX_DIGITS * 3.3)
 # A switch this early is within reach of breadth-first search, which also works on `full`.
 _MODEST_WIDTH = 8
+_SMALLEST_SWITCH = 5
 _MOST_LAYERS = 200
 _MOST_COUNTED_TOKENS = 4
 _FIRST_TRY_SECONDS = 0.03
@@ -34,8 +36,10 @@ def search_impostors(target: Formula, record: Record, budget: Budget, progress: 
     with suppress(OutOfBudget, LimitError):
         for constant in (FALSE, TRUE):
             record.compare(target, constant, budget)
-        smallest = min(without_conditionals(target), simplify(target, record.tokens), key=_size)
-        bases = [smallest, without_conditionals(target)]
+        written = without_conditionals(target)
+        smallest = min(written, simplify(target, record.tokens), key=_size)
+        # An impostor reads best as a change to the program as written, but a switch needs spare size.
+        bases = [smallest if _size(written) - _size(smallest) >= _SMALLEST_SWITCH else written, written]
         used = set()
         while bases := [base for base in bases if base not in used]:
             used.add(bases[0])
@@ -72,6 +76,11 @@ def late_switch(
     return counted
 
 
+def counted_tokens(tokens: Tokens) -> list[Formula]:
+    """The tokens that switches count. Most tokens of a large alphabet would serve alike."""
+    return [token(name) for name in tokens[:_MOST_COUNTED_TOKENS] if name is not None]
+
+
 def _limit(limit: int | None) -> int:
     return _WIDEST_CONSTANT if limit is None else limit
 
@@ -93,8 +102,7 @@ def _guesses(base: Formula, record: Record, budget: Budget) -> Iterator[Formula]
         return (program_class.size or 0) - (measure(guess).size or 0)
 
     parts = [node for node in walk(base) if isinstance(node, Formula)][::-1]
-    named = islice((token(name) for name in record.tokens if name is not None), _MOST_COUNTED_TOKENS)
-    plain = [TRUE, *named]
+    plain = [TRUE, *counted_tokens(record.tokens)]
     spare = spare_in(base)
 
     def switches(part: Formula) -> Iterator[Formula]:
@@ -115,11 +123,11 @@ def _guesses(base: Formula, record: Record, budget: Budget) -> Iterator[Formula]
                             yield guess
 
     changes = (replacing(part, change) for part in parts for change in _changes(part, spare, program_class))
-    # With size to spare, a switch on the whole program is nearly the best, and there may be time for little else.
+    # With size to spare a switch on the whole program is nearly the best, so it comes first.
     return chain(switches(base), changes, *map(switches, parts[1:]))
 
 
-def _negated(switch: Formula) -> Formula:
+def negated(switch: Formula) -> Formula:
     return (
         switch.args[0].compare("<=", switch.args[1])
         if switch.op is Op.COMPARE and switch.value == ">"
@@ -129,9 +137,9 @@ def _negated(switch: Formula) -> Formula:
 
 _SWITCHED = (
     lambda part, switch: part | switch,
-    lambda part, switch: part & _negated(switch),
+    lambda part, switch: part & negated(switch),
     lambda _, switch: switch,
-    lambda _, switch: _negated(switch),
+    lambda _, switch: negated(switch),
 )
 
 

@@ -1,7 +1,7 @@
 """The inner loops on minimal automata. They run as plain Python until the work repays loading Numba.
 
-A *node* is a state of a Mealy machine whose only cycles are self-loops: for each token, an output and the next
-node. All machines share one store in which no two nodes behave alike, as in a package of decision diagrams, so
+A *node* is a state of a Mealy machine whose only cycles are self-loops: for each token, an output and the
+next node. All machines share one store in which no two nodes behave alike, as with decision diagrams, so
 equal numbers prove equivalence. A formula outputs its truth, and a sum what each position adds to it.
 """
 
@@ -11,6 +11,9 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
 
 FALSE, TRUE = 0, 1
 SELF = -1
@@ -70,7 +73,7 @@ def combine(
             if op <= EITHER:
                 absorbing = FALSE if op == BOTH else TRUE
                 low, high = min(p, q), max(p, q)
-                if low == absorbing or low == high:
+                if low in (absorbing, high):
                     result = low
                 elif low <= TRUE:
                     result = high
@@ -121,7 +124,7 @@ def combine(
                         break
                     continue
 
-                # The row can equal a successor only if that is its newest one, with loops where it leads there.
+                # Of its successors the row can equal only the newest, if that loops where the row enters it.
                 result, digest = -1, 0
                 for place in range(0, width, 2):
                     result = max(result, stack[row + place + 1])
@@ -201,3 +204,34 @@ def count_mistakes(starts: Any, runs: Any, mistakes: Any, most: int, width: int,
                 unread -= taken
             if mistakes[row] > most:
                 break
+
+
+def number_keys(keys: Any, numbers: Any, used: int, known: Any, slots: Any) -> int:
+    """Finds each key's place in `known`, appending the new ones. Returns how many are now known."""
+    mask = len(slots) - 1
+    for index in range(len(keys)):
+        key = keys[index]
+        slot = ((key >> 31) * 668265263 + (key & 0x7FFFFFFF) * 1540483477) >> 9 & mask
+        while slots[slot] >= 0 and known[slots[slot]] != key:
+            slot = (slot + 1) & mask
+        if slots[slot] < 0:
+            slots[slot], known[used] = used, key
+            used += 1
+        numbers[index] = slots[slot]
+    return used
+
+
+def measure_paths(shortest: Any, heights: Any, width: int, nodes: Any) -> None:
+    """Each node's shortest accepted length (0 for none), and its height: the most moves to other nodes.
+
+    Both arrays start at 0. A node leads only to earlier ones.
+    """
+    for node in range(len(shortest)):
+        for place in range(node * width, (node + 1) * width, 2):
+            following, length = nodes[place + 1], nodes[place]
+            if following != SELF:
+                heights[node] = max(heights[node], heights[following] + 1)
+                if not length and shortest[following]:
+                    length = shortest[following] + 1
+            if length and not 0 < shortest[node] < length:
+                shortest[node] = length

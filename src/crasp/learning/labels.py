@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crasp.budget import Budget
-from crasp.learning.behaviours import OPAQUE, Behaviours, Ints, Tape
+from crasp.learning.behaviours import Behaviours, Tape
+from crasp.learning.kernel import Ints
+from crasp.learning.recipes import OPAQUE
 
 _TOKENS_AT_ONCE = 1 << 20
 _LONGEST_PART = 1 << 13

@@ -7,8 +7,8 @@ import numpy as np
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference
-from crasp.learning.behaviours import Ints
 from crasp.learning.classes import ProgramClass
+from crasp.learning.kernel import Ints
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import Formula
 from crasp.logic.program import Program

@@ -1,22 +1,21 @@
 """Building every formula of a class by size, one representative of each behaviour.
 
 A program is a few shared lines and a body, each a tree in which earlier lines are leaves of size 1. A `Scope`
-holds the trees of many *contexts* at once, a context being one choice of lines. docs/training-length.md proves
-that nothing is missed.
+holds the trees of many *contexts* at once, a context being one choice of lines. docs/training-length.md
+proves that nothing is missed.
 """
 
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Iterator
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from crasp.learning.behaviours import AGO, PERIOD, Behaviours, Ints
+from crasp.learning.behaviours import Behaviours
 from crasp.learning.classes import ProgramClass
+from crasp.learning.groups import COUNT, SAME, Group, Kind, Shape, Step, joined, leaf_group, matches, pairs
 from crasp.learning.kernel import (
     AT_LEAST,
     BELOW,
@@ -31,92 +30,19 @@ from crasp.learning.kernel import (
     PREVIOUSLY,
     TIMES,
     TRUE,
+    Ints,
 )
+from crasp.learning.recipes import AGO, PERIOD
 from crasp.logic import builder
 from crasp.logic.alphabet import Tokens
-from crasp.logic.formula import Formula, Term, as_formula
+from crasp.logic.formula import as_formula
 from crasp.logic.measures import bits, within
-
-# These two leave the behaviour as it is.
-COUNT, SAME = PERIOD + 1, PERIOD + 2
 
 _ROWS_A_PIECE = 1 << 18
 # A body smaller than `x && previously(x)` has no use for a shared line.
 _SMALLEST_SHARING_BODY = 4
 
 
-class Kind(Enum):
-    FORMULA = auto()
-    SUMMAND = auto()
-    SUM = auto()
-
-
-class Shape(NamedTuple):
-    """`uses` counts the uses of each line, up to the number that it is owed. Depth is 0 unless limited."""
-
-    kind: Kind
-    size: int
-    depth: int
-    uses: tuple[int, ...]
-
-
-class Step(NamedTuple):
-    """`op` on each row of `left`, with each row of `right` in the same context or with each constant."""
-
-    shape: Shape
-    op: int
-    left: "Group"
-    right: "Group | range"
-
-
-@dataclass(frozen=True, eq=False)
-class Group:
-    """Trees of one shape. Row i is `steps[sources[i]]` on row `lefts[i]` and on row or constant `rights[i]`.
-
-    Leaves have no steps, and `lefts` are then places in `leaves`.
-    """
-
-    shape: Shape
-    contexts: Ints
-    values: Ints
-    lefts: Ints
-    rights: Ints
-    sources: Ints
-    steps: tuple[Step, ...] = ()
-    leaves: tuple[Formula, ...] = ()
-
-    def spell(self, row: int) -> Any:
-        """The row's formula or term. Recursion goes no deeper than the enumerated size."""
-        if not self.steps:
-            return self.leaves[self.lefts[row]]
-        _, op, left, right = self.steps[self.sources[row]]
-        other = int(self.rights[row])
-        return _SPELLINGS[op](
-            left.spell(self.lefts[row]), right.spell(other) if isinstance(right, Group) else other
-        )
-
-
-def _threshold(total: Term, bound: int, including: str, excluding: str) -> Formula:
-    is_cheaper = bits(bound - 1) < bits(bound)
-    return total.compare(excluding, bound - 1) if is_cheaper else total.compare(including, bound)
-
-
-_SPELLINGS: dict[int, Callable[[Any, Any], Any]] = {
-    BOTH: operator.and_,
-    EITHER: operator.or_,
-    PLUS: operator.add,
-    MINUS: operator.sub,
-    TIMES: lambda formula, weight: weight * builder.count(formula),
-    AT_LEAST: lambda total, bound: _threshold(total, bound, ">=", ">"),
-    BELOW: lambda total, bound: _threshold(total, bound, "<", "<="),
-    EXACTLY: operator.eq,
-    AGO: builder.ago,
-    NOT: lambda formula, _: ~formula,
-    PREVIOUSLY: lambda formula, _: builder.previously(formula),
-    HISTORICALLY: lambda formula, _: builder.historically(formula),
-    COUNT: lambda formula, _: builder.count(formula),
-    SAME: lambda node, _: node,
-}
 _NO_CONSTANT = range(1, 2)
 
 
@@ -155,7 +81,7 @@ class Scope:
             named = [code for code, token in enumerate(self.tokens) if token is not None]
             leaves = [False, True, *(self.tokens[code] for code in named)]
             values = np.array([FALSE, TRUE, *self.behaviours.tokens[named]])
-            return [_leaves(size, values, list(map(as_formula, leaves)))]  # type: ignore[arg-type]
+            return [leaf_group(size, values, list(map(as_formula, leaves)))]  # type: ignore[arg-type]
         periods = [
             (modulus, remainder)
             for width in self._widths(size - 2, "extended")
@@ -167,10 +93,10 @@ class Scope:
             return []
         moduli, remainders = np.array(periods).T
         values = self.behaviours.apply(PERIOD, remainders, moduli)
-        return [_leaves(size, values, [builder.period(*period) for period in periods])]
+        return [leaf_group(size, values, [builder.period(*period) for period in periods])]
 
     def steps(self, kind: Kind, size: int) -> Iterator[Step]:
-        """Every way to build a tree of this size that uses the newest line and leaves room for what is owed."""
+        """Every way to a tree of this size that uses the newest line and leaves room for what is owed."""
         limit = self.program_class.depth
         for op, left, right in self._operands(kind, size):
             shapes = [left.shape, right.shape] if isinstance(right, Group) else [left.shape]
@@ -188,12 +114,12 @@ class Scope:
         apply = behaviours.compare_signed if is_signed else behaviours.apply
         contexts = left.contexts[rows]
         if isinstance(right, Group):
-            firsts, counts = _matches(contexts, right.contexts)
+            firsts, counts = matches(contexts, right.contexts)
         else:
             firsts, counts = np.full_like(contexts, right.start), np.full_like(contexts, len(right))
         at_once = max(1, _ROWS_A_PIECE // max(1, counts.max(initial=0)))
         for start in range(0, len(contexts), at_once):
-            lefts, rights = _pairs(firsts[start : start + at_once], counts[start : start + at_once])
+            lefts, rights = pairs(firsts[start : start + at_once], counts[start : start + at_once])
             lefts += start + (rows.start or 0)
             if left is right:
                 lefts, rights = lefts[lefts < rights], rights[lefts < rights]
@@ -227,7 +153,7 @@ class Scope:
                 for group in self.groups(kind, size):
                     shape = group.shape._replace(uses=(*map(min, group.shape.uses, inner.owed), 0))
                     if inner._fits(shape):
-                        give(group, shape, *_pairs(*_matches(lines.contexts[rows], group.contexts)))
+                        give(group, shape, *pairs(*matches(lines.contexts[rows], group.contexts)))
         return inner
 
     def _owed_after(self, line: Shape) -> tuple[int, ...]:
@@ -304,42 +230,10 @@ class Scope:
             rows = np.flatnonzero(is_first[start : start + len(piece.values)])
             start += len(piece.values)
             if len(rows):
-                columns = piece.contexts, piece.values, piece.lefts, piece.rights, piece.sources
-                part = Group(piece.shape, *(column[rows] for column in columns), piece.steps, piece.leaves)  # type: ignore[call-arg, arg-type]
-                (by_shape[piece.shape] if piece.steps else kept).append(part)
-        return kept + [_joined(parts) for parts in by_shape.values()]
-
-
-def _joined(parts: list[Group]) -> Group:
-    """Parts of one step each as one group, in order of context."""
-    columns = [
-        (part.contexts, part.values, part.lefts, part.rights, part.sources + source)
-        for source, part in enumerate(parts)
-    ]
-    table = np.concatenate(columns, axis=1)
-    contexts, values, lefts, rights, sources = table.take(table[0].argsort(kind="stable"), axis=1)
-    return Group(
-        parts[0].shape, contexts, values, lefts, rights, sources, tuple(part.steps[0] for part in parts)
-    )
-
-
-def _leaves(size: int, values: Ints, formulas: list[Formula]) -> Group:
-    shape, zeros = Shape(Kind.FORMULA, size, 0, ()), np.zeros_like(values)
-    return Group(shape, zeros, values, np.arange(len(values)), zeros, zeros, leaves=tuple(formulas))
+                (by_shape[piece.shape] if piece.steps else kept).append(piece.take(rows))
+        return kept + [joined(parts) for parts in by_shape.values()]
 
 
 def _of_width(width: int, *, least: int = 1) -> range:
     """The constants from `least` up that take exactly `width` bits."""
     return range(least if width == 1 else 1 << width - 1, 1 << width)
-
-
-def _matches(contexts: Ints, sorted_contexts: Ints) -> tuple[Ints, Ints]:
-    """Where each context starts among the sorted ones, and how often it is there."""
-    firsts = sorted_contexts.searchsorted(contexts)
-    return firsts, sorted_contexts.searchsorted(contexts, side="right") - firsts
-
-
-def _pairs(firsts: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """Each place i, paired with `counts[i]` numbers from `firsts[i]` up."""
-    places = np.arange(len(counts)).repeat(counts)
-    return places, np.arange(len(places)) + (firsts - counts.cumsum() + counts)[places]

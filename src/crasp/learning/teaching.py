@@ -3,8 +3,9 @@
 import numpy as np
 
 from crasp.errors import LimitError
-from crasp.learning.behaviours import Behaviours, Ints, Tape
+from crasp.learning.behaviours import Behaviours, Tape
 from crasp.learning.enumeration import Catalogue
+from crasp.learning.kernel import Ints
 from crasp.learning.labels import Labels
 from crasp.learning.record import MAX_SPELLED_WITNESS
 from crasp.learning.training_length import TrainingLength
@@ -58,5 +59,5 @@ def teaching_set(search: TrainingLength) -> list[tuple[Tokens, bool]]:
 
 def _surviving(behaviours: Behaviours, rivals: Ints, lesson: Lesson) -> Ints:
     codes, label = lesson
-    labels = Labels([(np.array(codes), np.array([(0, 0)] * (len(codes) - 1) + [(label, not label)]))])
+    labels = Labels([(np.array(codes), np.array([(0, 0)] * (len(codes) - 1) + [(label, 1 - label)]))])
     return rivals[labels.fitting(behaviours, rivals)]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from crasp.budget import Budget, OutOfBudget
-from crasp.learning.behaviours import Ints
 from crasp.learning.classes import ProgramClass
 from crasp.learning.enumeration import Batch, Enumeration, Progress
 from crasp.learning.impostors import search_impostors
+from crasp.learning.kernel import Ints
 from crasp.learning.labels import Labelled, Labels, at_every_prefix
 from crasp.learning.record import Record
 from crasp.learning.upper import NoFormula, upper_end
@@ -27,7 +27,7 @@ TOO_LARGE = "the class is too large to go through in the time limit"
 
 @dataclass
 class Bracket:
-    """`covered`: the size up to which every program was checked. `reason` says why that is not the class's."""
+    """Every program up to size `covered` was checked, and `reason` says why the larger ones were not."""
 
     record: Record
     upper: int | None = None
@@ -128,7 +128,7 @@ class TrainingLength:
         return self._random.choice(len(shares), size=length, p=shares)
 
     def _learn(self, codes: Ints) -> Labelled:
-        """Labels the word's prefixes. Any word up to the record's length is free, so it gets a random tail."""
+        """Labels the word's prefixes. Words up to the record's length are free, so it gets a random tail."""
         tail = min(self.record.lower - len(codes), 2 * len(codes))
         codes = np.concatenate([codes, self._random_word(max(0, tail))])
         labelled = at_every_prefix(codes, verdicts(self._machine, codes[None])[0])

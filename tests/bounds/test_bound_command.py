@@ -1,0 +1,84 @@
+"""`crasp bound` as scripts and people see it."""
+
+import json
+import tempfile
+
+import pytest
+
+import crasp
+
+from support import cli
+
+
+def test_json_has_the_bracket_the_impostor_and_the_witness():
+    outcome = cli("bound", "example:at_least_5", "--json")
+    answer = json.loads(outcome.stdout)
+    assert (outcome.exit_code, answer["lower"], answer["upper"], answer["exact"]) == (0, 6, 6, True)
+    assert answer["witness"] == {"length": 6, "runs": [[["a"], 6]]}
+    assert crasp.diff(answer["impostor"], "example:at_least_5").witness.length == 6
+
+
+def test_an_open_bracket_exits_with_0_and_says_why():
+    outcome = cli("bound", "example:dyck_4")
+    assert outcome.exit_code == 0
+    assert "training length: at least 10\n" in outcome.stdout
+    assert "undecidable" in outcome.stdout
+
+
+def test_a_time_out_still_gives_a_bracket():
+    outcome = cli("bound", "example:only_a", "--fragment", "plus", "--size", 14, "--timeout", 0.001, "--json")
+    answer = json.loads(outcome.stdout)
+    assert (outcome.exit_code, answer["exact"], answer["upper"]) == (0, False, 2 + 2**11)
+    assert "time limit" in answer["reason"]
+
+
+def test_a_witness_with_the_stand_in_suggests_an_alphabet():
+    assert "--alphabet" in cli("bound", 'historically("a")').stdout
+
+
+@pytest.mark.parametrize("name", ["words.csv", "words.jsonl"])
+@pytest.mark.parametrize("target", ["example:at_least_5", '#"a" >= 5'])
+def test_the_teaching_file_teaches_the_target(tmp_path, name, target):
+    path = tmp_path / name
+    assert cli("bound", target, "--teach", path).exit_code == 0
+    learned = json.loads(cli("learn", path, "--fragment", "plus", "--size", 6, "--json").stdout)
+    assert crasp.diff(learned["program"], target).verdict == "equivalent"
+
+
+def test_no_teaching_file_is_written_unless_every_rival_is_ruled_out(tmp_path):
+    outcome = cli("bound", "example:dyck_4", "--teach", tmp_path / "words.csv")
+    assert outcome.exit_code == 3
+    assert "was not written" in outcome.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_impostor_can_be_written_to_a_file(tmp_path):
+    cli("bound", "example:at_least_5", "-o", tmp_path / "impostor.cr")
+    assert crasp.diff(tmp_path / "impostor.cr", "example:at_least_5").witness.length == 6
+
+
+def test_a_models_impostor_is_a_model_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    model = tmp_path / "model.safetensors"
+    cli("compile", '#"a" >= 2', "--alphabet", "a,b", "--kind", "fixed", "-o", model)
+    answer = json.loads(cli("bound", model, "--json", "--timeout", 2).stdout)
+    assert 1 <= answer["lower"] <= answer["upper"]
+    assert crasp.diff(model, answer["impostor"]).witness.length == answer["lower"]
+    in_a_class = json.loads(cli("bound", model, "--json", "--fragment", "plus", "--size", 5).stdout)
+    assert in_a_class["lower"] == crasp.bound('#"a" >= 2', alphabet="ab").lower
+
+
+def test_a_class_has_both_complexities_and_their_pairs():
+    answer = json.loads(cli("bound", "--class", "--size", 6, "--json").stdout)
+    assert (answer["lower"], answer["exact"], answer["one_sided"]["lower"]) == (8, True, 16)
+    assert crasp.diff(*answer["pair"]).witness.length == 8
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [([], "give an INPUT"), (["--class"], "needs a size"), (["--class", "--teach", "x.csv"], "one target")],
+)
+def test_wrong_arguments_name_the_cause(arguments, cause):
+    outcome = cli("bound", *arguments)
+    assert outcome.exit_code == 2
+    assert cause in outcome.stderr
