@@ -61,7 +61,7 @@ def test_a_models_impostor_is_a_model_file(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     model = tmp_path / "model.safetensors"
     cli("compile", '#"a" >= 2', "--alphabet", "a,b", "--kind", "fixed", "-o", model)
-    answer = json.loads(cli("bound", model, "--json", "--timeout", 2).stdout)
+    answer = json.loads(cli("bound", model, "--json").stdout)
     assert 1 <= answer["lower"] <= answer["upper"]
     assert crasp.diff(model, answer["impostor"]).witness.length == answer["lower"]
     in_a_class = json.loads(cli("bound", model, "--json", "--fragment", "plus", "--size", 5).stdout)

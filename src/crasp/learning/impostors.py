@@ -34,8 +34,7 @@ def search_impostors(target: Formula, record: Record, budget: Budget, progress: 
     tried = {target}
     postponed: list[Formula] = []
     with suppress(OutOfBudget, LimitError):
-        for constant in (FALSE, TRUE):
-            record.compare(target, constant, budget)
+        budget.check()
         written = without_conditionals(target)
         smallest = min(written, simplify(target, record.tokens), key=_size)
         # An impostor reads best as a change to the program as written, but a switch needs spare size.

@@ -11,6 +11,7 @@ from crasp.learning.classes import ProgramClass
 from crasp.learning.kernel import Ints
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import Formula
+from crasp.logic.measures import measure, within
 from crasp.logic.program import Program
 from crasp.logic.words import Word
 
@@ -59,7 +60,10 @@ class Record:
 
     def settle(self, left: Formula, right: Formula, budget: Budget, *, members: int = 1) -> Finding:
         """`compare` for a pair that the upper end must account for."""
-        is_decidable = self.program_class.fragment in ("tl", "plus") and members == 2
+        sides = measure(left), measure(right)
+        is_decidable = all(within(side.fragment, "plus") for side in sides) or all(
+            side.depth <= 1 for side in sides
+        )
         # A pair that may never be decided gets a share, and once the answer is inexact anyway a small one.
         share = 1 if is_decidable else 1 / 500 if self.undecided else 1 / 10
         finding = self.compare(left, right, budget.share(budget.timeout * share), members=members)

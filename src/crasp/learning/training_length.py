@@ -7,19 +7,20 @@ import numpy as np
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Batch, Enumeration, Progress
+from crasp.learning.enumeration import MAX_ENUMERATED_SIZE, Batch, Enumeration, Progress
 from crasp.learning.impostors import search_impostors
 from crasp.learning.kernel import Ints
 from crasp.learning.labels import Labelled, Labels, at_every_prefix
 from crasp.learning.record import Record
 from crasp.learning.upper import NoFormula, upper_end
 from crasp.logic.alphabet import Tokens
+from crasp.logic.formula import as_formula
 from crasp.logic.program import Program
 from crasp.machine.evaluate import verdicts
 from crasp.machine.lowering import lower
 
-_GUESSING_SECONDS = 2.0
-_GUESSING_SHARE = 1 / 30
+_MOMENT_SECONDS = 2.0
+_MOMENT_SHARE = 1 / 30
 # Random words rule out most programs for less than a witness costs.
 _OPENING_LENGTHS = (2, 3, 3, 5, 5, 10, 100, 100, 1000, 1000)
 TOO_LARGE = "the class is too large to go through in the time limit"
@@ -80,23 +81,26 @@ class TrainingLength:
         self._random = np.random.default_rng(0)
 
     def guess(self) -> None:
-        budget = self.budget
-        seconds = min(budget.seconds_left / 2, max(_GUESSING_SECONDS, budget.timeout * _GUESSING_SHARE))
-        search_impostors(self.target.output, self.record, budget.share(seconds), self.progress)
+        # One of the constants is wrong on the first token, so even a huge target gets an impostor.
+        first_verdict = bool(verdicts(self._machine, np.zeros((1, 1), np.int64))[0, 0])
+        self.record.compare(self.target.output, as_formula(not first_verdict), self.budget)
+        search_impostors(self.target.output, self.record, self._a_moment(), self.progress)
 
     def enumerate(self) -> None:
         """Checks every program, smallest first, for as long as there is hope of finishing."""
         bracket, record = self.bracket, self.record
+        is_hopeless = (record.program_class.size or 0) > MAX_ENUMERATED_SIZE
+        budget = self._a_moment() if is_hopeless else self.budget
         for length in _OPENING_LENGTHS if record.witness else ():
             self._learn(self._random_word(min(length, record.lower)))
-        if (codes := record.spelled(record.witness)) is not None:
+        if (codes := record.spelled(record.witness)) is not None and not is_hopeless:
             self._learn(codes)
         try:
-            enumeration = Enumeration(record.program_class, record.tokens, self.budget, self.progress)
+            enumeration = Enumeration(record.program_class, record.tokens, budget, self.progress)
             for size in range(1, enumeration.last_size + 1):
                 with closing(enumeration.of_size(size, self._labels.fitting)) as batches:
                     for batch in batches:
-                        self._settle(batch)
+                        self._settle(batch, budget)
                 bracket.cover(size)
                 if record.undecided or size == record.program_class.size:
                     return
@@ -104,9 +108,14 @@ class TrainingLength:
                     break
             bracket.reason = TOO_LARGE
         except OutOfBudget as stop:
-            bracket.reason = str(stop)
+            bracket.reason = TOO_LARGE if is_hopeless else str(stop)
 
-    def _settle(self, batch: Batch) -> None:
+    def _a_moment(self) -> Budget:
+        """The share of work that cannot close the bracket, and so must not keep the user waiting."""
+        seconds = max(_MOMENT_SECONDS, self.budget.timeout * _MOMENT_SHARE)
+        return self.budget.share(min(seconds, self.budget.seconds_left / 2))
+
+    def _settle(self, batch: Batch, budget: Budget) -> None:
         """Compares the target with each program that no witness so far rules out.
 
         A program that errs on a prefix of a witness disagrees no later than the one that gave that witness.
@@ -116,7 +125,7 @@ class TrainingLength:
         while len(places):
             # Neighbours differ by one in a constant, so the middle one rules out half of them.
             middle = len(places) // 2
-            finding = self.record.settle(self.target.output, batch.formula(places[middle]), self.budget)
+            finding = self.record.settle(self.target.output, batch.formula(places[middle]), budget)
             places = np.delete(places, middle)
             if (codes := self.record.spelled(finding.word)) is not None:
                 places = places[Labels([self._learn(codes)]).fitting(batch.behaviours, values[places])]
