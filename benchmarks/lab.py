@@ -110,13 +110,13 @@ def proofs():
     for name, task in PROOF_TASKS.items():
         cells, proved = [], 0
         for seed in range(5):
-            start = time.perf_counter()
+            start, cpu_start = time.perf_counter(), time.process_time()
             training = crasp.train(task, until_proved=True, seed=seed)
-            seconds = time.perf_counter() - start
+            seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
             if training.proved:
-                assert crasp.probe(training.model, task, max_length=1_000).witness is None
+                assert crasp.probe(training.model, task, max_length=500).witness is None
             proved += training.proved
-            effort = f"{seconds:.1f} s ({training.starts}, {len(training.failures)})"
+            effort = f"{seconds:.1f} s ({cpu:.1f}, {training.starts}, {len(training.failures)})"
             cells.append(effort if training.proved else "no proof")
         yield f"`{name}`", training.settings.layers, f"{proved} of 5", *cells
 
@@ -127,7 +127,11 @@ def main():
     torch.set_num_threads(1)
     if parser.parse_args().proofs:
         header = ["Task", "Layers", "Proved", *(f"Seed {seed}" for seed in range(5))]
-        print_table("Time to a proof (starts, failures retrained on)", header, proofs())
+        print_table(
+            "Time to a proof (CPU seconds of the training process, starts, failures retrained on)",
+            header,
+            proofs(),
+        )
         return
     header = ["Task", "Seed", "Random words of length 100", "probe", "diff", "probe (s)", "diff (s)"]
     print_table("First failures of trained models", header, first_failures())

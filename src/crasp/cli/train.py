@@ -28,7 +28,7 @@ settings_options = stacked(
     _setting("width", int, "Coordinates of the residual stream."),
     _setting("hidden", int, "Units in a ReLU stage."),
     _setting("value_width", int, "Coordinates that each head writes."),
-    _setting("bits", int, "Bits in a number of the model file."),
+    _setting("bits", int, "Bits in a number of the model file; the default follows --fraction."),
     _setting("fraction", int, "How many of them follow the point."),
     _setting("words", int, "Training words to draw."),
     _setting("steps", int, "Steps of Adam."),

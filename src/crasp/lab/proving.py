@@ -11,9 +11,11 @@ from crasp.decide.questions import find_difference
 from crasp.errors import InputError
 from crasp.lab.examples import Examples
 from crasp.lab.network import REAL, Rounded
+from crasp.lab.probing import Prober
 from crasp.lab.results import Failure, Training
 from crasp.lab.rounding import rounded_model
 from crasp.lab.settings import Settings
+from crasp.lab.subjects import of_language
 from crasp.lab.task import Task
 from crasp.lab.training import Run, training_words
 from crasp.logic.words import Word
@@ -23,8 +25,9 @@ _FRUITLESS_ROUNDS = 4
 _ROUNDS_PER_START = 20
 _STEPS_PER_ROUND = 60
 _ROUNDED_RATE = 0.3
-_QUICK_CHECK_SECONDS = 2.0
-_FIRST_CHECK_SECONDS = 6.0
+_QUICK_CHECK_SECONDS = 0.5
+_FIRST_CHECK_SECONDS = 4.0
+_PROBED_LENGTH = 128
 _STRETCHES = (4, 64)
 _MOST_VARIED_RUNS = 6
 # Counts stay exact in a double; whole words pay for attention between all their positions.
@@ -42,7 +45,7 @@ def train_until_proved(task: Task, given: dict[str, Any], **options: Any) -> Tra
                 "no one-layer model is right on this task: it sees only token counts and the last token, "
                 "and the task depends on their order. Use --layers 2 or more"
             )
-        settings = replace(settings, layers=2)
+        settings = Settings.of(given | {"layers": 2}, until_proved=True)
     shapes = [settings]
     if given.get("heads") is None and 2 * (settings.value_width or 0) <= settings.width:
         shapes.append(replace(settings, heads=2))
@@ -99,13 +102,15 @@ class _Prover:
     def _check(self) -> Finding:
         run, trainer = self.run, self.state.trainer
         model = rounded_model(trainer.network, run.task.tokens, trainer.settings)
-        # A failure is worth training on before it is proved shortest, so only a proof gets the longer time.
-        for seconds in (_QUICK_CHECK_SECONDS, self.check_seconds):
-            finding = find_difference(model, run.task.language, run.task.tokens, run.budget.share(seconds))
-            if finding.is_empty or finding.word is not None:
-                break
-        else:
-            self.check_seconds *= 1.25
+        task = run.task
+        finding = find_difference(model, task.language, task.tokens, run.budget.share(_QUICK_CHECK_SECONDS))
+        if finding.word is None and not finding.is_empty:
+            # Past the reach of a quick search, guessing finds a failure far sooner than a proof gives up.
+            prober = Prober(of_language(Task(model, task.tokens)), task, run.budget.share(self.check_seconds))
+            finding.word = prober.run(_PROBED_LENGTH).witness
+        if finding.word is None and not finding.is_empty:
+            finding = find_difference(model, task.language, task.tokens, run.budget.share(self.check_seconds))
+            self.check_seconds *= 1 if finding.is_empty or finding.word else 1.1
         if finding.is_empty or finding.none_up_to >= self.best[0].none_up_to:
             self.best = finding, deepcopy(trainer.network), trainer.settings
         return finding

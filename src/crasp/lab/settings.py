@@ -15,7 +15,9 @@ MAX_LAYERS = 64
 MAX_TRAINED_BITS = 24
 
 # A coarse grid floors attention to zero sooner, and narrow values leave few activations to reason about.
-FOR_PROOFS = {"bits": 10, "fraction": 4, "value_width": 1, "steps": 200, "batch": 32, "learning_rate": 0.015}
+FOR_PROOFS = {"fraction": 4, "value_width": 1, "steps": 200, "batch": 32, "learning_rate": 0.015}
+# A later layer counts each distinct activation of the one before, so those must be fewer still.
+_FRACTION_FOR_DEEP_PROOFS = 2
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,12 @@ class Settings:
             raise InputError(f"there is no setting {unknown[0]!r}: the settings are {', '.join(names)}")
         given = {name: value for name, value in options.items() if value is not None}
         defaults: dict[str, Any] = dict(FOR_PROOFS) if until_proved else {}
-        if isinstance(given.get("fraction"), int):
-            defaults["bits"] = min(MAX_TRAINED_BITS, given["fraction"] + (6 if until_proved else 12))
-        return cls(**defaults | given)
+        if until_proved and given.get("layers", 1) != 1:
+            defaults["fraction"] = _FRACTION_FOR_DEEP_PROOFS
+        chosen = defaults | given
+        if isinstance(fraction := chosen.get("fraction"), int):
+            chosen.setdefault("bits", min(MAX_TRAINED_BITS, fraction + (6 if until_proved else 12)))
+        return cls(**chosen)
 
     def __post_init__(self) -> None:
         least = dict.fromkeys(("length", "layers", "heads", "width", "hidden", "words", "steps", "batch"), 1)
