@@ -25,8 +25,8 @@ RANDOM_TIMEOUT = 10
 
 
 def timed(**options):
-    start = time.perf_counter()
-    return crasp.learn(**options), time.perf_counter() - start
+    start = time.process_time()
+    return crasp.learn(**options), time.process_time() - start
 
 
 def is_exact(learned, source):
@@ -94,13 +94,13 @@ def commands(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--long", action="store_true", help="5 seeds, and 100 random targets")
-    seeds, targets = (5, 100) if parser.parse_args().long else (1, 8)
-    header = "language", "proved equivalent", "size", "seconds", "slowest seed"
+    parser.add_argument("--long", action="store_true", help="3 seeds, and 60 random targets")
+    seeds, targets = (3, 60) if parser.parse_args().long else (1, 8)
+    header = "language", "proved equivalent", "size", "CPU seconds", "slowest seed"
     print_table("From queries", header, from_queries(seeds))
-    header = "language", "wrong labels", "learned exactly", "median seconds", "slowest"
+    header = "language", "wrong labels", "learned exactly", "median CPU seconds", "slowest"
     print_table("From 1,000 words", header, from_data(seeds))
-    header = "from", "equivalent", "and no larger", "median size ratio", "median seconds", "within 2 s"
+    header = "from", "equivalent", "and no larger", "median size ratio", "median CPU seconds", "within 2 s"
     print_table(f"{targets} random targets", header, on_random_targets(targets))
     with tempfile.TemporaryDirectory() as folder:
         print_table("The command", ("input", "exit status", "seconds", "peak MB"), commands(Path(folder)))

@@ -2,14 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.errors import LimitError, UnsupportedError
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Progress
+from crasp.learning.enumeration import MAX_ENUMERATED_SIZE, Progress
 from crasp.learning.learner.exceptions import with_exceptions
 from crasp.learning.learner.proof import smallest_confirmed
 from crasp.learning.learner.queries import Oracle, QueryTeacher
@@ -81,8 +80,11 @@ def from_queries(oracle: Oracle, tokens: Tokens, settings: Settings, start: Form
 
 
 def from_program(language: Language, tokens: Tokens, settings: Settings) -> Outcome:
-    start = language.output if isinstance(language, Program) else None
-    if not isinstance(language, Program):
+    start = None
+    if isinstance(language, Program):
+        # With too many conditionals to expand, a program has no size to improve on.
+        start = None if language.measures.size is None else language.output
+    else:
         with suppress(UnsupportedError, LimitError, OutOfBudget):
             start = language.as_program(tokens, settings.budget.share(settings.budget.timeout / 2)).output
     return from_queries(Oracle.of(language, tokens), tokens, settings, start)
@@ -105,7 +107,7 @@ def _run(search: Search, settings: Settings, *, persist: bool, start: Formula | 
 def _conclude(search: Search, settings: Settings, reason: str) -> Outcome:
     program_class, budget = settings.program_class, settings.budget
     best = search.best if search.best is not None and search.best in program_class else None
-    size: Any = program_class.size if best is None else min(search.size - 1, 1 << 20)
+    size = program_class.size if best is None else int(min(size_of(best) - 1, MAX_ENUMERATED_SIZE))
     if not (settings.prove or (best is None and size is not None)):
         size = size if size is not None and size <= _PROVABLE_SIZE else _ALWAYS_COVERED
         budget = budget.share(_PROOF_SECONDS)
