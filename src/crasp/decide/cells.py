@@ -92,17 +92,20 @@ class Grid:
         return box
 
     def steps_to_leave(self, cell: Cell, state: int, move: int) -> int:
-        """How often `move` must be repeated to leave the cell, or 0 if it never does."""
+        """How often `move` must be repeated to leave the cell, or 0 if it never does.
+
+        The end of a field's range stops the line too, or the jump would spill into the next field.
+        """
         packing = self._packing
-        fewest = 0
+        fewest, meets_a_cut = 0, False
         for variable in packing.differing(state, state + move):
             value = packing.value(variable, state)
             step = packing.value(variable, state + move) - value
             end = packing.value(variable, cell.high if step > 0 else cell.low)
-            if abs(end) != packing.reach[variable]:
-                steps = (end - value) // step + 1
-                fewest = min(fewest, steps) or steps
-        return fewest
+            meets_a_cut |= abs(end) != packing.reach[variable]
+            steps = (end - value) // step + 1
+            fewest = min(fewest, steps) or steps
+        return fewest if meets_a_cut else 0
 
     def _side(self, variable: int, value: int) -> tuple[int, int]:
         """The ends of the cell's side that holds `value`."""

@@ -77,8 +77,6 @@ def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, 
             )
 
         sums = {index: "0" for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)}
-        codes = range(len(machine.tokens))
-        letters = [["true" if code == chosen else "false" for code in codes] for chosen in codes]
         powers: list[Power] = []
         shape, lengths = [], []
         present = "true"
@@ -86,14 +84,14 @@ def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, 
             yield False
             counts = [encoder.natural() for _ in machine.tokens]
             encoder.require(present, when=f"(> {total(counts)} 0)")
-            rested = _after_stretch(encoder, machine, inner, sums, counts)
+            rested = _after_stretch(encoder, machine, inner, sums, counts, budget)
             encoder.require(unchanged(sums, rested))
             token = encoder.one_of(len(machine.tokens), when=present)
             lengths += counts
             sums = _after_token(encoder, machine, token, total(lengths), rested, present)
             powers += [
-                *(([letter], count) for letter, count in zip(letters, counts, strict=True)),
-                ([token], "1"),
+                *(([(letter, "true")], count) for letter, count in zip(machine.tokens, counts, strict=True)),
+                (list(zip(machine.tokens, token, strict=True)), "1"),
             ]
             shape += [*token, *(encoder.define("Bool", flag) for flag in flags(sums))] if left else []
             lengths.append(only_if(present, "1"))
@@ -104,18 +102,17 @@ def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, 
             present = goes_on
 
         length = encoder.define("Int", total(lengths))
-        yield from Shortening(solver, machine.tokens, powers, length, shape, finding, METHOD).run(
-            covered=None
-        )
+        yield from Shortening(solver, powers, length, shape, finding, METHOD).run(covered=None)
 
 
 def _after_stretch(
-    encoder: Encoder, machine: Machine, inner: set[int], before: Terms, counts: list[str]
+    encoder: Encoder, machine: Machine, inner: set[int], before: Terms, counts: list[str], budget: Budget
 ) -> Terms:
     """The sums after so many of each token, while every inner comparison keeps its value."""
     by_token: list[Terms] = [{} for _ in counts]
     sums = {}
     for index, gate in enumerate(machine.gates):
+        budget.check()
         if isinstance(gate, Sum):
             added = (
                 times(weight, only_if(_holds(literal, terms), count))

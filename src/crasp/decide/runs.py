@@ -83,18 +83,16 @@ def _try_shape(
             encoder.require(f"(> {blocks[-1][1]} 0)", when=present[0])
         block = [encoder.one_of(len(tokens), when=flag) for flag in present]
         values = _after_power(encoder, system, cuts, values, block, repeats)
-        blocks.append((block, repeats))
+        blocks.append(([pair for flags in block for pair in zip(tokens, flags, strict=True)], repeats))
         lengths += [only_if(flag, repeats) for flag in present]
     last = encoder.one_of(len(tokens))
     state = StateTerms(encoder, system, values)
     encoder.require(
         disjunction(conjunction([x, state.truth(v)]) for x, v in zip(last, system.verdicts, strict=True))
     )
-    blocks.append(([last], "1"))
-    shape = [flag for block, _ in blocks for flags in block for flag in flags]
-    shortening = Shortening(
-        solver, tokens, blocks, encoder.define("Int", total(lengths)), shape, finding, METHOD
-    )
+    blocks.append((list(zip(tokens, last, strict=True)), "1"))
+    shape = [flag for block, _ in blocks for _, flag in block]
+    shortening = Shortening(solver, blocks, encoder.define("Int", total(lengths)), shape, finding, METHOD)
     yield from shortening.run(covered=powers * width + 1)
 
 

@@ -5,11 +5,11 @@ from itertools import chain
 
 from crasp.decide.finding import Finding
 from crasp.decide.solver import Solver, Waiting
-from crasp.logic.alphabet import Tokens
+from crasp.logic.alphabet import Token
 from crasp.logic.words import Word
 
-# For each place in a block a Boolean for each token, and the block's repeats: names or constants.
-Power = tuple[list[list[str]], str]
+# A block and its repeats. The block holds the tokens whose Booleans are true. Terms are names or constants.
+Power = tuple[list[tuple[Token, str]], str]
 
 
 @dataclass
@@ -17,7 +17,6 @@ class Shortening:
     """`shape` names the Booleans that make the problem hard: with them fixed, only the exponents are left."""
 
     solver: Solver
-    tokens: Tokens
     powers: list[Power]
     length: str
     shape: list[str]
@@ -58,14 +57,12 @@ class Shortening:
         self.solver.add(f"(push)(assert (and true {' '.join(conditions)}))")
         model = None
         if (yield from self.solver.check()):
-            names = (name for block, repeats in self.powers for name in chain([repeats], *block))
-            model = yield from self.solver.values([*dict.fromkeys(chain(names, self.shape))])
+            flags = (flag for block, _ in self.powers for _, flag in block)
+            names = chain((repeats for _, repeats in self.powers), flags, self.shape)
+            model = yield from self.solver.values([*dict.fromkeys(names)])
             runs = (
-                (
-                    tuple(t for flags in block for t, x in zip(self.tokens, flags, strict=True) if model[x]),
-                    model[n],
-                )
-                for block, n in self.powers
+                (tuple(token for token, flag in block if model[flag]), model[repeats])
+                for block, repeats in self.powers
             )
             self.finding.found(Word.from_runs(runs), self.method)
         self.solver.add("(pop)")

@@ -21,6 +21,9 @@ Waiting = Generator[bool, None, T]
 _END = b"end-of-reply"
 _MOST_IDLE = 3
 _CHUNK = 1 << 16
+# Z3 reads its memory limit as a 32-bit number, and Python converts no more than 4,300 digits.
+_MOST_MEGABYTES = 1 << 30
+_MOST_DIGITS = 4000
 
 # Z3's two arithmetic solvers. The older is several times faster where the Boolean structure is the hard
 # part, and the newer, with its cuts, where large coefficients are.
@@ -135,6 +138,8 @@ class Solver:
         """The model's values of Booleans and natural numbers."""
         reply = yield from self._ask(f"(get-value ({' '.join(names)}))")
         pairs = re.findall(r"\((\w+)\s+(\w+)\)", reply)
+        if any(len(value) > _MOST_DIGITS for _, value in pairs):
+            raise OutOfBudget(f"the solver found a length of more than {_MOST_DIGITS:,} digits")
         return {name: int({"true": "1", "false": "0"}.get(value, value)) for name, value in pairs}
 
 
@@ -147,7 +152,7 @@ def open_solver(budget: Budget, arithmetic: int = OLDER) -> Iterator[Solver]:
         process = _Process(arithmetic)
     solver = Solver(process, budget)
     # The search and a few solvers share the memory limit.
-    solver.add(f"(set-option :memory_max_size {max(100, budget.memory // 4)})")
+    solver.add(f"(set-option :memory_max_size {min(max(100, budget.memory // 4), _MOST_MEGABYTES)})")
     try:
         yield solver
     finally:

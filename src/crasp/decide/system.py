@@ -107,7 +107,8 @@ class System:
                 for index, child in enumerate(diagram.children):
                     if isinstance(child, Test) or child == truth:
                         low, high = interval_at(diagram.cuts, index)
-                        known = implied.get((diagram.variable, low > 0), {})
+                        # An interval that holds both 0 and 1 says nothing about a wire.
+                        known = implied.get((diagram.variable, low > 0), {}) if low > 0 or high < 1 else {}
                         own = (
                             {diagram.variable: high} if high != inf and diagram.variable in never_fall else {}
                         )

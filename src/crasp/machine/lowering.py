@@ -7,7 +7,7 @@ from functools import partial
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.desugar import split_cases
-from crasp.logic.formula import Formula, Node, Op, Term, walk
+from crasp.logic.formula import Formula, Node, Op, Term, checked_constant, walk
 from crasp.logic.linear import Linear, difference, linear_form
 from crasp.logic.program import Program
 from crasp.machine.circuit import Circuit
@@ -94,6 +94,7 @@ class Lowering(Circuit):
         pending: list[tuple[int, int, Term]] = [(w, ALWAYS, atom) for atom, w in form.weights.items()]
         while pending:
             weight, guard, atom = pending.pop()
+            checked_constant(weight)
             self._guarded_summands += 1
             if self._guarded_summands > MAX_GUARDED_SUMMANDS:
                 raise LimitError(f"nested conditionals pass the limit of {MAX_GUARDED_SUMMANDS:,} summands")

@@ -1,0 +1,54 @@
+"""Inputs that small random programs never reach: huge constants, wide states and large alphabets."""
+
+import pytest
+
+import crasp
+from crasp.budget import Budget
+from crasp.decide.questions import find_witness
+from crasp.errors import LimitError
+
+# Too many conditionals to split into cases. They all vanish unless the token is c.
+CONDITIONALS = " + ".join(f'({2**i} if "c" && #"b" >= {i} else 0)' for i in range(1, 12))
+
+
+@pytest.mark.parametrize(
+    "comparison",
+    [
+        '(1 if #"a" >= 5 else 0) + {} >= 0',
+        '(1 if #"a" < 5 else 0) + {} < 2',
+        '(1 if #"a" >= 5 else 0) + {} < 2',
+    ],
+)
+def test_comparison_that_holds_either_way_bounds_nothing_in_its_condition(comparison):
+    answer = crasp.witness(comparison.format(CONDITIONALS) + ' && !"c" && #"a" >= 7')
+    assert (str(answer.witness), answer.shortest) == ("a a a a a a a", True)
+
+
+@pytest.mark.parametrize("tail", ['#"b" - #"c" >= 5', '#"b" - #"c" <= 5 && "b"', '#"c" - #"b" <= 5'])
+def test_jump_along_a_line_stays_inside_the_packed_fields(tail):
+    k = 10**13
+    blocks = f'("a" -> #"b" + #"c" == 0) && ("b" -> #"a" == {k}) && ("c" -> {k} * #"a" <= #"b")'
+    program = crasp.parse(f'historically({blocks}) && #"a" == {k} && {k} * #"a" == #"b" && {tail}')
+    finding = find_witness(program, ("a", "b", "c"), Budget(30), methods=["search"])
+    assert (finding.word, finding.is_empty) == (None, False) and "outgrew" in finding.reason
+
+
+def test_length_with_too_many_digits_is_unknown():
+    links = (f'#"{y}" == {10**999} * #"{x}"' for x, y in zip("abcde", "bcdef", strict=True))
+    program = crasp.parse(" && ".join(['#"a" >= 1', *links]))
+    finding = find_witness(program, tuple("abcdef"), Budget(30), methods=["phases"])
+    assert not finding.proved and "digits" in finding.reason
+
+
+def test_nested_conditionals_keep_to_the_limit_on_digits():
+    term = '#"a"'
+    for _ in range(6):
+        term = f'({10**999} * {term} if "b" else 0)'
+    with pytest.raises(LimitError, match="digits"):
+        crasp.witness(f"{term} + {CONDITIONALS} == 7")
+
+
+def test_limits_may_be_out_of_all_reach():
+    program = crasp.parse('#"a" == 1000000 && #"b" == 999999')
+    finding = find_witness(program, ("a", "b"), Budget(float("inf"), 10**12), methods=["phases"])
+    assert finding.proved and finding.word.length == 1999999
