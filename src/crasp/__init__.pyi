@@ -67,5 +67,6 @@ from .logic.program import Program as Program
 from .logic.words import Word as Word
 from .syntax.programs import parse as parse
 from .transformer.model import Transformer as Transformer
+from .transformer.numbers import FixedPoint as FixedPoint
 from .translate.chen import ChenMember as ChenMember
 from .translate.chen import dyck as dyck
