@@ -163,6 +163,11 @@ def test_a_plus_program_with_too_many_states_is_its_own_definition():
     assert crasp.define(program).program == program
 
 
+def test_a_program_that_is_its_own_definition_declares_the_chosen_alphabet():
+    answer = crasp.define('alphabet "a"; #"a" >= 1000000000', alphabet="ab", timeout=1e-9)
+    assert answer.program.alphabet == ("a", "b")
+
+
 def test_the_program_is_written_to_a_file(tmp_path):
     assert cli("define", "re:(ab)*c", "-o", tmp_path / "p.cr").exit_code == 0
     assert cli("diff", tmp_path / "p.cr", "re:c|a(ba)*bc").exit_code == 0

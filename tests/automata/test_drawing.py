@@ -33,10 +33,16 @@ def test_tokens_stay_text_in_a_picture():
 
 
 @needs_dot
-def test_a_picture_has_a_limit():
-    result = cli("convert", "re:a{2000}", "--to", "svg")
-    assert result.exit_code == 2
-    assert "use --to dot" in result.stderr
+def test_a_control_character_leaves_a_picture_well_formed():
+    svg = cli("convert", "re:a\x01", "--to", "svg").stdout
+    assert r'"a\u0001"' in ElementTree.fromstring(svg).itertext()
+
+
+def test_unmentioned_tokens_act_alike_in_a_table():
+    options = "--to", "dfa", "--alphabet", "x,b,y,a,z"
+    table = cli("convert", '"b" && previously("a")', *options).stdout
+    assert table == cli("convert", "re:.*a.*b", *options).stdout
+    assert len(table.splitlines()) == 4
 
 
 def test_missing_graphviz(monkeypatch, tmp_path):

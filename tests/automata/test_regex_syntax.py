@@ -44,6 +44,7 @@ def test_patterns_match_what_python_matches():
         ("^a b*$", "ab*"),
         ("(a∪ε)Σ^*", "a?.*"),
         ("a∅|b", "b"),
+        ("(aa)∗b⁺(c∣ϵ)∑⋆", "(aa)*b+c?.*"),
         ("“a”‘b’", "ab"),
         ("\"a\"'b'+", "ab+"),
         ("a{ 2, 3 }", "aaa?"),
@@ -94,6 +95,9 @@ def test_plus_as_union_shows_its_reading():
         ('a"b', 2, "never closed"),
         (r"(a)\1", 4, "not supported"),
         ("(?=a)", 2, "nothing for"),
+        ("(a·b)*", 3, "side by side"),
+        ("(a²)*", 3, "a power is written"),
+        ("a“b", 2, "never closed"),
         ("a$b", 2, "only end"),
         ("a\\", 2, "nothing follows"),
         (" ", 1, "empty"),
@@ -103,6 +107,11 @@ def test_errors_give_their_column(pattern, column, cause):
     with pytest.raises(crasp.ParseError, match=cause) as caught:
         Regular.from_pattern(pattern)
     assert caught.value.column == column
+
+
+def test_a_regex_without_its_prefix_gets_a_hint():
+    assert "put re: before it" in cli("define", "(ab)*").stderr
+    assert "re:" not in cli("define", '#"a" *').stderr
 
 
 def test_no_text_crashes_the_parser():

@@ -6,10 +6,10 @@ from typing import Any
 from crasp.api.inputs import Alphabet, Source, load, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
 from crasp.errors import InputError
-from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote
+from crasp.logic.alphabet import Token, quote
 from crasp.logic.program import Program
 from crasp.logic.words import Word
-from crasp.machine.reader import Language
+from crasp.machine.reader import program_of
 from crasp.translate import concatenation
 from crasp.translate.chen import ChenMember, recognise
 from crasp.translate.core import to_core
@@ -75,7 +75,7 @@ def convert(
         return Conversion(
             to, {"dfa": to_dfa_text, "dot": to_dot, "svg": to_svg}[to](language, tokens, budget)
         )
-    program = _as_program(language, tokens, budget)
+    program = program_of(language, tokens, budget)
     match to:
         case "latex":
             return Conversion(to, to_latex(program))
@@ -110,7 +110,7 @@ def concatenate(
     """
     languages, tokens = load_together(*sources, alphabet=alphabet)
     budget = Budget(timeout, memory)
-    programs = [_as_program(language, tokens, budget) for language in languages]
+    programs = [program_of(language, tokens, budget) for language in languages]
     return concatenation.concatenate(programs, tokens, separator)
 
 
@@ -118,11 +118,3 @@ def chen_member(source: Source) -> ChenMember | None:
     """The member of Chen et al.'s class (Definition A.1) that a program spells, or None."""
     language = load(source)
     return recognise(language) if isinstance(language, Program) else None
-
-
-def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Program:
-    """A program that declares the question's alphabet, over which alone a translation need be right."""
-    program = language if isinstance(language, Program) else language.as_program(tokens, budget)
-    if program.alphabet == closed_alphabet(tokens):
-        return program
-    return Program(program.output, alphabet=closed_alphabet(tokens), lines=program.lines)

@@ -19,6 +19,7 @@ from crasp.errors import InputError, LimitError, ParseError
 from crasp.files import StrPath
 from crasp.logic.alphabet import Tokens, declared, quote, quote_all
 from crasp.logic.program import Program
+from crasp.machine.reader import program_of
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
@@ -164,7 +165,8 @@ def define(
         return replace(answer, program=checked_program(analysis, tokens, budget))
     except (OutOfBudget, LimitError) as stop:
         if is_plus_program(language) and not end_marker:
-            return replace(answer, fragment="plus", program=language if evidence else None)
+            program = program_of(language, tokens, budget) if evidence else None
+            return replace(answer, fragment="plus", program=program)
         return replace(answer, reason=str(stop) if answer.fragment == "unknown" else f"no evidence: {stop}")
 
 

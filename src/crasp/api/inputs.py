@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
 
-from crasp.errors import InputError
+from crasp.errors import InputError, ParseError
 from crasp.files import origin_of, read_text
 from crasp.logic.alphabet import Tokens, joint_tokens
 from crasp.logic.formula import Formula
@@ -23,6 +23,8 @@ Alphabet: TypeAlias = Iterable[str] | None
 
 # No formula ends in a dot and letters, unless in a comment.
 _FILE_NAME = re.compile(r"(?!.*//)[^\n]*\.\w*[A-Za-z]\w*|/dev/[\w/]+")
+# Repeats or unions, without the quotes, counts and spaces of a formula.
+_REGEX_LIKE = re.compile(r"(?=.*[*+?|])[\w()|*+?.,^{}\[\]]+")
 
 
 def load(source: Source, *, output: str | None = None, plus_is_union: bool = False) -> Language:
@@ -45,7 +47,7 @@ def load(source: Source, *, output: str | None = None, plus_is_union: bool = Fal
             raise InputError(f"there is no example {name!r}: the examples are {', '.join(texts)}")
         return parse(texts[name], output=output, origin=source)
     if isinstance(source, str) and not _names_a_file(source):
-        return parse(source, output=output)
+        return _inline(source, output)
     if not isinstance(source, str | os.PathLike):
         if type(source).__module__.startswith("automata."):
             from crasp.automata.regular import Regular
@@ -60,9 +62,21 @@ def load(source: Source, *, output: str | None = None, plus_is_union: bool = Fal
     return parse(text, output=output, origin=origin_of(source))
 
 
+def _inline(text: str, output: str | None) -> Program:
+    try:
+        return parse(text, output=output)
+    except ParseError as error:
+        if not _REGEX_LIKE.fullmatch(text):
+            raise
+        hint = "if it is a regex, put re: before it"
+        raise ParseError.at(
+            text, error.column - 1, "this is not a formula", origin="<formula>", hint=hint
+        ) from None
+
+
 def _names_a_file(text: str) -> bool:
-    # Path.is_file raises on a formula that is too long to be a name.
-    return text == "-" or bool(_FILE_NAME.fullmatch(text)) or os.path.isfile(text)  # noqa: PTH113
+    # Path.exists raises on a formula that is too long to be a name.
+    return text == "-" or bool(_FILE_NAME.fullmatch(text)) or os.path.exists(text)  # noqa: PTH110
 
 
 def load_together(*sources: Source, alphabet: Alphabet = None) -> tuple[list[Language], Tokens]:

@@ -6,6 +6,7 @@ from crasp.api.inputs import Alphabet, Source, load, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
 from crasp.errors import InputError, needs_extra
 from crasp.logic.program import Program
+from crasp.machine.reader import program_of
 from crasp.transformer.compiler import compile_program
 from crasp.transformer.extraction.context import DEFAULT_MAX_SIZE
 from crasp.transformer.extraction.program import extract_program
@@ -35,9 +36,7 @@ def compile(
     of a regex or a model.
     """
     (language,), tokens = load_together(source, alphabet=alphabet)
-    program = (
-        language if isinstance(language, Program) else language.as_program(tokens, Budget(timeout, memory))
-    )
+    program = program_of(language, tokens, Budget(timeout, memory))
     if kind is None:
         kind = "fixed" if program.measures.fragment in ("tl", "plus") else "log"
     return compile_program(program, tokens, kind, one_head=one_head)

@@ -39,7 +39,9 @@ def to_dot(language: Language, tokens: Tokens, budget: Budget) -> str:
 def _dot(dfa: Dfa, language: Language, tokens: Tokens, budget: Budget) -> str:
     dead = {state for state, row in enumerate(dfa.targets) if {*row} == {state} and not dfa.accepting[state]}
     hidden = dead if len(dfa.targets) > _MOST_STATES_WITH_DEAD_ONE else set()
-    caption = [language.reading[:200]] if isinstance(language, Regular) and language.reading else []
+    reading = language.reading[:200] if isinstance(language, Regular) and language.reading else ""
+    # XML has no way to hold a control character.
+    caption = [reading if reading.isprintable() else quote(reading)] if reading else []
     caption += [f"missing arrows lead to state {state}, which accepts nothing" for state in hidden]
     lines = [f"label={_text(' — '.join(caption))}"] if caption else []
     lines += ["rankdir=LR", "node [shape=circle]", "start [shape=point]", "start -> 0"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from math import inf
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any
 
 from crasp.automata.definability import analyse
 from crasp.automata.dfa import Dfa
@@ -78,10 +78,9 @@ class Regular(Recognizer):
     def reader(self, tokens: Tokens) -> Mealy:
         """The minimal table over `tokens`."""
         if tokens not in self._readers:
-            codes = [self._codes.get(token, self._codes[None]) for token in tokens]
-            places = {code: place for place, code in enumerate(dict.fromkeys(codes))}
-            minimal = self._table.with_columns(list(places)).minimised(_within_limits())
-            self._readers[tokens] = minimal.with_columns([places[code] for code in codes])
+            columns, codes = _numbered([self._codes.get(token, self._codes[None]) for token in tokens])
+            minimal = self._table.with_columns(columns).minimised(_within_limits())
+            self._readers[tokens] = minimal.with_columns(codes)
         return self._readers[tokens]
 
     def as_program(self, tokens: Tokens, budget: Budget) -> Program:
@@ -109,16 +108,20 @@ def minimal_table(language: Language, tokens: Tokens, budget: Budget) -> Mealy:
         return language.reader(tokens)
     from crasp.decide.states import reader_of
 
-    reader = reader_of(language, tokens)
+    # A program treats all the tokens that it does not mention alike, so one of them is enough to explore.
+    told_apart = set(language.mentioned if isinstance(language, Program) else tokens)
+    spare = next((token for token in tokens if token not in told_apart), None)
+    distinct, codes = _numbered([token if token in told_apart else spare for token in tokens])
+    reader = reader_of(language, distinct)
     try:
-        return explore(reader, len(tokens), budget)
+        return explore(reader, len(distinct), budget).with_columns(codes)
     except LimitError as error:
         if is_plus_program(language):
             raise
         raise LimitError(f"{error}: the language may not be regular") from None
 
 
-def is_plus_program(language: Language) -> TypeGuard[Program]:
+def is_plus_program(language: Language) -> bool:
     return isinstance(language, Program) and within(language.measures.fragment, "plus")
 
 
@@ -126,6 +129,12 @@ def minimal_dfa(language: Language, tokens: Tokens, budget: Budget) -> Dfa:
     """A program or model has no verdict on the empty word, so it gets the one that needs fewer states."""
     matches_empty = language.matches_empty if isinstance(language, Regular) else None
     return Dfa.of(minimal_table(language, tokens, budget), matches_empty)
+
+
+def _numbered(items: list[Any]) -> tuple[tuple[Any, ...], list[int]]:
+    """The distinct items, and the place of each item among them."""
+    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
+    return tuple(places), [places[item] for item in items]
 
 
 def _within_limits() -> Budget:

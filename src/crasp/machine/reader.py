@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from crasp.budget import Budget
-from crasp.logic.alphabet import Tokens
+from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.program import Program
 
 if TYPE_CHECKING:
@@ -72,3 +72,11 @@ class Recognizer(ABC):
 
 
 Language = Program | Recognizer
+
+
+def program_of(language: Language, tokens: Tokens, budget: Budget) -> Program:
+    """An equivalent program that declares the question's alphabet. Raises what `as_program` raises."""
+    program = language if isinstance(language, Program) else language.as_program(tokens, budget)
+    if program.alphabet == closed_alphabet(tokens):
+        return program
+    return Program(program.output, alphabet=closed_alphabet(tokens), lines=program.lines)

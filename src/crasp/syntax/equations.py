@@ -13,9 +13,9 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.exceptions import VisitError
 from lark.visitors import Transformer_NonRecursive, v_args
 
-from crasp.errors import InputError, LimitError, ParseError
+from crasp.errors import InputError, LimitError
 from crasp.logic.formula import MAX_DIGITS, checked_constant
-from crasp.syntax.meaning import Misuse
+from crasp.syntax.mistakes import Mistake
 
 MAX_EQUATION_CHARACTERS = 50_000
 MAX_DEGREE = 1000
@@ -85,10 +85,9 @@ def parse_equations(texts: Sequence[str]) -> Equations:
     for number, text in enumerate(texts, 1):
         try:
             polynomials += expansion.of(_parse(text, letters))
-        except Misuse as misuse:
-            offset, cause, hint = misuse.args
+        except Mistake as mistake:
             origin = f"<equation {number}>" if texts[1:] else "<equation>"
-            raise ParseError.at(text, offset, cause, origin=origin, hint=hint) from None
+            raise mistake.placed(text, origin) from None
     if not polynomials:
         raise InputError("there is no equation here: write one, such as x^2 + y^2 = z^2")
     return Equations(tuple(expansion.variables), tuple(polynomials))
@@ -110,14 +109,14 @@ def _parse(text: str, names: set[str]) -> Any:
         return parser.feed_eof()
     except UnexpectedCharacters as error:
         hint = _HINTS.get(error.char, "an equation has integers, variables, + - * ^, parentheses and =")
-        raise Misuse(error.pos_in_stream, f"unexpected {error.char!r}", hint) from None
+        raise Mistake(error.pos_in_stream, f"unexpected {error.char!r}", hint) from None
     except UnexpectedToken as error:
         token = error.token
         offset = len(text.rstrip()) if token.type == "$END" else token.start_pos
         cause = (
             "the equation ends too early" if token.type in ("$END", "_END") else f"unexpected {token[:40]}"
         )
-        raise Misuse(offset, cause, _hint(token, previous, parser.accepts())) from None
+        raise Mistake(offset, cause, _hint(token, previous, parser.accepts())) from None
 
 
 def _hint(token: Token, previous: Token | None, accepted: set[str]) -> str:
@@ -145,9 +144,9 @@ def _factors(name: Token, text: str, names: set[str]) -> Iterator[Token]:
             yield Token("NAME", letter, start + place)
     elif len(name) == 2 and name.isalpha() and any(known):
         hint = f"write {name[0]}*{name[1]} for the product, or give the variable another name"
-        raise Misuse(start, f"{name} may be one variable or a product", hint)
+        raise Mistake(start, f"{name} may be one variable or a product", hint)
     elif name[1:] and name.isalpha() and text.startswith("(", name.end_pos):
-        raise Misuse(start, f"there is no function {name[:40]}", "write * before the ( for a product")
+        raise Mistake(start, f"there is no function {name[:40]}", "write * before the ( for a product")
     else:
         yield name
 
@@ -225,5 +224,5 @@ class _Expansion(Transformer_NonRecursive[Token, list[Polynomial]]):
 
 def _integer(digits: Token) -> int:
     if len(digits) > MAX_DIGITS:
-        raise Misuse(digits.start_pos, f"this number is longer than the limit of {MAX_DIGITS} digits", "")
+        raise Mistake(digits.start_pos, f"this number is longer than the limit of {MAX_DIGITS} digits", "")
     return int(unicodedata.normalize("NFKC", digits))

@@ -8,7 +8,7 @@ from typing import Any
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedInput
 from lark.lark import PostLex
 
-from crasp.syntax.meaning import Misuse
+from crasp.syntax.mistakes import Mistake
 
 # The symbols of papers are spellings of the same operators.
 _SHARED = r"""
@@ -120,8 +120,8 @@ class _JoinLines(PostLex):
             raise _never_closed(opened[-1])
 
 
-def _never_closed(bracket: Token) -> Misuse:
-    return Misuse(bracket.start_pos or 0, "this ( is never closed", "add the missing )")
+def _never_closed(bracket: Token) -> Mistake:
+    return Mistake(bracket.start_pos or 0, "this ( is never closed", "add the missing )")
 
 
 @cache
@@ -135,12 +135,12 @@ def parse_statements(text: str, *, is_cr: bool) -> list[Any]:
         return _parser(is_cr).parse(text).children
     except UnexpectedCharacters as error:
         hint = _SPELLINGS.get(error.char) if is_cr else None
-        raise Misuse(error.pos_in_stream or 0, f"unexpected {error.char!r}", hint or "remove it") from None
+        raise Mistake(error.pos_in_stream or 0, f"unexpected {error.char!r}", hint or "remove it") from None
     except UnexpectedInput as error:
         token: Token = error.token  # type: ignore[attr-defined]
         if token.type in ("$END", "_END"):
             place = token.start_pos if token.type == "_END" else token.end_pos
-            raise Misuse(place or 0, "the line ends too early", "an operand is missing") from None
+            raise Mistake(place or 0, "the line ends too early", "an operand is missing") from None
         start = token.start_pos or 0
         stack = error.state.value_stack
         opened = [part for part in stack if isinstance(part, Token) and part.type == "OPEN"]
@@ -151,6 +151,6 @@ def parse_statements(text: str, *, is_cr: bool) -> list[Any]:
             hint = "write ! for not"
         if is_cr and re.search(r"\balphabet\s+$", text[max(0, start - 20) : start]):
             hint = 'quote each token: alphabet "a" "b"'
-        raise Misuse(
+        raise Mistake(
             start, f"unexpected {token[:40]}", hint or "an operator or an operand is missing"
         ) from None

@@ -14,6 +14,7 @@ from crasp.errors import CraspError
 from crasp.logic import builder
 from crasp.logic.alphabet import quote, quote_all
 from crasp.logic.formula import FALSE, MAX_DIGITS, TRUE, Formula, Node, Op, Term, as_term
+from crasp.syntax.mistakes import Mistake
 
 MAX_WINDOW = 10_000
 
@@ -28,10 +29,6 @@ _CALLS: dict[str, tuple[Callable[..., Node], str, str]] = {
     "min": (builder.minimum, "tt", "min(t, u)"),
     "max": (builder.maximum, "tt", "max(t, u)"),
 }
-
-
-class Misuse(Exception):
-    """An offset into the program's text, a cause and a hint."""
 
 
 class Span(NamedTuple):
@@ -61,7 +58,7 @@ class Meaning:
             try:
                 node = getattr(self, form.data)(*parts)
             except CraspError as error:
-                raise Misuse(parts[0].start_pos, str(error), "see docs/language.md") from None
+                raise Mistake(parts[0].start_pos, str(error), "see docs/language.md") from None
             spans[id(form)] = Span(node, parts[0].start_pos, parts[-1].end_pos)
         return spans[id(tree)]
 
@@ -85,17 +82,17 @@ class Meaning:
             hint = "add the line #import pos_even"
         elif close:
             hint = f"did you mean {close[0]}? Otherwise {hint}"
-        raise Misuse(name.start_pos, f"{name} is not defined", hint)
+        raise Mistake(name.start_pos, f"{name} is not defined", hint)
 
     def group(self, _open: Token, inner: Span, _close: Token) -> Any:
         return inner.node
 
     def call(self, name: Token, _open: Token, *rest: Any) -> Node:
         if name not in _CALLS:
-            raise Misuse(name.start_pos, f"{name} is not a call", f"the calls are {', '.join(_CALLS)}")
+            raise Mistake(name.start_pos, f"{name} is not a call", f"the calls are {', '.join(_CALLS)}")
         function, kinds, usage = _CALLS[name]
         if len(rest) - 1 != len(kinds):
-            raise Misuse(name.start_pos, f"{name} has the wrong number of arguments", f"write {usage}")
+            raise Mistake(name.start_pos, f"{name} has the wrong number of arguments", f"write {usage}")
         readers = {"f": self.formula, "t": self._term, "k": self._constant}
         return function(*(readers[kind](span) for kind, span in zip(kinds, rest, strict=False)))
 
@@ -110,14 +107,14 @@ class Meaning:
         ends = [_integer(digits) for digits in re.findall("[0-9]+", prefix)]
         if not 0 <= ends[-1] - ends[0] < MAX_WINDOW:
             cause = f"a window spans 1 to {MAX_WINDOW:,} positions"
-            raise Misuse(prefix.start_pos, cause, "write #<(i,j) with the nearer end first")
+            raise Mistake(prefix.start_pos, cause, "write #<(i,j) with the nearer end first")
         formula = self.formula(operand)
         first, *rest = (builder.where(builder.ago(formula, k), 1, 0) for k in range(ends[0], ends[-1] + 1))
         return sum(rest, first)
 
     def modulo(self, _percent: Token, modulus: Token, equals: Token, remainder: Token) -> Formula:
         if equals != "=":
-            raise Misuse(equals.start_pos, f"unexpected {equals}", "write % m = r")
+            raise Mistake(equals.start_pos, f"unexpected {equals}", "write % m = r")
         return builder.period(_integer(modulus), _integer(remainder))
 
     def minus(self, _sign: Token, operand: Span) -> Term:
@@ -164,7 +161,9 @@ class Meaning:
         if isinstance(span.node, Formula):
             return span.node
         text = self._text(span)
-        raise Misuse(span.start_pos, f"{text} is a number, not a formula", hint or f"compare it: {text} >= 1")
+        raise Mistake(
+            span.start_pos, f"{text} is a number, not a formula", hint or f"compare it: {text} >= 1"
+        )
 
     def _connect(self, connective: Callable[[Formula, Formula], Formula], left: Span, right: Span) -> Formula:
         hint = ""
@@ -178,17 +177,17 @@ class Meaning:
             return span.node
         text = self._text(span)
         counted = f"#({text})" if " " in text and text[0] != "(" else f"#{text}"
-        raise Misuse(span.start_pos, f"{text} is a formula, not a number", f"count it: {counted}")
+        raise Mistake(span.start_pos, f"{text} is a formula, not a number", f"count it: {counted}")
 
     def _constant(self, span: Span) -> int:
         if span.node.op is not Op.CONSTANT:
-            raise Misuse(span.start_pos, f"{self._text(span)} is not a constant", "write an integer here")
+            raise Mistake(span.start_pos, f"{self._text(span)} is not a constant", "write an integer here")
         return int(span.node.value)
 
     def _mention(self, token: str, place: Token) -> Formula:
         if self.declared is not None and token not in self.declared:
             cause = f"{quote(token)} is outside the alphabet {quote_all(self.declared)}"
-            raise Misuse(place.start_pos, cause, "add it to the alphabet")
+            raise Mistake(place.start_pos, cause, "add it to the alphabet")
         return builder.token(token)
 
     def _text(self, span: Span) -> str:
@@ -202,7 +201,7 @@ def unquote(literal: Token) -> str:
     try:
         return str(json.loads(f'"{body}"', strict=False))
     except ValueError:
-        raise Misuse(
+        raise Mistake(
             literal.start_pos, "this token has an unknown escape", "write \\\\ for a backslash"
         ) from None
 

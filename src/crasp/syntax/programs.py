@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from crasp.errors import InputError, LimitError, ParseError
+from crasp.errors import InputError, LimitError
 from crasp.logic.builder import period
 from crasp.logic.formula import Formula
 from crasp.logic.program import Line, Program
 from crasp.syntax.grammar import parse_statements
-from crasp.syntax.meaning import Meaning, Misuse, Span, unquote
+from crasp.syntax.meaning import Meaning, Span, unquote
+from crasp.syntax.mistakes import Mistake
 
 MAX_PROGRAM_CHARACTERS = 10_000_000
 
@@ -33,11 +34,10 @@ def parse(text: str, *, output: str | None = None, origin: str = "<formula>") ->
         trees = parse_statements(text, is_cr=is_cr)
         statements = list((_cr_lines if is_cr else _crasp_rules)(trees, meaning))
         if not statements:
-            raise Misuse(0, "there is no formula here", 'write one, such as #"a" > #"b"')
+            raise Mistake(0, "there is no formula here", 'write one, such as #"a" > #"b"')
         formula = _output(statements, output or (None if is_cr else "Out"), meaning, origin)
-    except Misuse as misuse:
-        offset, cause, hint = misuse.args
-        raise ParseError.at(text, offset, cause, origin=origin, hint=hint) from None
+    except Mistake as mistake:
+        raise mistake.placed(text, origin) from None
     lines = [Line(name, span.node, number) for name, span, number in statements if name is not None]
     return Program(formula, alphabet=meaning.declared, lines=lines)
 
@@ -61,18 +61,18 @@ def _cr_lines(trees: list[Any], meaning: Meaning) -> Iterator[_Statement]:
                 meaning.names[library] = period(2, 0)
             elif not re.fullmatch("pred([0-9]*|N)", library):
                 hint = "the imports are pred, predN and pos_even"
-                raise Misuse(first.start_pos, f"there is no import {library}", hint)
+                raise Mistake(first.start_pos, f"there is no import {library}", hint)
         elif tree.data == "bare":
             span = meaning.of(first)
             if tree is not trees[-1] and any(
                 later.data != "alphabet" for later in trees[trees.index(tree) + 1 :]
             ):
                 hint = "give it a name, or join it to the next line with && or ||"
-                raise Misuse(span.start_pos, "only the last line may be a bare formula", hint)
+                raise Mistake(span.start_pos, "only the last line may be a bare formula", hint)
             yield None, span, None
         elif tree.data == "define":
             if first in ("true", "false", "⊤", "⊥"):
-                raise Misuse(first.start_pos, f"{first} cannot be assigned", "choose another name")
+                raise Mistake(first.start_pos, f"{first} cannot be assigned", "choose another name")
             span = meaning.of(tree.children[1])
             meaning.names[str(first)] = span.node
             yield str(first), span, first.line
@@ -85,9 +85,9 @@ def _crasp_rules(trees: list[Any], meaning: Meaning) -> Iterator[_Statement]:
         if tree.data == "header":
             _declare(meaning, first.start_pos, re.findall(r"[^\s,;]+", first.partition(":")[2]))
         elif tree.children[1] != "=":
-            raise Misuse(tree.children[1].start_pos, "a rule starts with its name and =", "write Name = …")
+            raise Mistake(tree.children[1].start_pos, "a rule starts with its name and =", "write Name = …")
         elif rules.setdefault(str(first), tree) is not tree:
-            raise Misuse(first.start_pos, f"{first} is defined twice", "rename one of the two rules")
+            raise Mistake(first.start_pos, f"{first} is defined twice", "rename one of the two rules")
     uses = {
         name: [str(form.children[0]) for form in tree.iter_subtrees_topdown() if form.data == "name"]
         for name, tree in rules.items()
@@ -97,7 +97,7 @@ def _crasp_rules(trees: list[Any], meaning: Meaning) -> Iterator[_Statement]:
     except CycleError as error:
         cycle = error.args[1]
         cause = f"{cycle[0]} depends on itself: {' <- '.join(cycle[:10])}"
-        raise Misuse(rules[cycle[0]].children[0].start_pos, cause, "rules cannot be recursive") from None
+        raise Mistake(rules[cycle[0]].children[0].start_pos, cause, "rules cannot be recursive") from None
     for name in order:
         first, _, body = rules[name].children
         span = meaning.of(body)
@@ -107,7 +107,7 @@ def _crasp_rules(trees: list[Any], meaning: Meaning) -> Iterator[_Statement]:
 
 def _declare(meaning: Meaning, offset: int, tokens: list[str]) -> None:
     if meaning.declared is not None or not tokens:
-        raise Misuse(
+        raise Mistake(
             offset, "a program declares one alphabet, with at least one token", "list all tokens once"
         )
     meaning.declared = dict.fromkeys(tokens)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from crasp.errors import LimitError, ParseError
-from crasp.syntax.meaning import Misuse
+from crasp.errors import LimitError
+from crasp.syntax.mistakes import Mistake
 
 MAX_REGEX_SIZE = 50_000
 
@@ -21,17 +21,27 @@ _LEXEME = re.compile(
 _MEMBER = re.compile(rf"({_QUOTED})|({_ESCAPE}|\S)(?:-({_ESCAPE}|[^\s\"']))?", re.DOTALL)
 _BOUNDS = re.compile(r"\{(?=,?[0-9])([0-9]{0,9})(,?+)([0-9]{0,9})\}")
 
-_REPEATS = {"*": (0, None), "^*": (0, None), "+": (1, None), "^+": (1, None), "?": (0, 1)}
+_REPEATS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _CLASSES = {"d": string.digits, "w": string.ascii_letters + string.digits + "_", "s": string.whitespace}
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r"}
-_SPELLINGS = {"(?:": "(", "^*": "*", "^+": "+", "Σ": ".", "∪": "|"}
+# What is copied from a typeset paper would otherwise be read as tokens.
+_SPELLINGS = {
+    "(?:": "(",
+    "ϵ": "ε",
+    **dict.fromkeys(["^*", "∗", "⋆"], "*"),
+    **dict.fromkeys(["^+", "⁺"], "+"),
+    **dict.fromkeys("Σ∑", "."),
+    **dict.fromkeys("∪∣", "|"),
+}
 _STRAY = {
     "[": "this [ is never closed",
     "]": "this ] has no partner",
     "{": "a repeat is written {m}, {m,}, {,n} or {m,n}",
     "}": "this } has no partner",
-    '"': 'this " is never closed',
-    "'": "this ' is never closed",
+    **{mark: f"this {mark} has no partner" for mark in "”’"},
+    **{mark: f"this {mark} is never closed" for mark in "\"'“‘"},
+    **dict.fromkeys("·⋅∘", "concatenation has no sign: write the parts side by side"),
+    **dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ", "a power is written x{3}"),
     "\\": "nothing follows this \\",
     "^": "^ can only start the pattern",
     "$": "$ can only end the pattern",
@@ -77,9 +87,8 @@ def parse_regex(
     """The pattern matches whole words. Spaces are ignored, and a quoted string is one token."""
     try:
         return _Parser(plus_is_union).parse(pattern)
-    except Misuse as misuse:
-        offset, cause, hint = misuse.args
-        raise ParseError.at(pattern, offset, cause, origin=origin, hint=hint, first_line=line) from None
+    except Mistake as mistake:
+        raise mistake.placed(pattern, origin, line) from None
 
 
 class _Parser:
@@ -92,7 +101,7 @@ class _Parser:
     def parse(self, pattern: str) -> Regex:
         first, last = len(pattern) - len(pattern.lstrip()), len(pattern.rstrip()) - 1
         if last < 0:
-            raise Misuse(0, "the regex is empty", "write one, such as (ab)*")
+            raise Mistake(0, "the regex is empty", "write one, such as (ab)*")
         reading: list[str] = []
         follows_repeat = False
         for match in _LEXEME.finditer(pattern):
@@ -104,14 +113,14 @@ class _Parser:
             if is_repeat:
                 if not self.groups[-1].factors or (follows_repeat and match[0] == "+"):
                     hint = "if + means union, use --plus-is-union" if text == "+" else "put a token before it"
-                    raise Misuse(offset, f"there is nothing for {text} to repeat", hint)
+                    raise Mistake(offset, f"there is nothing for {text} to repeat", hint)
                 self._repeat(*(_REPEATS.get(text) or _bounds(text, offset)))
             else:
                 self._read(text, offset)
             follows_repeat = is_repeat
             reading.append(text)
         if len(self.groups) > 1:
-            raise Misuse(self.groups[-1].offset, "this ( is never closed", "add the missing )")
+            raise Mistake(self.groups[-1].offset, "this ( is never closed", "add the missing )")
         self._end_alternative()
         return Regex(self.postfix, "".join(reading))
 
@@ -121,11 +130,11 @@ class _Parser:
             self._end_alternative()
         elif text == ")":
             if len(self.groups) == 1:
-                raise Misuse(offset, "this ) has no partner", "remove it, or add a ( before it")
+                raise Mistake(offset, "this ) has no partner", "remove it, or add a ( before it")
             self._end_alternative()
             self.groups.pop()
         elif text in _STRAY:
-            raise Misuse(offset, _STRAY[text], f"for the token itself, write \\{text}")
+            raise Mistake(offset, _STRAY[text], f"for the token itself, write \\{text}")
         else:
             group = self.groups[-1]
             if group.factors > 1:
@@ -186,7 +195,7 @@ class _Parser:
             if high:
                 codes = range(ord(_token(low, offset)), ord(_token(high, offset)) + 1)
                 if not codes:
-                    raise Misuse(offset, f"the range {match[0]} runs backwards", f"write {high}-{low}")
+                    raise Mistake(offset, f"the range {match[0]} runs backwards", f"write {high}-{low}")
                 self._grow(len(codes))
                 yield from map(chr, codes)
             elif low and low[0] == "\\" and low[1] in _CLASSES:
@@ -206,11 +215,11 @@ class _Parser:
 def _bounds(text: str, offset: int) -> tuple[int, int | None]:
     match = _BOUNDS.fullmatch("".join(text.split()))
     if match is None or (match[3] and not match[2]):
-        raise Misuse(offset, _STRAY["{"], "m and n are numbers of at most nine digits")
+        raise Mistake(offset, _STRAY["{"], "m and n are numbers of at most nine digits")
     least = int(match[1] or 0)
     most = int(match[3]) if match[3] else None if match[2] else least
     if most is not None and most < least:
-        raise Misuse(offset, f"the repeat {text} runs backwards", f"write {{{most},{least}}}")
+        raise Mistake(offset, f"the repeat {text} runs backwards", f"write {{{most},{least}}}")
     return least, most
 
 
@@ -223,5 +232,5 @@ def _token(text: str, offset: int) -> str:
     if len(text) > 2:
         return chr(int(text[2:], 16))
     if text[1].isascii() and text[1].isalnum() and text[1] not in _CONTROLS:
-        raise Misuse(offset, f"{text} is not supported here", "back-references and assertions are not read")
+        raise Mistake(offset, f"{text} is not supported here", "back-references and assertions are not read")
     return _CONTROLS.get(text[1], text[1])

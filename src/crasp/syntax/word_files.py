@@ -10,7 +10,8 @@ from crasp.errors import ParseError
 from crasp.files import StrPath, open_text, origin_of
 from crasp.logic.alphabet import OTHER, Token, Tokens
 from crasp.syntax.codes import Batch, CodedRun, Coding
-from crasp.syntax.words import STRING, Mistake, has_spaces, is_compressed, syntax_of
+from crasp.syntax.mistakes import Mistake
+from crasp.syntax.words import STRING, has_spaces, is_compressed, syntax_of
 
 # A longer line is read in parts. Its first part must show whether it has spaces and powers.
 MAX_WHOLE_LINE = 1_000_000
@@ -60,7 +61,7 @@ def typed_words(texts: Iterable[tuple[int, str]], coding: Coding, origin: str) -
         except Mistake as mistake:
             if lengths:
                 yield Batch(coding.codes(plain), lengths)
-            raise mistake.in_line(text, origin, number) from None
+            raise mistake.placed(text, origin, number) from None
     if lengths:
         yield Batch(coding.codes(plain), lengths)
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from crasp.errors import ParseError
 from crasp.logic.alphabet import OTHER, Token, Tokens, quote, quote_all
 from crasp.logic.words import Run, Word
+from crasp.syntax.mistakes import Mistake as Mistake
 
 # Python itself converts no more than 4,300.
 MAX_POWER_DIGITS = 4000
@@ -25,14 +25,6 @@ _PIECES = {
 _QUOTE_BRACKETS = 'in a word with ^, a bracket that is a token takes quotes: "("^3'
 
 
-class Mistake(Exception):
-    """An offset into a word's text, a cause and a hint."""
-
-    def in_line(self, text: str, origin: str, line: int) -> ParseError:
-        offset, cause, hint = self.args
-        return ParseError.at(text, offset, cause, origin=origin, hint=hint, first_line=line)
-
-
 def parse_word(text: str, tokens: Tokens | None, *, origin: str = "<word>", line: int = 1) -> Word:
     """Reads one word. A token outside `tokens` is None if they are open, and an error if they are closed.
 
@@ -41,7 +33,7 @@ def parse_word(text: str, tokens: Tokens | None, *, origin: str = "<word>", line
     try:
         return Word(tuple(syntax_of(tokens).runs(text)))
     except Mistake as mistake:
-        raise mistake.in_line(text, origin, line) from None
+        raise mistake.placed(text, origin, line) from None
 
 
 def is_compressed(text: str) -> bool:
