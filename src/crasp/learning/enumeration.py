@@ -85,7 +85,10 @@ class Enumeration:
         started = monotonic()
         self._root.room = size
         jobs = self._jobs(size)
-        threads = 1 if one_store else min(len(jobs), _cores())
+        # Half the memory may go to copies of the store, of which there are two more than threads.
+        copy_bytes = (160 + 20 * len(self._root.tokens)) * max(_FEWEST_TREES_A_JOB, len(self.behaviours))
+        affordable = max(1, (self._budget.memory << 19) // copy_bytes - 2)
+        threads = 1 if one_store else min(len(jobs), _cores(), affordable)
 
         def work(tasks: list[_Task]) -> tuple[int, list[Batch]]:
             behaviours = self.behaviours if one_store or len(jobs) == 1 else self.behaviours.fork()
