@@ -3,9 +3,13 @@
 import pytest
 
 import crasp
-from crasp.budget import Budget
+from crasp.budget import Budget, OutOfBudget
+from crasp.decide import questions
+from crasp.decide.normalising import Normalised
 from crasp.decide.questions import find_witness
+from crasp.decide.states import StateSpace, reader_of
 from crasp.errors import LimitError
+from crasp.machine.lowering import lower
 
 # Too many conditionals to split into cases. They all vanish unless the token is c.
 CONDITIONALS = " + ".join(f'({2**i} if "c" && #"b" >= {i} else 0)' for i in range(1, 12))
@@ -52,3 +56,29 @@ def test_limits_may_be_out_of_all_reach():
     program = crasp.parse('#"a" == 1000000 && #"b" == 999999')
     finding = find_witness(program, ("a", "b"), Budget(float("inf"), 10**12), methods=["phases"])
     assert finding.proved and finding.word.length == 1999999
+
+
+def test_phases_take_a_large_alphabet():
+    program = crasp.parse('#"t1" - #"t2" == 100000 && #"t3" == 777777')
+    tokens = tuple(f"t{code}" for code in range(10_000))
+    finding = find_witness(program, tokens, Budget(60, 500), methods=["phases"])
+    assert finding.proved and finding.word.length == 877777
+
+
+def test_preparations_look_at_the_clock():
+    program, tokens, spent = crasp.parse('ago("a", 2000)'), ("a", "b"), Budget().share(0)
+    system = Normalised(lower(program, tokens), Budget()).system
+    with pytest.raises(OutOfBudget):
+        lower(program, tokens, spent)
+    with pytest.raises(OutOfBudget):
+        reader_of(program, tokens, spent)
+    with pytest.raises(OutOfBudget):
+        StateSpace(system, spent, patience=8)
+    assert "time limit" in find_witness(program, tokens, spent).reason
+
+
+def test_word_that_cannot_be_replayed_in_time_is_not_returned(monkeypatch):
+    monkeypatch.setattr(questions, "Budget", lambda *limits: Budget(*limits).share(0))
+    answer = crasp.witness('#"a" == 1000000000')
+    assert (answer.verdict, answer.none_up_to) == ("unknown", 999999999)
+    assert "could not be checked" in answer.reason

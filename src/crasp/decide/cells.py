@@ -58,9 +58,7 @@ class Grid:
 
     def locate(self, state: int) -> Cell:
         packing = self._packing
-        sides = {
-            variable: self._side(variable, packing.value(variable, state)) for variable in self.system.cuts
-        }
+        sides = {v: self._side(v, packing.value(v, state)) for v in packing.paced(self.system.cuts)}
         low, high = (packing.pack((v, side[end]) for v, side in sides.items()) for end in (0, 1))
         return self._by_low_corner.get(low) or self._compile(
             low, high | packing.guards | CELL_MASK, None, {*sides}
@@ -69,7 +67,7 @@ class Grid:
     def leave(self, origin: Cell, state: int, changed: list[int]) -> tuple[int, Cell | None]:
         """An entry of `origin.exits`, for a state whose `changed` variables are outside it."""
         low, high, change = origin.low, origin.high, -origin.number
-        for variable in changed:
+        for variable in self._packing.paced(changed):
             shift, mask, bias = self._packing.fields[variable]
             value = (state >> shift & mask) - bias
             if value > self.system.ceilings.get(variable, inf):
@@ -84,7 +82,7 @@ class Grid:
     def box(self, cell: Cell) -> Box:
         """The values that the cell stands for, without caps and the limits of packing."""
         box = {}
-        for variable, cuts in self.system.cuts.items():
+        for variable, cuts in self._packing.paced(self.system.cuts.items()):
             low = high = self._packing.value(variable, cell.low)
             if variable not in self.system.factors:
                 low, high = interval_at(cuts, bisect_right(cuts, low))
@@ -126,7 +124,7 @@ class Grid:
         system, packing = self.system, self._packing
         evaluate, guards = packing.evaluate, packing.guards
         wires = {} if neighbour is None else dict(neighbour.wires)
-        for variable, inputs in self._wire_inputs.items():
+        for variable, inputs in packing.paced(self._wire_inputs.items()):
             if neighbour is None or not changed.isdisjoint(inputs):
                 value = 0
                 for diagram, factor in system.wires[variable]:
@@ -137,7 +135,7 @@ class Grid:
                     wires[variable] = value
                     changed.add(variable)
         moves = [0] * len(system.verdicts) if neighbour is None else list(neighbour.moves)
-        for index in {index for variable in changed for index in self._readers.get(variable, ())}:
+        for index in packing.paced({index for v in changed for index in self._readers.get(v, ())}):
             variable, code, amount = system.effects[index]
             shift, mask, bias = packing.fields[variable]
             cap, change = self.caps.get(variable), 0

@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
+from crasp.budget import Budget
 from crasp.decide.diagrams import Test
 from crasp.decide.system import System
 
@@ -14,12 +15,16 @@ CELL_MASK = (1 << CELL_BITS) - 1
 
 # A sum that cannot be capped has room for 2^36 of its largest steps or jumps.
 _HEADROOM_BITS = 36
+# Up to this width a pass over all fields is too short to look at the clock.
+_NARROW_BITS = 50_000
+
+T = TypeVar("T")
 
 
 class Packing:
     """Each variable has a biased field. A guard bit above each lets one subtraction compare all fields."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, budget: Budget | None) -> None:
         largest_step: defaultdict[int, int] = defaultdict(int)
         for variable, _, amount in system.effects:
             largest_step[variable] += max(map(abs, system.diagrams.leaves(amount)))
@@ -40,18 +45,23 @@ class Packing:
             self.fields[variable], self.reach[variable] = (shift, (1 << bits) - 1, 1 << bits - 1), reach
             self._guarded[shift + bits] = variable
             shift += bits + 1
-        self.guards = sum(1 << bit for bit in self._guarded)
+        self._budget = budget if shift > _NARROW_BITS else None
+        self.guards = sum(1 << bit for bit in self.paced(self._guarded))
         self.all_bits = (1 << shift) - 1
 
+    def paced(self, items: Iterable[T]) -> Iterable[T]:
+        """For loops over fields: touching one costs the whole width, so a pass can take many seconds."""
+        return _checking(items, self._budget) if self._budget else items
+
     def pack(self, values: Iterable[tuple[int, int]]) -> int:
-        return sum(value + self.fields[variable][2] << self.fields[variable][0] for variable, value in values)
+        return sum(value + self.fields[v][2] << self.fields[v][0] for v, value in self.paced(values))
 
     def value(self, variable: int, state: int) -> int:
         shift, mask, bias = self.fields[variable]
         return (state >> shift & mask) - bias
 
     def mask_of(self, variables: Iterable[int]) -> int:
-        return sum(self.fields[variable][1] << self.fields[variable][0] for variable in variables)
+        return sum(self.fields[v][1] << self.fields[v][0] for v in self.paced(variables))
 
     def guarded_by(self, guards: int) -> list[int]:
         """The variables whose guard bits these are."""
@@ -74,3 +84,9 @@ class Packing:
                 value = (state >> shift & mask) - bias
             diagram = diagram.children[bisect_right(diagram.cuts, value)]
         return diagram  # type: ignore[no-any-return]
+
+
+def _checking(items: Iterable[T], budget: Budget) -> Iterator[T]:
+    for item in items:
+        budget.check()
+        yield item

@@ -45,7 +45,7 @@ def decide(
     starters = {
         "invariants": lambda: invariants(system, finding, budget),
         "runs": lambda: runs(system, machine.tokens, finding, budget),
-        "walks": lambda: walks(StateSpace(system, patience=8), machine.tokens, finding),
+        "walks": lambda: walks(StateSpace(system, budget, patience=8), machine.tokens, finding),
         "spacer": lambda: spacer(merged()[0], finding, budget),
     }
 
@@ -60,7 +60,7 @@ def decide(
             arithmetic = NEWER if is_first == (count == 1) else OLDER
             yield from phases(merged()[0], count, arithmetic, finding, budget)
 
-    engines = [search_system(system, machine.tokens, finding)] if "search" in methods else []
+    engines = [search_system(system, machine.tokens, finding, budget)] if "search" in methods else []
     engines += [by_phases(True), by_phases(False)] if "phases" in methods else []
     engines += [joining(method) for method in methods if method in starters]
     run_engines([*engines, *beside], finding, budget, is_complete=lambda: bool(stretches()))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import product
 
 from crasp.budget import Budget, OutOfBudget
-from crasp.decide.finding import Finding
+from crasp.decide.finding import Engine, Finding
 from crasp.decide.portfolio import METHODS, decide
 from crasp.decide.scheduling import run_engines
 from crasp.decide.search import Product, search
@@ -25,6 +25,8 @@ Wanted = Callable[..., bool]
 
 _FIRST_SEARCH_SECONDS = 0.25
 _LONGEST_STEPWISE_REPLAY = 1_000_000
+# The seconds that replaying a longer word may take past the time limit.
+_REPLAY_GRACE = 0.8
 
 
 def find_witness(
@@ -53,47 +55,59 @@ def _find(
     languages: Sequence[Language], wanted: Wanted, tokens: Tokens, budget: Budget, methods: Collection[str]
 ) -> Finding:
     finding = Finding()
-    question, machines = _question(languages, wanted, tokens)
-    stand_ins = machines
     try:
+        question, machines = _question(languages, wanted, tokens, budget)
+        # A long word is replayed on the inputs' programs, once there are any, since those can skip.
+        stand_ins = machines
         if all(isinstance(language, Program) for language in languages):
             decide(question, finding, budget, methods=methods)
         else:
-            readers = [reader_of(language, tokens) for language in languages]
-            states = Product(readers, tokens, wanted)
-            searching = search(states, tokens, finding)
-            if all(reader.is_table for reader in readers):
-                run_engines([searching], finding, budget, is_complete=lambda: True)
-            # Most questions about a DFA or a model end in its own states, before a program is worth building.
-            # The engine runs behind a generator of its own, so that it can go on afterwards.
-            with suppress(OutOfBudget):
-                first = budget.share(min(_FIRST_SEARCH_SECONDS, budget.seconds_left / 4))
-                run_engines([(waits for waits in searching)], finding, first, is_complete=lambda: True)
+            states = Product([reader_of(language, tokens, budget) for language in languages], tokens, wanted)
+            searching = _search_first(states, tokens, finding, budget)
             if not finding.proved:
                 share = budget.share(budget.seconds_left / 2)
                 programs = [_as_program(language, tokens, share) for language in languages]
                 try:
-                    question, stand_ins = _question(programs, wanted, tokens)
+                    question, stand_ins = _question(programs, wanted, tokens, budget)
                     decide(question, finding, budget, methods=methods, beside=[searching])
                 except LimitError:
                     engines = [searching, walks(states, tokens, finding)]
                     run_engines(engines, finding, budget, is_complete=lambda: False)
     except OutOfBudget as stop:
         finding.reason = str(stop)
-    if finding.word is not None:
-        _replay(finding, machines if finding.word.length <= _LONGEST_STEPWISE_REPLAY else stand_ins, wanted)
+    if finding.word is not None and finding.word.length <= _LONGEST_STEPWISE_REPLAY:
+        _replay(finding, machines, wanted, None)
+    elif finding.word is not None:
+        _replay(finding, stand_ins, wanted, Budget(budget.seconds_left + _REPLAY_GRACE, budget.memory))
     finding.reason = None if finding.proved else finding.reason or "every method gave up"
     return finding
 
 
-def _replay(finding: Finding, machines: Iterable[Machine], wanted: Wanted) -> None:
+def _search_first(states: Product, tokens: Tokens, finding: Finding, budget: Budget) -> Engine:
+    """Most questions about a DFA or a model end in its own states, before a program is worth building.
+
+    Gives the search, which can go on from where it stopped.
+    """
+    searching = search(states, tokens, finding)
+    if states.is_table:
+        run_engines([searching], finding, budget, is_complete=lambda: True)
+        return searching
+    with suppress(OutOfBudget):
+        share = budget.share(min(_FIRST_SEARCH_SECONDS, budget.seconds_left / 4))
+        # Running an engine closes it, so this one runs behind a generator of its own.
+        run_engines([(waits for waits in searching)], finding, share, is_complete=lambda: True)
+    return searching
+
+
+def _replay(finding: Finding, machines: Iterable[Machine], wanted: Wanted, budget: Budget | None) -> None:
     """No witness is returned on an engine's word alone."""
     word = finding.word
     assert word is not None
     try:
-        finding.verdicts = tuple(accepts(machine, word) for machine in machines)
-    except LimitError as limit:
-        finding.word, finding.reason = None, f"a word of length {word.length} could not be checked: {limit}"
+        finding.verdicts = tuple(accepts(machine, word, budget) for machine in machines)
+    except (LimitError, OutOfBudget) as limit:
+        cause = limit if isinstance(limit, LimitError) else "the time or memory limit ran out"
+        finding.word, finding.reason = None, f"a word of length {word.length} could not be checked: {cause}"
         return
     if not wanted(*finding.verdicts) or finding.is_empty or word.length <= finding.none_up_to:
         raise AssertionError(f"{finding.method} gave a wrong witness, {word}: please report this")
@@ -108,10 +122,10 @@ def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Language:
 
 
 def _question(
-    languages: Sequence[Language], wanted: Wanted, tokens: Tokens
+    languages: Sequence[Language], wanted: Wanted, tokens: Tokens, budget: Budget
 ) -> tuple[Machine, Iterator[Machine]]:
     """The machine that accepts exactly the witnesses, and on demand that of each input."""
-    circuit = Lowering(tokens)
+    circuit = Lowering(tokens, budget)
     literals = [circuit.add(language) for language in languages]
     output = NEVER
     for verdicts in product((False, True), repeat=len(literals)):

@@ -6,6 +6,7 @@ from heapq import heappop, heappush
 from itertools import islice, product
 from typing import Any, Protocol
 
+from crasp.budget import Budget
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.states import StateSpace, Successor
 from crasp.decide.system import System
@@ -26,11 +27,11 @@ class Graph(Protocol):
     def expand(self, state: Any) -> tuple[int | None, list[Successor]]: ...
 
 
-def search_system(system: System, tokens: Tokens, finding: Finding) -> Engine:
+def search_system(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> Engine:
     """Pruning costs more than it saves until the states are many, so it is eager only in a second pass."""
-    yield from islice(search(StateSpace(system, patience=8), tokens, finding), _SLICES_BEFORE_PRUNING)
+    yield from islice(search(StateSpace(system, budget, patience=8), tokens, finding), _SLICES_BEFORE_PRUNING)
     if not finding.proved:
-        yield from search(StateSpace(system, patience=1 / 300), tokens, finding)
+        yield from search(StateSpace(system, budget, patience=1 / 300), tokens, finding)
 
 
 def search(graph: Graph, tokens: Tokens, finding: Finding) -> Engine:
@@ -93,6 +94,7 @@ class Product:
             known for row in self._wanted for known in product(*((verdict, None) for verdict in row))
         }
         self.start = tuple(reader.start for reader in readers)
+        self.is_table = all(reader.is_table for reader in readers)
 
     def expand(self, state: tuple[Any, ...]) -> tuple[int | None, list[Successor]]:
         successors = []

@@ -20,11 +20,12 @@ DEAD = 0
 Successor = tuple[Any, int, int]
 
 
-def reader_of(language: Language, tokens: Tokens) -> Reader:
+def reader_of(language: Language, tokens: Tokens, budget: Budget | None = None) -> Reader:
     """A program's reader caps and forgets its sums, so `plus` programs and D_k have finitely many states."""
     if not isinstance(language, Program):
         return language.reader(tokens)
-    return StateSpace(Normalised(lower(language, tokens), Budget(inf)).system, patience=1 / 3000)
+    system = Normalised(lower(language, tokens, budget), budget or Budget(inf)).system
+    return StateSpace(system, budget, patience=1 / 3000)
 
 
 class StateSpace(Reader):
@@ -33,9 +34,9 @@ class StateSpace(Reader):
     So a cell gets one only after `patience` times that many visits.
     """
 
-    def __init__(self, system: System, *, patience: float) -> None:
+    def __init__(self, system: System, budget: Budget | None, *, patience: float) -> None:
         self._patience = patience
-        self._packing = Packing(system)
+        self._packing = Packing(system, budget)
         self._guards = self._packing.guards
         self._grids: dict[object, Grid] = {}
         self._cells: dict[int, Cell] = {}

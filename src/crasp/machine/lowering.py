@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
+from crasp.budget import Budget
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.desugar import split_cases
@@ -20,16 +21,17 @@ MAX_GUARDED_SUMMANDS = 200_000
 _MOST_SPLIT_SUMMANDS = 400
 
 
-def lower(language: Language, tokens: Tokens) -> Machine:
-    lowering = Lowering(tokens)
+def lower(language: Language, tokens: Tokens, budget: Budget | None = None) -> Machine:
+    lowering = Lowering(tokens, budget)
     return lowering.machine(lowering.add(language))
 
 
 class Lowering(Circuit):
     """A circuit that takes whole inputs. Those added to one circuit share their common parts."""
 
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, tokens: Tokens, budget: Budget | None = None) -> None:
         super().__init__(tokens)
+        self._budget = budget
         self._codes = {token: code for code, token in enumerate(tokens)}
         self._literals: dict[Node, int] = {}
         self._guarded_summands = 0
@@ -41,6 +43,8 @@ class Lowering(Circuit):
 
     def literal(self, formula: Formula) -> int:
         for node in walk(formula, skip=self._literals):
+            if self._budget:
+                self._budget.check()
             # A term is lowered by the comparison that reads it; its entry only marks it as visited.
             self._literals[node] = self._lower(node) if isinstance(node, Formula) else NEVER
         return self._literals[formula]
