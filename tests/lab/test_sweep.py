@@ -142,3 +142,9 @@ def test_bad_grids_are_refused_before_any_work(tmp_path, arguments, message):
     assert result.exit_code == 2
     assert message in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_malformed_cluster_address_is_named(tmp_path):
+    pytest.importorskip("distributed")
+    with pytest.raises(crasp.InputError, match="cannot reach a Dask scheduler at nonsense://x"):
+        crasp.sweep("example:majority", out=tmp_path, cluster="nonsense://x")

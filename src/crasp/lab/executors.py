@@ -21,8 +21,12 @@ def local_executor(workers: int | None) -> Iterator[Executor]:
     context = get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-    with ProcessPoolExecutor(workers or cores, context, _follow, (lifeline,)) as executor, lifeline, held:
-        yield executor
+    executor = ProcessPoolExecutor(workers or cores, context, _follow, (lifeline,))
+    with lifeline, held:
+        try:
+            yield executor
+        finally:
+            executor.shutdown(wait=False, cancel_futures=True)
 
 
 def _follow(lifeline: Connection) -> None:
@@ -38,7 +42,10 @@ def _follow(lifeline: Connection) -> None:
 def dask_executor(address: str) -> Iterator[Executor]:
     with needs_extra("dask"):
         from distributed import Client
+        from distributed.comm import get_address_host
     try:
+        # A client that was given a malformed address hangs when it is closed.
+        get_address_host(address)
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
