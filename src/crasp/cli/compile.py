@@ -1,11 +1,9 @@
-import sys
 from typing import Any, Literal
 
 import click
 
 import crasp
-from crasp.budget import OutOfBudget
-from crasp.cli.options import UNKNOWN, budget_options, finish, input_options, json_option
+from crasp.cli.options import budget_options, finish, input_options, json_option, load_input
 
 
 @click.command("compile")
@@ -38,13 +36,9 @@ def command(
     Example:
       crasp compile example:dyck_4 --kind log -o dyck_4.safetensors
     """
-    language = crasp.load(source, **reading)
-    try:
-        model = crasp.compile(
-            language, kind, one_head=one_head, alphabet=alphabet, timeout=timeout, memory=memory
-        )
-    except OutOfBudget as error:
-        click.echo(f"unknown: {error}", err=True)
-        sys.exit(UNKNOWN)
+    language = load_input(source, **reading)
+    model = crasp.compile(
+        language, kind, one_head=one_head, alphabet=alphabet, timeout=timeout, memory=memory
+    )
     model.save(out)
     finish(model, as_json=as_json)

@@ -1,11 +1,9 @@
-import sys
 from typing import Any
 
 import click
 
 import crasp
-from crasp.budget import OutOfBudget
-from crasp.cli.options import UNKNOWN, budget_options, finish, input_options, json_option
+from crasp.cli.options import budget_options, finish, input_options, json_option, load_input
 from crasp.files import write_text
 
 
@@ -44,12 +42,8 @@ def command(
     Example:
       crasp convert '#"a" >= 3' --to tl
     """
-    language = crasp.load(source, **reading)
-    try:
-        result = crasp.convert(language, form.lower(), alphabet=alphabet, timeout=timeout, memory=memory)
-    except OutOfBudget as error:
-        click.echo(f"unknown: {error}", err=True)
-        sys.exit(UNKNOWN)
+    language = load_input(source, **reading)
+    result = crasp.convert(language, form.lower(), alphabet=alphabet, timeout=timeout, memory=memory)
     if out is not None:
         write_text(out, result.text)
     if out is None or as_json:

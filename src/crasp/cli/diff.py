@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 import crasp
-from crasp.cli.options import NO, UNKNOWN, YES, budget_options, finish, input_options, json_option
+from crasp.cli.options import NO, UNKNOWN, YES, budget_options, finish, input_options, json_option, load_input
 
 
 @click.command("diff")
@@ -33,7 +33,7 @@ def command(
     Example:
       crasp diff example:dyck example:dyck_4
     """
-    load = partial(crasp.load, plus_is_union=plus_is_union)
+    load = partial(load_input, plus_is_union=plus_is_union)
     first, second = load(left, output=output), load(right, output=output)
     answer = crasp.diff(first, second, within=None if within is None else load(within), **options)
     finish(answer, as_json=as_json, status={"different": NO, "unknown": UNKNOWN}.get(answer.verdict, YES))

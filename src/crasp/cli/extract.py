@@ -1,12 +1,10 @@
 import json
-import sys
 from typing import Any
 
 import click
 
 import crasp
-from crasp.budget import OutOfBudget
-from crasp.cli.options import UNKNOWN, alphabet_option, budget_options, json_option
+from crasp.cli.options import alphabet_option, budget_options, json_option
 from crasp.files import write_text
 
 
@@ -36,13 +34,7 @@ def command(model: str, out: str | None, as_json: bool, **options: Any) -> None:
       crasp compile example:at_least_5 -o model.safetensors
       crasp extract model.safetensors
     """
-    try:
-        program = crasp.extract(
-            model, **{name: value for name, value in options.items() if value is not None}
-        )
-    except OutOfBudget as error:
-        click.echo(json.dumps({"program": None, "reason": str(error)}) if as_json else f"unknown: {error}")
-        sys.exit(UNKNOWN)
+    program = crasp.extract(model, **{name: value for name, value in options.items() if value is not None})
     text = str(program)
     if out is not None:
         write_text(out, text)

@@ -1,11 +1,15 @@
 """The `crasp` command."""
 
+import json
+import os
 import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
+from crasp.budget import OutOfBudget
+from crasp.cli.options import UNKNOWN
 from crasp.errors import CraspError
 
 COMMANDS = (
@@ -41,7 +45,13 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            raise
+            # Python would complain when it flushes at exit, and click would exit with 1, which is a verdict.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
+        except OutOfBudget as stop:
+            as_json = json.dumps({"verdict": "unknown", "program": None, "reason": str(stop)})
+            click.echo(as_json if ctx.meta.get("json") else f"unknown: {stop}")
+            sys.exit(UNKNOWN)
         except (CraspError, OSError) as error:
             click.echo(f"error: {error}", err=True)
             sys.exit(2)
@@ -49,7 +59,6 @@ class _Commands(click.Group):
             click.echo("error: out of memory", err=True)
             sys.exit(2)
         except KeyboardInterrupt:
-            # Click would exit with 1, which here means "different".
             sys.exit(130)
 
 

@@ -4,11 +4,15 @@ import csv
 import json
 import sys
 from collections.abc import Callable
-from typing import Any, NoReturn, Protocol
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import click
 
+import crasp
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT
+
+if TYPE_CHECKING:
+    from crasp.machine.reader import Language
 
 YES, NO, UNKNOWN = 0, 1, 3
 
@@ -43,7 +47,7 @@ alphabet_option = click.option(
     "--alphabet", metavar="A,B", callback=_split_alphabet, help="The only tokens; overrides any declaration."
 )
 
-# Gives the command `alphabet`, and `output` and `plus_is_union` for `crasp.load`.
+# Gives the command `alphabet`, and `output` and `plus_is_union` for `load_input`.
 input_options = stacked(
     alphabet_option,
     click.option("--output", metavar="NAME", help="The program's line to use as its output."),
@@ -69,10 +73,24 @@ budget_options = stacked(
     ),
 )
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_option = click.option(
+    "--json",
+    "as_json",
+    is_flag=True,
+    callback=lambda context, _option, value: context.meta.setdefault("json", value),
+    help="Print JSON.",
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="Fixes random choices."
 )
+
+
+def load_input(source: str, *, output: str | None = None, plus_is_union: bool = False) -> "Language":
+    """`crasp.load`, which also shows how a regex in the papers' notation was read."""
+    language = crasp.load(source, output=output, plus_is_union=plus_is_union)
+    if plus_is_union and (reading := getattr(language, "reading", None)):
+        click.echo(f"read {source} as {reading}", err=True)
+    return language
 
 
 def finish(result: Result, *, as_json: bool, status: int = YES) -> NoReturn:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import crasp
-from crasp.cli.options import input_options, json_option
+from crasp.cli.options import input_options, json_option, load_input
 from crasp.files import origin_of, write_text
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def command(
         raise click.UsageError("--out writes the page of --trace: add that, or redirect the verdicts with >")
     if positions and trace:
         raise click.UsageError("--trace already shows every position: leave out --positions")
-    language = crasp.load(source, **reading)
+    language = load_input(source, **reading)
     if datasets:
         from crasp.cli.check import check_files
 

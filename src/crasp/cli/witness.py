@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import crasp
-from crasp.cli.options import NO, UNKNOWN, YES, budget_options, finish, input_options, json_option
+from crasp.cli.options import NO, UNKNOWN, YES, budget_options, finish, input_options, json_option, load_input
 
 
 @click.command("witness")
@@ -20,5 +20,5 @@ def command(source: str, output: str | None, plus_is_union: bool, as_json: bool,
     Example:
       crasp witness '7 * #"a" + 11 * #"b" == 400'
     """
-    answer = crasp.witness(crasp.load(source, output=output, plus_is_union=plus_is_union), **options)
+    answer = crasp.witness(load_input(source, output=output, plus_is_union=plus_is_union), **options)
     finish(answer, as_json=as_json, status={"empty": NO, "unknown": UNKNOWN}.get(answer.verdict, YES))
