@@ -63,14 +63,14 @@ def late_switch(
     counted: Formula, size: int, program_class: ProgramClass, widest: int = _WIDEST_CONSTANT
 ) -> Formula:
     """A formula `size` larger than `counted` at most, which turns true as late as it can after that does."""
-    widest = 0 if program_class.fragment == "tl" else min(widest, _limit(program_class.precision))
+    allowed = 0 if program_class.fragment == "tl" else min(widest, _limit(program_class.precision))
     for _ in range(min(_MOST_LAYERS, _limit(program_class.depth) - measure(counted).depth)):
-        width = min(size - 2, widest)
+        width = min(size - 2, allowed)
         if width >= 3 or (width >= 1 and program_class.depth is not None):
             counted, size = count(counted) > (1 << width) - 1, size - width - 2
         elif size >= 1:
             counted, size = previously(counted), size - 1
-        if width in (_MODEST_WIDTH, _WIDEST_CONSTANT):
+        if width == widest:
             break
     return counted
 
