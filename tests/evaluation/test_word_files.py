@@ -7,6 +7,7 @@ import pytest
 
 import crasp
 from crasp.api.running import run_stream
+from crasp.machine import evaluate
 from crasp.syntax import word_files
 from crasp.syntax.codes import Batch
 from crasp.syntax.words import parse_word
@@ -118,3 +119,17 @@ def test_memory_does_not_follow_the_file(saved, unit):
         assert tracemalloc.get_traced_memory()[1] < 30_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_model_reads_a_long_line_in_one_pass(saved, small_chunks, monkeypatch):
+    model = crasp.compile("example:dyck_4")
+    path = saved("aabb" * 50 + "\n" + "ab" * 100 + "a\n")
+    expected = crasp.run("example:dyck_4", path, positions=True)
+    with monkeypatch.context() as patch:
+        patch.delattr(evaluate, "Stepper")
+        assert crasp.run(model, path) == [True, False]
+        assert crasp.run(model, path, positions=True) == expected
+    # Past one pass, the parts that were gathered for it are still read.
+    monkeypatch.setattr(evaluate, "_TOKENS_IN_ONE_PASS", 100)
+    assert crasp.run(model, path) == [True, False]
+    assert crasp.run(model, path, positions=True) == expected

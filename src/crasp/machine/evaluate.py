@@ -1,8 +1,9 @@
 """Running a machine on words. NumPy and the compiler are loaded only when there is enough to do."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache, reduce
+from itertools import accumulate, chain, pairwise
+from operator import iadd
 from typing import TYPE_CHECKING, Any
 
 from crasp.budget import Budget
@@ -35,6 +36,8 @@ _STEPPED_WORK = 300_000
 # NumPy reads about so many tokens in the time of one step.
 _TOKENS_PER_STEP = 200
 _TOKENS_AT_ONCE = 1 << 20
+# A model's forward pass holds the whole word, at 60 bytes a token or more.
+_TOKENS_IN_ONE_PASS = 4_000_000
 
 
 def accepts(machine: Machine, word: Word, budget: Budget | None = None) -> bool:
@@ -72,8 +75,10 @@ class Evaluator:
         return Bulk(self.machine)
 
     def accepts(self, runs: Iterable[CodedRun], budget: Budget | None = None) -> bool:
-        if not budget and (codes := self._whole_for_readers(runs)):
-            return bool(self.finals(Batch(codes, [len(codes)]))[0])
+        if self._has_readers and not budget:
+            whole, runs = _as_one_batch(runs, MAX_SPELLED_OUT_FOR_READERS)
+            if whole:
+                return bool(self.finals(whole)[0])
         stepper, verdict = Stepper(self.machine), None
         for block, repeats in _short_ones_joined(runs):
             verdict = self.read_power(stepper, block, repeats, budget)
@@ -82,8 +87,10 @@ class Evaluator:
         return verdict
 
     def positions(self, runs: Iterable[CodedRun]) -> bytearray:
-        if codes := self._whole_for_readers(runs):
-            return bytearray(self.all_positions(Batch(codes, [len(codes)]))[0])
+        if self._has_readers:
+            whole, runs = _as_one_batch(runs, _TOKENS_IN_ONE_PASS)
+            if whole:
+                return bytearray(self.all_positions(whole)[0])
         stepper, found = Stepper(self.machine), bytearray()
         for block, repeats in _short_ones_joined(runs):
             if len(found) + len(block) * repeats > MAX_POSITIONS:
@@ -153,16 +160,23 @@ class Evaluator:
         self._work += tokens * len(self.machine.gates)
         return tokens > _FEW_TOKENS and (self._has_readers or self._work > _STEPPED_WORK)
 
-    def _whole_for_readers(self, runs: Iterable[CodedRun]) -> "Codes | None":
-        """A model is far faster on a whole word than step by step, though it cannot then be stopped."""
-        if not (self._has_readers and isinstance(runs, Sequence)):
-            return None
-        if sum(len(block) * repeats for block, repeats in runs) > MAX_SPELLED_OUT_FOR_READERS:
-            return None
-        codes = self.coding.codes(())
-        for block, repeats in runs:
-            codes += block * repeats
-        return codes
+
+def _as_one_batch(runs: Iterable[CodedRun], most_in_powers: int) -> tuple[Batch | None, Iterable[CodedRun]]:
+    """The word spelled out, unless it is too long for that, and its runs again.
+
+    A model is far faster on a whole word than step by step, though it cannot then be stopped.
+    """
+    runs, seen = iter(runs), []
+    tokens = in_powers = 0
+    for block, repeats in runs:
+        seen.append((block, repeats))
+        tokens += len(block) * repeats
+        in_powers += len(block) * repeats * _is_long_power(block, repeats)
+        if tokens > _TOKENS_IN_ONE_PASS or in_powers > most_in_powers:
+            return None, chain(seen, runs)
+    if not tokens:
+        return None, ()
+    return Batch(reduce(iadd, (block * repeats for block, repeats in seen)), [tokens]), seen
 
 
 def _is_long_power(block: Codes, repeats: int) -> bool:

@@ -93,6 +93,7 @@ class Meaning:
         function, kinds, usage = _CALLS[name]
         if len(rest) - 1 != len(kinds):
             raise Mistake(name.start_pos, f"{name} has the wrong number of arguments", f"write {usage}")
+        readers: dict[str, Callable[[Span], Any]]
         readers = {"f": self.formula, "t": self._term, "k": self._constant}
         return function(*(readers[kind](span) for kind, span in zip(kinds, rest, strict=False)))
 

@@ -1,0 +1,139 @@
+"""Just past a stated limit, the command names that limit within 2 s of CPU and 2 GB of address space."""
+
+import json
+import shutil
+import struct
+
+import pytest
+from transformer_support import random_model
+
+import crasp
+from crasp.automata import construction, definability, drawing, mealy, positions
+from crasp.decide import horn
+from crasp.logic import builder, formula
+from crasp.machine import evaluate, lowering, tracing
+from crasp.syntax import equations, meaning, programs, regex, word_files, words
+from crasp.transformer import files, model, numbers
+from crasp.transformer.extraction import context
+from crasp.translate import diophantine, mona, passes, systems
+
+from support import process
+
+resource = pytest.importorskip("resource")
+
+SECONDS = 2
+BYTES = 2 << 30
+
+
+def saved(name, make):
+    """An argument that is a file, which is made only when its case runs."""
+
+    def write(folder):
+        content = make()
+        if isinstance(content, model.Transformer):
+            content.save(folder / name)
+        else:
+            (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return folder / name
+
+    return write
+
+
+def empty_arrays(count):
+    header = {f"{place}": {"dtype": "I8", "shape": [0], "data_offsets": [0, 0]} for place in range(count)}
+    description = {"version": files.VERSION, "kind": "log", "precision": 2, "fraction": 0}
+    description |= {"tokens": ["a"], "names": [], "layers": []}
+    text = json.dumps({**header, "__metadata__": {"crasp": json.dumps(description)}}).encode()
+    return struct.pack("<Q", len(text)) + text
+
+
+def joined(separator, pattern, count):
+    return separator.join(pattern.format(number) for number in range(1, count + 1))
+
+
+def alphabet(count):
+    return "--alphabet", "a," + joined(",", "t{}", count - 1)
+
+
+DOUBLING = 'x = #"a"\n' + joined("\n", 'x = 2 * x if "t{0}" else x + {0}', 18) + "\nx > 5"
+COUNTS = joined(" + ", '{0} * #"t{0}"', 300)
+
+CASES = {
+    (programs, "MAX_PROGRAM_CHARACTERS"): [
+        "info",
+        saved("long.cr", lambda: "true".ljust(programs.MAX_PROGRAM_CHARACTERS + 1)),
+    ],
+    (formula, "MAX_DIGITS"): ["info", f'#"a" > {10**formula.MAX_DIGITS}'],
+    (builder, "MAX_AGO"): ["info", f'ago("a", {builder.MAX_AGO + 1})'],
+    (meaning, "MAX_WINDOW"): ["info", f"ALPHABET: a\nOut = #<(0,{meaning.MAX_WINDOW}) a = 1"],
+    (lowering, "MAX_GUARDED_SUMMANDS"): ["run", DOUBLING, "a"],
+    (words, "MAX_POWER_DIGITS"): ["run", '"a"', f"a^{10**words.MAX_POWER_DIGITS}"],
+    (word_files, "MAX_WHOLE_LINE"): [
+        *("run", '"open"', "--file"),
+        saved("words.txt", lambda: "a" * (word_files.MAX_WHOLE_LINE + 1)),
+    ],
+    (evaluate, "MAX_POSITIONS"): ["run", '"a"', f"a^{evaluate.MAX_POSITIONS + 1}", "--positions"],
+    (evaluate, "MAX_POWER_STEPS"): ["run", "#period(1000003, 0) > #period(1000033, 5)", f"a^{10**18}"],
+    (evaluate, "MAX_SPELLED_OUT_FOR_READERS"): [
+        "run",
+        saved("model.safetensors", lambda: crasp.compile("example:majority")),
+        f"a^{evaluate.MAX_SPELLED_OUT_FOR_READERS + evaluate.MAX_POWER_STEPS + 2}",
+    ],
+    (tracing, "MAX_TRACE_CELLS"): [
+        *("run", '"a"', "--trace", "--file"),
+        saved("words.txt", lambda: "a" * (tracing.MAX_TRACE_CELLS + 1)),
+    ],
+    (passes, "MAX_RESULT_SIZE"): ["convert", f'#"a" >= {passes.MAX_RESULT_SIZE // 3 + 1}', "--to", "tl"],
+    (horn, "MAX_HORN_TERMS"): ["convert", 'ago("a", 100000)', "--to", "smt2", *alphabet(10)],
+    (mona, "MAX_MONA_CHARACTERS"): ["convert", f"{COUNTS} >= {10**900}", "--to", "mona"],
+    (equations, "MAX_EQUATION_CHARACTERS"): [
+        "diophantine",
+        "x = 1".ljust(equations.MAX_EQUATION_CHARACTERS + 1),
+    ],
+    (equations, "MAX_DEGREE"): ["diophantine", f"x^{equations.MAX_DEGREE + 1} = y"],
+    (equations, "MAX_TERM_OPERATIONS"): ["diophantine", "(x + y + z + w)^30 = 1"],
+    (systems, "MAX_SYSTEM_EQUATIONS"): ["diophantine", joined(" + ", "{0}x{0}", 3400) + " = 1"],
+    (diophantine, "MAX_PRODUCTS"): [
+        "diophantine",
+        joined(" + ", "x{0}*y{0}", diophantine.MAX_PRODUCTS + 1) + " = 1",
+    ],
+    (regex, "MAX_REGEX_SIZE"): ["info", f"re:a{{{regex.MAX_REGEX_SIZE // 2 + 1}}}"],
+    (positions, "MAX_SUBSET_STEPS"): ["info", "re:(a?){3500}"],
+    (mealy, "MAX_STATES"): ["convert", f'#"a" >= {mealy.MAX_STATES + 2}', "--to", "dfa"],
+    (mealy, "MAX_TRANSITIONS"): ["convert", '#"a" >= 5002', "--to", "dfa", *alphabet(1000)],
+    (definability, "MAX_LOOP_CELLS"): ["define", "re:(a{1600}b{1600})*"],
+    (construction, "MAX_PROGRAM_STATES"): ["define", f"re:a{{{construction.MAX_PROGRAM_STATES}}}"],
+    (drawing, "MAX_DRAWN_STATES"): ["convert", f"re:a{{{drawing.MAX_DRAWN_STATES - 1}}}", "--to", "svg"],
+    (numbers, "MAX_PRECISION"): ["compile", f'#"a" >= {2**30 + 1}', "-o", "model.safetensors"],
+    (model, "MAX_WEIGHTS"): ["compile", joined(" && ", '#"t{}" >= 2', 250), "-o", "model.safetensors"],
+    (files, "MAX_ARRAYS"): ["info", saved("model.safetensors", lambda: empty_arrays(files.MAX_ARRAYS + 1))],
+    (context, "MAX_CLASSES"): [
+        "extract",
+        saved("m.safetensors", lambda: random_model(0, "log", 14, 8, 8, 2)),
+    ],
+    (context, "MAX_CANDIDATES"): [
+        "extract",
+        saved("model.safetensors", lambda: random_model(0, "log", 16, 10, 4, 1, tokens="abcdefg")),
+    ],
+}
+
+
+def cap_memory():
+    resource.setrlimit(resource.RLIMIT_AS, (BYTES, BYTES))
+
+
+def cpu_seconds_of_children():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+@pytest.mark.parametrize(("module", "name"), CASES, ids=[name for _, name in CASES])
+def test_refusal_is_clear_and_quick(module, name, tmp_path):
+    if module is drawing and not shutil.which("dot"):
+        pytest.skip("Graphviz is not installed")
+    arguments = [argument(tmp_path) if callable(argument) else argument for argument in CASES[module, name]]
+    before = cpu_seconds_of_children()
+    result = process(*arguments, cwd=tmp_path, preexec_fn=cap_memory, timeout=120)
+    message = result.stdout + result.stderr
+    assert result.returncode in (2, 3)
+    assert str(getattr(module, name)) in message.replace(",", "")
+    assert cpu_seconds_of_children() - before < SECONDS
