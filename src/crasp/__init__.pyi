@@ -2,6 +2,7 @@ from .api.bounds import bound as bound
 from .api.bounds import class_bound as class_bound
 from .api.brackets import Bound as Bound
 from .api.brackets import ClassBound as ClassBound
+from .api.brackets import Complexity as Complexity
 from .api.convert import Conversion as Conversion
 from .api.convert import chen_member as chen_member
 from .api.convert import concatenate as concatenate

@@ -92,7 +92,8 @@ def test_limits_give_unknown(limits, cause):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_interrupt_ends_the_search_and_its_solvers():
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_interrupt_ends_the_search_and_its_solvers(interrupt):
     program = str(crasp.diophantine(UNDECIDED).program)
     command = subprocess.Popen(
         [sys.executable, "-m", "crasp", "witness", program],
@@ -103,7 +104,7 @@ def test_interrupt_ends_the_search_and_its_solvers():
         assert command.poll() is None
         time.sleep(0.05)
     time.sleep(0.3)
-    command.send_signal(signal.SIGINT)
+    command.send_signal(interrupt)
     assert (command.communicate(timeout=20)[1], command.returncode) == (b"", 130)
     assert not psutil.wait_procs(solvers, timeout=20)[1]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Any
@@ -42,6 +43,8 @@ class _Commands(click.Group):
         return import_module(f"crasp.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Unwinding as for Ctrl-C stops the solver's processes and removes half-written files.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
