@@ -106,3 +106,9 @@ def test_batched_verdicts_equal_stepped_ones():
     table = crasp.load("re:(a|bb)*c?.").reader(("a", "b", "c"))
     codes = np.random.default_rng(0).integers(0, 3, (200, 9), dtype=np.uint8)
     assert np.array_equal(table.verdicts(codes), Reader.verdicts(table, codes))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "int8"])
+def test_a_batch_of_any_integer_type(dtype):
+    codes = np.array([[0, 1], [1, 0]] * 10, dtype)
+    assert crasp.run("re:a*b*", codes).tolist() == [True, False] * 10

@@ -60,7 +60,7 @@ class Mealy(Reader):
         rows, accepts = np.ravel(self.targets) * self.width, np.ravel(self.accepts)
         verdicts = np.empty(codes.shape[::-1], dtype=bool)
         row = np.zeros(len(codes), dtype=np.intp)
-        for position, column in enumerate(codes.T):
+        for position, column in enumerate(codes.T.astype(np.intp)):
             cells = row + column
             row, verdicts[position] = rows[cells], accepts[cells]
         return verdicts.T
