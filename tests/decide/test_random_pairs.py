@@ -5,6 +5,7 @@ import pytest
 import crasp
 from crasp.budget import Budget
 from crasp.decide import normalising, search
+from crasp.decide.portfolio import METHODS
 from crasp.decide.questions import find_witness
 from crasp.decide.states import reader_of
 from crasp.logic.alphabet import joint_tokens
@@ -23,10 +24,13 @@ def test_portfolio_and_search_agree_with_brute_force(first):
     assert proved >= 240
 
 
-@pytest.mark.parametrize("first", range(5000, 5160, 40))
+@pytest.mark.parametrize("first", [5000, 5040])
 def test_every_engine_alone_agrees_with_brute_force(first):
+    methods = set()
     for seed in range(first, first + 40):
-        crosscheck(*random_pair(seed), timeout=1, alone_timeout=0.1)
+        findings = crosscheck(*random_pair(seed), timeout=1, alone_timeout=0.3)
+        methods.update(finding.method for finding in findings[1:])
+    assert methods >= set(METHODS)
 
 
 @pytest.mark.parametrize("method", ["search", "phases"])

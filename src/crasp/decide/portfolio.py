@@ -50,8 +50,9 @@ def decide(
     }
 
     def joining(method: str) -> Engine:
-        yield from delayed(_SEARCH_ALONE)
-        yield from delayed(_DELAYS[method][stretches() is not None])
+        if len(methods) > 1:
+            yield from delayed(_SEARCH_ALONE)
+            yield from delayed(_DELAYS[method][stretches() is not None])
         yield from starters[method]()
 
     def by_phases(is_first: bool) -> Engine:
