@@ -23,7 +23,7 @@ def main():
     parser.add_argument("--pairs", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=100_000)
     parser.add_argument("--timeout", type=float, default=2, help="seconds for the portfolio")
-    parser.add_argument("--alone-timeout", type=float, default=0.05, help="seconds for each engine alone")
+    parser.add_argument("--alone-timeout", type=float, default=0.1, help="seconds for each engine alone")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     names = ["portfolio", *METHODS]

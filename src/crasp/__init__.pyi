@@ -10,9 +10,7 @@ from .api.convert import convert as convert
 from .api.datasets import check as check
 from .api.datasets import sample as sample
 from .api.define import Definition as Definition
-from .api.define import Definitions as Definitions
 from .api.define import define as define
-from .api.define import define_file as define_file
 from .api.define import to_dfa as to_dfa
 from .api.diophantine import Diophantine as Diophantine
 from .api.diophantine import diophantine as diophantine
@@ -32,6 +30,8 @@ from .api.models import to_torch as to_torch
 from .api.questions import Answer as Answer
 from .api.questions import diff as diff
 from .api.questions import witness as witness
+from .api.regex_lists import Definitions as Definitions
+from .api.regex_lists import define_file as define_file
 from .api.running import run as run
 from .api.running import run_stream as run_stream
 from .api.running import trace as trace

@@ -28,7 +28,10 @@ def open_text(path: StrPath) -> Iterator[TextIO]:
             yield file
     except UnicodeDecodeError:
         raise InputError(f"{origin_of(path)} is not UTF-8 text: save it as UTF-8") from None
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+    except OSError as error:
+        # Errors of the block itself, such as a closed output pipe, name no file.
+        if error.filename is None:
+            raise
         raise InputError(f"cannot read {origin_of(path)}: {error.strerror}") from None
 
 

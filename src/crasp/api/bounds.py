@@ -19,7 +19,7 @@ from crasp.logic.measures import Fragment
 from crasp.logic.program import Program
 from crasp.machine.evaluate import accepts
 from crasp.machine.lowering import lower
-from crasp.machine.reader import Language
+from crasp.machine.reader import program_of
 from crasp.transformer.bounds import model_bracket
 from crasp.transformer.model import Transformer
 
@@ -55,7 +55,7 @@ def bound(
             raise InputError("a teaching set is for a class of programs: name one with --fragment and --size")
         return _model_bound(language, tokens, budget, out)
     try:
-        target = _as_program(language, tokens, budget)
+        target = program_of(language, tokens, budget)
     except OutOfBudget as stop:
         return Bound(
             0, None, reason=str(stop), no_formula="the input did not become a program", alphabet=tokens
@@ -104,7 +104,7 @@ def class_bound(
     tokens: Tokens
     if source is not None:
         (language,), tokens = load_together(source, alphabet=alphabet)
-        program_class = _class_of(_as_program(language, tokens, budget), fragment, size, precision, depth)
+        program_class = _class_of(program_of(language, tokens, budget), fragment, size, precision, depth)
     elif size is None:
         raise InputError("a class needs a size: give --size, or an input to take it from")
     else:
@@ -112,10 +112,6 @@ def class_bound(
         program_class = ProgramClass(fragment or "plus", size, precision, depth)
     symmetric, one_sided = map(_complexity, length_complexity(program_class, tokens, budget, progress))
     return ClassBound(symmetric, one_sided, program_class, tokens)
-
-
-def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Program:
-    return language if isinstance(language, Program) else language.as_program(tokens, budget)
 
 
 def _class_of(

@@ -6,7 +6,7 @@ import click
 
 import crasp
 from crasp.cli.class_options import class_options
-from crasp.cli.options import UNKNOWN, YES, budget_options, finish, input_options, json_option
+from crasp.cli.options import UNKNOWN, YES, budget_options, finish, input_options, json_option, load_input
 from crasp.cli.progress import progress_display
 
 
@@ -52,7 +52,7 @@ def command(
     """
     if whole_class and (teach or out):
         raise click.UsageError("--teach and --out are about one target, so they do not go with --class")
-    language = None if source is None else crasp.load(source, output=output, plus_is_union=plus_is_union)
+    language = None if source is None else load_input(source, output=output, plus_is_union=plus_is_union)
     if whole_class:
         with progress_display() as progress:
             complexity = crasp.class_bound(language, progress=progress, **options)

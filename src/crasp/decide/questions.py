@@ -18,7 +18,7 @@ from crasp.logic.program import Program
 from crasp.machine.evaluate import accepts
 from crasp.machine.gates import ALWAYS, NEVER, Machine
 from crasp.machine.lowering import Lowering
-from crasp.machine.reader import Language
+from crasp.machine.reader import Language, program_of
 
 # Says, from each input's verdict on a word, whether that word is a witness.
 Wanted = Callable[..., bool]
@@ -116,7 +116,7 @@ def _replay(finding: Finding, machines: Iterable[Machine], wanted: Wanted, budge
 def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Language:
     """An equivalent program, or the input itself where none is to be had."""
     try:
-        return language if isinstance(language, Program) else language.as_program(tokens, budget)
+        return program_of(language, tokens, budget)
     except (UnsupportedError, LimitError, OutOfBudget):
         return language
 
