@@ -6,8 +6,15 @@ from typing import Any
 import click
 
 import crasp
-from crasp.cli.check import unknown_past_limits
-from crasp.cli.options import UNKNOWN, YES, budget_options, input_options, json_option, seed_option
+from crasp.cli.options import (
+    UNKNOWN,
+    YES,
+    budget_options,
+    input_options,
+    json_option,
+    load_input,
+    seed_option,
+)
 from crasp.cli.progress import progress_display
 
 
@@ -74,9 +81,9 @@ def command(
         raise click.UsageError("--per-bin and --format paired write several files: name them with -o")
     # A model's manifest names its file, so a source is loaded here only if an option changes its reading.
     language = (
-        crasp.load(source, output=output, plus_is_union=plus_is_union) if output or plus_is_union else source
+        load_input(source, output=output, plus_is_union=plus_is_union) if output or plus_is_union else source
     )
-    with unknown_past_limits(), progress_display() as progress:
+    with progress_display() as progress:
         sample = crasp.sample(language, splits=splits or (), progress=progress, **options)
     if out:
         files = list(map(str, sample.save(out, format=format, per_bin=per_bin)))

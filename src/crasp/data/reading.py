@@ -11,7 +11,8 @@ from crasp.data.records import VERDICTS, Record, parse_json, read_paired_records
 from crasp.errors import InputError, LimitError, ParseError
 from crasp.files import StrPath, origin_of
 from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote, quote_all
-from crasp.syntax.words import Mistake, WordSyntax, has_spaces
+from crasp.syntax.mistakes import Mistake
+from crasp.syntax.words import WordSyntax, has_spaces
 
 MAX_DATA_TOKENS = 100_000_000
 
