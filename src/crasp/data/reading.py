@@ -8,7 +8,7 @@ from typing import Any
 
 from crasp.data.dataset import Dataset, Example
 from crasp.data.records import VERDICTS, Record, parse_json, read_paired_records, read_records
-from crasp.errors import InputError, LimitError, ParseError
+from crasp.errors import InputError, LimitError
 from crasp.files import StrPath, origin_of
 from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote, quote_all
 from crasp.syntax.mistakes import Mistake
@@ -105,15 +105,7 @@ class _Words:
         try:
             runs = self._syntax.runs(record.word)
         except Mistake as mistake:
-            offset, cause, hint = mistake.args
-            raise ParseError.at(
-                record.word,
-                offset,
-                cause,
-                origin=self._origin,
-                hint=hint,
-                first_line=record.source_line or record.line,
-            ) from None
+            raise mistake.placed(record.word, self._origin, record.source_line or record.line) from None
         if self._total + sum(len(block) * repeats for block, repeats in runs) > MAX_DATA_TOKENS:
             place = f"{self._origin}:{record.line}"
             raise LimitError(f"{place}: the words pass the limit of {MAX_DATA_TOKENS:,} tokens")
