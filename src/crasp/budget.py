@@ -1,9 +1,13 @@
 """The time and memory that a search may spend."""
 
 import copy
+from collections.abc import Callable
 from time import monotonic
 
 from crasp.errors import CraspError, InputError
+
+# Told what is being done, how much of it is done, and the total if that is known.
+Progress = Callable[[str, float, float | None], None]
 
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_MEMORY = 4096

@@ -4,7 +4,7 @@ import pytest
 
 import crasp
 from crasp.budget import Budget
-from crasp.decide import normalising, search
+from crasp.decide import normalising, search, states
 from crasp.decide.portfolio import METHODS
 from crasp.decide.questions import find_witness
 from crasp.decide.states import reader_of
@@ -54,6 +54,7 @@ def thresholds(request, monkeypatch):
         monkeypatch.setattr(normalising, "_HEAVIEST_INLINED_STEP", 0)
         monkeypatch.setattr(normalising, "_MOST_STEP_VALUES", 2)
         monkeypatch.setattr(lowering, "_MOST_SPLIT_SUMMANDS", 4)
+        monkeypatch.setattr(states, "_EXPANSIONS_BEFORE_LOOKING_AHEAD", 1)
         monkeypatch.setattr(search, "_SLICES_BEFORE_PRUNING", 0)
 
 

@@ -8,7 +8,7 @@ from math import inf
 from crasp.budget import OutOfBudget
 from crasp.decide.diagrams import Box, interval_at
 from crasp.decide.packing import CELL_MASK, Packing
-from crasp.decide.system import System
+from crasp.decide.system import System, shifted
 
 
 @dataclass(slots=True, eq=False)
@@ -27,6 +27,7 @@ class Cell:
     # By the fields that have left the cell: what to add to the state, and the cell that it is then in.
     exits: dict[int, tuple[int, "Cell | None"]] = field(default_factory=dict)
     visits: float = 0
+    expansions: int = 0
     # The mask and the bits that turn a state into one of the cell's residual system.
     forward: tuple[int, int] | None = None
 
@@ -88,6 +89,17 @@ class Grid:
                 low, high = interval_at(cuts, bisect_right(cuts, low))
             box[variable] = low if variable in self._packing.signed else max(low, 0), high
         return box
+
+    def drop_hopeless_options(self, cell: Cell) -> None:
+        """Drops the moves after which nothing is accepted, wherever in the cell they start."""
+        value, box = self._packing.value, self.box(cell)
+        for move in self._packing.paced(list(cell.options)):
+            steps = {
+                variable: value(variable, cell.low + move) - value(variable, cell.low) for variable in box
+            }
+            after = {v: (shifted(low, steps[v]), shifted(high, steps[v])) for v, (low, high) in box.items()}
+            if not any(self.system.residual(after).verdicts):
+                del cell.options[move]
 
     def steps_to_leave(self, cell: Cell, state: int, move: int) -> int:
         """How often `move` must be repeated to leave the cell, or 0 if it never does.

@@ -1,5 +1,6 @@
 """A machine as constrained Horn clauses in SMT-LIB, for Z3's Spacer and any other Horn solver."""
 
+from crasp.decide.terms import conjunction, disjunction, negation, number, only_if, times, total
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import quote
 from crasp.machine.gates import (
@@ -17,7 +18,6 @@ from crasp.machine.gates import (
 
 MAX_HORN_TERMS = 1_000_000
 
-_OPPOSITE = {"true": "false", "false": "true"}
 _HEADER = """\
 ; sat: no word is accepted. unsat: some word is accepted.
 ; reached holds of the machine's state after any word.
@@ -98,18 +98,21 @@ class _Step:
                 case IsToken(mask):
                     term = "true" if mask >> code & 1 else "false"
                 case And(left, right):
-                    term = _both(self._literal(left), self._literal(right))
+                    term = conjunction([self._literal(left), self._literal(right)])
                 case Sum(steps) if index in flags:
-                    term = f"(or s{index} {' '.join(self._literal(literal) for _, literal in steps)})"
+                    term = disjunction([f"s{index}", *(self._literal(literal) for _, literal in steps)])
                 case Sum(steps):
-                    added = [(self._literal(literal), _number(weight)) for weight, literal in steps]
-                    term = _total([("true", f"s{index}"), *added])
-                case AtLeast(total, bound, before):
-                    value = f"s{total}" if before else self._values[total]
-                    term = value if total in flags else f"(>= {value} {_number(bound)})"
+                    added = [only_if(self._literal(literal), number(weight)) for weight, literal in steps]
+                    term = total([f"s{index}", *added])
+                case AtLeast(source, bound, before):
+                    value = f"s{source}" if before else self._values[source]
+                    term = value if source in flags else f"(>= {value} {number(bound)})"
                 case GuardedAtLeast(summands, bound):
-                    added = [(self._literal(guard), self._times(w, total)) for w, guard, total in summands]
-                    term = f"(>= {_total(added)} {_number(bound)})"
+                    added = [
+                        only_if(self._literal(guard), times(weight, self._values[source] if source else "1"))
+                        for weight, guard, source in summands
+                    ]
+                    term = f"(>= {total(added)} {number(bound)})"
                 case Ago(literal, distance):
                     *kept, term = (f"s{index}_{back}" for back in range(1, distance + 1))
                     self.next_state += [self._literal(literal), *kept]
@@ -125,25 +128,4 @@ class _Step:
 
     def _literal(self, literal: int) -> str:
         term = self._values[literal >> 1]
-        return _OPPOSITE.get(term, f"(not {term})") if literal & 1 else term
-
-    def _times(self, weight: int, total: int | None) -> str:
-        return _number(weight) if total is None else f"(* {_number(weight)} {self._values[total]})"
-
-
-def _number(value: int) -> str:
-    return str(value) if value >= 0 else f"(- {-value})"
-
-
-def _both(left: str, right: str) -> str:
-    if "false" in (left, right):
-        return "false"
-    return right if left == "true" else left if right == "true" else f"(and {left} {right})"
-
-
-def _total(summands: list[tuple[str, str]]) -> str:
-    """The sum of each term whose condition holds."""
-    terms = [
-        term if when == "true" else f"(ite {when} {term} 0)" for when, term in summands if when != "false"
-    ]
-    return f"(+ {' '.join(terms)})" if terms[1:] else terms[0] if terms else "0"
+        return negation(term) if literal & 1 else term

@@ -11,10 +11,11 @@ from math import inf
 from crasp.budget import Budget
 from crasp.decide.abstraction import Abstraction, Place, abstract
 from crasp.decide.diagrams import Box, span
-from crasp.decide.encoding import Encoder, StateTerms, conjunction, disjunction, number, only_if, times, total
+from crasp.decide.encoding import Encoder, StateTerms
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.solver import NEWER, Solver, Waiting, open_solver
 from crasp.decide.system import System
+from crasp.decide.terms import conjunction, disjunction, number, only_if, times, total
 
 METHOD = "invariants"
 

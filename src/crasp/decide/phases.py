@@ -6,18 +6,11 @@ that flips some or ends the word. Within a stretch every token has a fixed effec
 """
 
 from crasp.budget import Budget
-from crasp.decide.encoding import (
-    Encoder,
-    conjunction,
-    disjunction,
-    number,
-    only_if,
-    times,
-    total,
-)
+from crasp.decide.encoding import Encoder
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.shortening import Power, Shortening
 from crasp.decide.solver import open_solver
+from crasp.decide.terms import conjunction, disjunction, negation, number, only_if, times, total
 from crasp.machine.gates import (
     Ago,
     And,
@@ -167,4 +160,4 @@ def _after_token(
 
 def _holds(literal: int, terms: Terms) -> str:
     term = terms[literal >> 1]
-    return {"true": "false", "false": "true"}.get(term, f"(not {term})") if literal & 1 else term
+    return negation(term) if literal & 1 else term

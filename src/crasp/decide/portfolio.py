@@ -21,6 +21,7 @@ METHODS = ("search", "phases", "invariants", "runs", "walks", "spacer")
 
 # The search has the first millisecond to itself, which is all that most questions take.
 _SEARCH_ALONE = 0.001
+_SEARCH_ALONE_PER_STRETCH = 0.004
 _SECOND_ARITHMETIC = 0.3
 # When an engine joins: in general, and where phases apply, which are complete.
 _DELAYS = {"invariants": (0, 0.1), "runs": (0.1, 3), "walks": (0.2, 3), "spacer": (0.3, 5)}
@@ -58,6 +59,7 @@ def decide(
     def by_phases(is_first: bool) -> Engine:
         yield from delayed(_SEARCH_ALONE if is_first else _SECOND_ARITHMETIC)
         if count := stretches():
+            yield from delayed(_SEARCH_ALONE_PER_STRETCH * (count - 1))
             arithmetic = NEWER if is_first == (count == 1) else OLDER
             yield from phases(merged()[0], count, arithmetic, finding, budget)
 

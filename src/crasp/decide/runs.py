@@ -9,19 +9,12 @@ from itertools import pairwise
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.diagrams import Diagram
-from crasp.decide.encoding import (
-    Encoder,
-    StateTerms,
-    conjunction,
-    disjunction,
-    number,
-    only_if,
-    total,
-)
+from crasp.decide.encoding import Encoder, StateTerms
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.shortening import Power, Shortening
 from crasp.decide.solver import Solver, open_solver
 from crasp.decide.system import System
+from crasp.decide.terms import conjunction, disjunction, number, only_if, total
 from crasp.logic.alphabet import Tokens
 
 METHOD = "runs"

@@ -16,6 +16,9 @@ from crasp.machine.reader import Language, Reader
 # The state from which nothing is accepted.
 DEAD = 0
 
+# Looking ahead costs a residual system for each move, and may turn a wide cell into a line.
+_EXPANSIONS_BEFORE_LOOKING_AHEAD = 30
+
 # A next state, reached by a token repeated so many times.
 Successor = tuple[Any, int, int]
 
@@ -66,6 +69,9 @@ class StateSpace(Reader):
         cell = self._cells[state & CELL_MASK]
         if cell.accepts:
             return cell.accepts[0], []
+        cell.expansions += 1
+        if cell.expansions == _EXPANSIONS_BEFORE_LOOKING_AHEAD * cell.grid.system.size:
+            cell.grid.drop_hopeless_options(cell)
         options, guards, low, high = cell.options, self._guards, cell.low, cell.high
         on_a_line = len(options) == 1 or (len(options) == 2 and not sum(options))
         successors = []

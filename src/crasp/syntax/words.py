@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from crasp.logic.alphabet import OTHER, Token, Tokens, quote, quote_all
 from crasp.logic.words import Run, Word
-from crasp.syntax.mistakes import Mistake as Mistake
+from crasp.syntax.mistakes import Mistake
 
 # Python itself converts no more than 4,300.
 MAX_POWER_DIGITS = 4000
