@@ -3,12 +3,12 @@
 import random
 
 import pytest
-from learning_targets import TASKS, labelled_words, theorem_cases
 
 import crasp
 from crasp.api import learning
 
 import naive
+from learning_targets import TASKS, labelled_words, theorem_cases
 from support import REAL, needs_real
 
 # Parts of the search get a share of the limit, so a long one keeps results the same on a busy machine.

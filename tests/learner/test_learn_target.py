@@ -3,7 +3,6 @@
 import random
 
 import pytest
-from learning_targets import TASKS, hard_random_target
 
 import crasp
 from crasp.budget import Budget
@@ -15,6 +14,7 @@ from crasp.logic.alphabet import joint_tokens
 from crasp.logic.measures import within
 
 import naive
+from learning_targets import TASKS, hard_random_target
 from random_programs import random_program, random_word
 
 

@@ -31,8 +31,9 @@ _SHRUNK_AT_ONCE = 64
 _UNLIKELY_SIZE = 50
 _FIRST_PROOF_SECONDS = 0.5
 _SHRINKING_RETRIES = 6
-# One more round without a smaller answer is spent for each so much of its size.
-_SIZE_PER_IDLE_ROUND = 12
+# One more round without a smaller answer is spent for each so much that its size is past small.
+_SMALL_SIZE = 12
+_SIZE_PER_IDLE_ROUND = 16
 _MOST_IDLE_ROUNDS = 5
 
 
@@ -93,7 +94,7 @@ class Search:
     def run(self, *, persist: bool) -> None:
         """Goes on until more rounds seem idle. With `persist`, it never gives up while it has no answer."""
         level, idle, has_tried_automaton = 0.0, 0, False
-        while idle < min(self.size / _SIZE_PER_IDLE_ROUND - 0.99, _MOST_IDLE_ROUNDS):
+        while idle < min((self.size - _SMALL_SIZE) / _SIZE_PER_IDLE_ROUND, _MOST_IDLE_ROUNDS):
             if level >= len(EFFORTS):
                 if self.best is not None or not persist:
                     break
@@ -119,9 +120,9 @@ class Search:
             # Later rounds often beat a large answer in less time than it takes to shrink it.
             if self.size <= _SHRUNK_AT_ONCE * max(2, level - 2):
                 self._shrink_best()
-            if size == inf and self.best is not None:
+            if self.size < size:
                 # The effort so far says little: much of it went into getting the right labels.
-                level = min(level, max(1, self.size // _SIZE_PER_IDLE_ROUND - 1))
+                level = min(level, max(1, self.size // _SIZE_PER_IDLE_ROUND))
             is_idle = self.size == size if self.best is not None else self.closest is closest and not persist
             idle = idle + 1 if is_idle else 0
         self._shrink_best()
