@@ -12,6 +12,7 @@ from crasp.cli.options import (
     finish,
     input_options,
     json_option,
+    load_input,
     seed_option,
 )
 from crasp.cli.progress import progress_display
@@ -56,7 +57,7 @@ def command(
     if len(inputs) + bool(data) != 1:
         raise click.UsageError("give exactly one of DATA, --target and --minimize")
     for name, text in inputs.items():
-        options[name] = crasp.load(text, output=output, plus_is_union=plus_is_union)
+        options[name] = load_input(text, output=output, plus_is_union=plus_is_union)
     with progress_display() as progress:
         learned = crasp.learn(data or None, progress=progress, **options)
     status = {"none": NO, "unknown": UNKNOWN}.get(learned.verdict, YES)
