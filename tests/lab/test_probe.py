@@ -7,7 +7,6 @@ from itertools import product
 
 import numpy as np
 import pytest
-from transformer_support import balanced, random_model
 
 import crasp
 from crasp.lab.probing import _by_counts
@@ -15,6 +14,7 @@ from crasp.lab.task import Task
 
 import naive
 from support import cli
+from transformer_support import balanced, random_model
 
 FIVE = "example:at_least_5"
 

@@ -21,7 +21,7 @@ FAR = 10**5
         (FIVE, 1, {f"a^4 b^{FAR}": False, f"b^{FAR} a^5": True, f"a^{FAR}": True}),
         ("example:exactly_3", 1, {f"a^3 b^{FAR}": True, f"a^2 b^{FAR}": False, f"a^{FAR}": False}),
         ("example:majority", 0, {f"(a b)^{FAR}": False, f"(b a)^{FAR}": False, f"b^{FAR} a^{FAR + 1}": True}),
-        ("example:two_of_each", 5, {f"a b^{FAR}": False, f"a^{FAR} b": False, f"a^{FAR} b^2": True}),
+        ("example:two_of_each", 2, {f"a b^{FAR}": False, f"a^{FAR} b": False, f"a^{FAR} b^2": True}),
     ],
 )
 def test_a_proved_model_is_right_far_beyond_its_training(tmp_path, task, seed, long_words):
@@ -54,7 +54,7 @@ def test_no_fixed_model_is_proved_to_compute_majority():
 def test_resuming_keeps_the_failures(tmp_path, monkeypatch):
     monkeypatch.setattr("crasp.lab.checkpoints._SECONDS_BETWEEN", 0)
     monkeypatch.setattr("crasp.lab.checkpoints._SAVING_SHARE", float("inf"))
-    out, options = tmp_path / "model.safetensors", {"until_proved": True, "steps": 40, "timeout": 600}
+    out, options = tmp_path / "model.safetensors", {"until_proved": True, "timeout": 600}
 
     def interrupt(description, done, _total):
         if "failures" in description and done == 1:

@@ -1,7 +1,7 @@
 """Checkpoints: safetensors with the weights and Adam's moments, and a JSON description under one key."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from time import monotonic
@@ -36,12 +36,9 @@ class State:
 class Checkpoints:
     """Keeps a run's state beside its model file. A run that writes no model file keeps none."""
 
-    def __init__(
-        self, out: StrPath | None, task: Task, shapes: Sequence[Settings], until_proved: bool
-    ) -> None:
+    def __init__(self, out: StrPath | None, task: Task, settings: Settings, until_proved: bool) -> None:
         self.path = None if out is None else Path(f"{out}.checkpoint")
-        self._run = {"task": task.fingerprint, "until_proved": until_proved, **asdict(shapes[0])}
-        self._run["heads"] = [shape.heads for shape in shapes]
+        self._run = {"task": task.fingerprint, "until_proved": until_proved, **asdict(settings)}
         self._due = 0.0
 
     def save_if_due(self, state: State) -> None:

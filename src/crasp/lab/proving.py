@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 from crasp.budget import OutOfBudget
@@ -46,16 +45,13 @@ def train_until_proved(task: Task, given: dict[str, Any], **options: Any) -> Tra
                 "and the task depends on their order. Use --layers 2 or more"
             )
         settings = Settings.of(given | {"layers": 2}, until_proved=True)
-    shapes = [settings]
-    if given.get("heads") is None and 2 * (settings.value_width or 0) <= settings.width:
-        shapes.append(replace(settings, heads=2))
-    return _Prover(Run(task, shapes, words, until_proved=True, **options)).prove()
+    return _Prover(Run(task, settings, words, until_proved=True, **options)).prove()
 
 
 class _Prover:
     def __init__(self, run: Run) -> None:
         self.run, self.state = run, run.state
-        self.best = Finding(), deepcopy(self.state.trainer.network), self.state.trainer.settings
+        self.best = Finding(), deepcopy(self.state.trainer.network)
         self.check_seconds = _FIRST_CHECK_SECONDS
 
     def prove(self) -> Training:
@@ -73,7 +69,7 @@ class _Prover:
                 "none_up_to": best.none_up_to,
             }
         failures, starts = tuple(self.state.failures), self.state.trainer.start + 1
-        return self.run.finish(*self.best[1:], failures=failures, starts=starts, **facts)
+        return self.run.finish(self.best[1], failures=failures, starts=starts, **facts)
 
     def _one_start(self) -> bool:
         """Whether these initial weights led to a proof."""
@@ -112,7 +108,7 @@ class _Prover:
             finding = find_difference(model, task.language, task.tokens, run.budget.share(self.check_seconds))
             self.check_seconds *= 1 if finding.is_empty or finding.word else 1.1
         if finding.is_empty or finding.none_up_to >= self.best[0].none_up_to:
-            self.best = finding, deepcopy(trainer.network), trainer.settings
+            self.best = finding, deepcopy(trainer.network)
         return finding
 
     def _own_failures(self) -> list[Word]:

@@ -15,7 +15,7 @@ MAX_LAYERS = 64
 MAX_TRAINED_BITS = 24
 
 # A coarse grid floors attention to zero sooner, and narrow values leave few activations to reason about.
-FOR_PROOFS = {"fraction": 4, "value_width": 1, "steps": 200, "batch": 32, "learning_rate": 0.015}
+FOR_PROOFS = {"fraction": 4, "heads": 2, "value_width": 1, "steps": 200, "batch": 32, "learning_rate": 0.015}
 # A later layer counts each distinct activation of the one before, so those must be fewer still.
 _FRACTION_FOR_DEEP_PROOFS = 2
 

@@ -1,6 +1,6 @@
 """A training run, from its data to its model file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -32,12 +32,12 @@ def training_words(task: Task, settings: Settings) -> list[bytes]:
 
 
 class Run:
-    """Picks up where its checkpoint left off. Fresh starts take the `shapes` in turn."""
+    """Picks up where its checkpoint left off."""
 
     def __init__(
         self,
         task: Task,
-        shapes: Sequence[Settings],
+        settings: Settings,
         words: list[bytes],
         *,
         until_proved: bool,
@@ -49,18 +49,17 @@ class Run:
         if out is not None and Path(out).suffix.lower() != ".safetensors":
             raise InputError(f"cannot write {out}: the name of a model file ends in .safetensors")
         self.task, self.words, self.budget, self.progress = task, words, budget, progress
-        self._shapes, self._out, self._device = shapes, out, device_named(device)
-        self._exact = until_proved or shapes[0].round_aware
-        self.examples = Examples.of_prefixes(task, words, as_counts=shapes[0].layers == 1).to(self._device)
-        self.checkpoints = Checkpoints(out, task, shapes, until_proved)
+        self.settings, self._out, self._device = settings, out, device_named(device)
+        self._exact = until_proved or settings.round_aware
+        self.examples = Examples.of_prefixes(task, words, as_counts=settings.layers == 1).to(self._device)
+        self.checkpoints = Checkpoints(out, task, settings, until_proved)
         saved = self.checkpoints.load(self.fresh_trainer)
         self._resumed, self.state = saved is not None, saved or State(self.fresh_trainer(0), [])
         # A folder that cannot be written shows now, and not after training.
         self.checkpoints.save(self.state)
 
     def fresh_trainer(self, start: int) -> Trainer:
-        shape = self._shapes[start % len(self._shapes)]
-        return Trainer(len(self.task.tokens), shape, self._device, start=start, exact=self._exact)
+        return Trainer(len(self.task.tokens), self.settings, self._device, start=start, exact=self._exact)
 
     def tick(self, description: str, done: int, total: int | None) -> None:
         """Called between steps."""
@@ -69,7 +68,8 @@ class Run:
         if self.progress:
             self.progress(description, done, total)
 
-    def finish(self, network: Network, settings: Settings, verdict: Any, **facts: Any) -> Training:
+    def finish(self, network: Network, verdict: Any, **facts: Any) -> Training:
+        settings = self.settings
         if not all(weight.isfinite().all() for weight in network.parameters()):
             self.checkpoints.remove()
             raise InputError("training diverged: lower the learning rate")
@@ -91,7 +91,7 @@ class Run:
 
 def train_plainly(task: Task, settings: Settings, **options: Any) -> Training:
     """`options` are those of `Run`."""
-    run = Run(task, [settings], training_words(task, settings), until_proved=False, **options)
+    run = Run(task, settings, training_words(task, settings), until_proved=False, **options)
     trainer = run.state.trainer
     try:
         while trainer.steps < settings.steps:
@@ -102,5 +102,5 @@ def train_plainly(task: Task, settings: Settings, **options: Any) -> Training:
             trainer.step([run.examples], arithmetic, rate=rate)
     except OutOfBudget as stop:
         reason = f"{stop} after {trainer.steps:,} of {settings.steps:,} steps"
-        return run.finish(trainer.network, settings, "unknown", reason=reason)
-    return run.finish(trainer.network, settings, "trained")
+        return run.finish(trainer.network, "unknown", reason=reason)
+    return run.finish(trainer.network, "trained")
