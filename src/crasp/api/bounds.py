@@ -6,12 +6,11 @@ from typing import Any
 
 from crasp.api.brackets import Bound, ClassBound, Complexity
 from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget, Progress
 from crasp.errors import InputError
 from crasp.files import StrPath, write_text
 from crasp.learning.classes import ProgramClass
 from crasp.learning.complexity import length_complexity
-from crasp.learning.enumeration import Progress
 from crasp.learning.teaching import teaching_set
 from crasp.learning.training_length import Bracket, TrainingLength
 from crasp.logic.alphabet import Tokens, declared

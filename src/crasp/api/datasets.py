@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from math import inf
@@ -10,7 +10,7 @@ from random import Random
 
 from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.automata.regular import Regular
-from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.data.audit import Audit, audit
 from crasp.data.labels import Labeller
 from crasp.data.reading import read_dataset, read_datasets
@@ -50,7 +50,7 @@ def sample(
     seed: int = 0,
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
-    progress: Callable[[str, float, float | None], None] | None = None,
+    progress: Progress | None = None,
 ) -> Sample:
     """`count` distinct labelled words for each bin of `lengths`, as in `"1-50,100"` or `[range(1, 51), 100]`.
 

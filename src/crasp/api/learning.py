@@ -1,13 +1,13 @@
 """Learning a program from labelled words or from a target, and making a program smaller."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Literal, TypeAlias, cast
 
 from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.data.dataset import Dataset, Example
 from crasp.data.reading import read_dataset, read_datasets
 from crasp.errors import InputError, LimitError
@@ -96,7 +96,7 @@ def learn(
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
     seed: int = 0,
-    progress: Callable[[str, float, float | None], None] | None = None,
+    progress: Progress | None = None,
 ) -> Learned:
     """The smallest program found that fits `data`, or that is equivalent to `target` or to `minimize`.
 

@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from crasp.api.define import HEADLINES, Definition, define
 from crasp.api.inputs import Alphabet
 from crasp.automata.regular import Regular
-from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Progress
 from crasp.data.tables import Row, Table, read_table
 from crasp.errors import InputError, LimitError, ParseError
 from crasp.files import StrPath
@@ -76,7 +75,7 @@ def define_file(
     alphabet: Alphabet = None,
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
-    progress: Callable[[str, float, float | None], None] | None = None,
+    progress: Progress | None = None,
 ) -> Definitions:
     """`define` for each line of a text file, or each row of a table with a `regex` column.
 

@@ -7,10 +7,10 @@ up to less than the record cannot set a new one, and few pairs need a look.
 import numpy as np
 from numpy.typing import NDArray
 
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.learning.behaviours import Tape
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Catalogue, Progress
+from crasp.learning.enumeration import Catalogue
 from crasp.learning.impostors import counted_tokens, late_switch, negated
 from crasp.learning.kernel import BOTH, NOT, Ints
 from crasp.learning.labels import Labels, at_every_prefix

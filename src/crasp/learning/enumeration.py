@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.learning.behaviours import Behaviours
 from crasp.learning.classes import ProgramClass
 from crasp.learning.groups import Group, Kind, Step
@@ -27,7 +27,6 @@ from crasp.logic.measures import within
 # Thresholds and depths are packed into fixed fields. No machine gets near this size over two tokens.
 MAX_ENUMERATED_SIZE = 30
 
-Progress = Callable[[str, float, float | None], None]
 Filter = Callable[[Behaviours, Ints], Ints]
 
 # A job copies the store, so it must do work in proportion.

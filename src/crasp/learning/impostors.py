@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.errors import LimitError
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Progress
 from crasp.learning.record import Record
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import ago, count, period, previously, token

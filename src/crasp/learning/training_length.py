@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import MAX_ENUMERATED_SIZE, Batch, Enumeration, Progress
+from crasp.learning.enumeration import MAX_ENUMERATED_SIZE, Batch, Enumeration
 from crasp.learning.impostors import search_impostors
 from crasp.learning.kernel import Ints
 from crasp.learning.labels import Labelled, Labels, at_every_prefix

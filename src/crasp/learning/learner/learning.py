@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.errors import LimitError, UnsupportedError
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import MAX_ENUMERATED_SIZE, Progress
+from crasp.learning.enumeration import MAX_ENUMERATED_SIZE
 from crasp.learning.learner.exceptions import with_exceptions
 from crasp.learning.learner.proof import smallest_confirmed
 from crasp.learning.learner.queries import Oracle, QueryTeacher

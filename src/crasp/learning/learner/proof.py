@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from crasp.budget import Budget
+from crasp.budget import Budget, Progress
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Fit, Progress, smallest_fitting
+from crasp.learning.enumeration import Fit, smallest_fitting
 from crasp.learning.learner.observation import Codes
 from crasp.learning.learner.sample import UNLABELLED, Sample
 from crasp.learning.learner.teacher import Teacher

@@ -7,10 +7,9 @@ from math import inf
 
 from crasp.automata.construction import build_program
 from crasp.automata.definability import analyse
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.errors import LimitError
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Progress
 from crasp.learning.learner.composing import EFFORTS, Effort, compose
 from crasp.learning.learner.refine import SIZE_PER_MISTAKE, refinements
 from crasp.learning.learner.spelling import size_of, tidy
