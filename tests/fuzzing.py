@@ -151,10 +151,11 @@ def seeds_of(name):
     return {
         "cr": lambda: [
             *crasp.examples().values(),
-            "#import pos_even\nx = #[pred2] 'a' + min(#!\"b\", 2 * -#true) if pos_even else 0; x != 1 <-> 'b'",
+            "#import pos_even\nx = #[pred2] 'a' + min(#!'b', 2 * -#true) if pos_even else 0; x != 1 <-> 'b'",
         ],
         "crasp": lambda: [
-            "ALPHABET: a b\nOut = P & !(C < 3) | % 3 = 1 /* why */\nC = P ? #a : max(#<(1,3) b, 2)\nP = #a = #b"
+            "ALPHABET: a b\nOut = P & !(C < 3) | % 3 = 1 /* why */\n"
+            "C = P ? #a : max(#<(1,3) b, 2)\nP = #a = #b"
         ],
         "word": lambda: words,
         "word_file": lambda: ["\n".join(words), "// note\r\nab\r\n\r\na b\r\n", "ab" * 60 + "\nabab\n" * 9],

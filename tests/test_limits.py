@@ -5,7 +5,6 @@ import shutil
 import struct
 
 import pytest
-from transformer_support import random_model
 
 import crasp
 from crasp.automata import construction, definability, drawing, mealy, positions
@@ -18,6 +17,7 @@ from crasp.transformer.extraction import context
 from crasp.translate import diophantine, mona, passes, systems
 
 from support import process
+from transformer_support import random_model
 
 resource = pytest.importorskip("resource")
 

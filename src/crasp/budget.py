@@ -17,7 +17,7 @@ _MEMORY_CHECK_SECONDS = 0.05
 
 
 class OutOfBudget(CraspError):
-    """Time or memory ran out. Functions whose result has a verdict answer `unknown` instead of raising this."""
+    """Time or memory ran out. Functions whose result has a verdict answer `unknown` instead."""
 
 
 class Budget:

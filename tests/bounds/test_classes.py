@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from naive_enumeration import languages
 
 import crasp
 from crasp.learning.classes import ProgramClass
 
 import naive
+from naive_enumeration import languages
 
 AB = ("a", "b")
 

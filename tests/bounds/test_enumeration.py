@@ -4,7 +4,6 @@ from random import Random
 
 import numpy as np
 import pytest
-from naive_enumeration import Table, languages
 
 import crasp
 from crasp.budget import Budget
@@ -19,6 +18,7 @@ from crasp.logic.formula import RELATIONS
 from crasp.logic.measures import measure
 
 import naive
+from naive_enumeration import Table, languages
 
 AB = ("a", "b")
 

@@ -4,7 +4,6 @@ from random import Random
 
 import numpy as np
 import pytest
-from naive_enumeration import first_difference, languages
 
 import crasp
 from crasp.budget import Budget
@@ -15,6 +14,7 @@ from crasp.learning.training_length import TrainingLength
 from crasp.learning.upper import upper_end
 
 import naive
+from naive_enumeration import first_difference, languages
 from random_programs import random_program
 
 AB = ("a", "b")

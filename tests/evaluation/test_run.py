@@ -6,12 +6,12 @@ import sys
 
 import numpy as np
 import pytest
-from transformer_support import balanced, random_model, verdicts
 
 import crasp
 
 import naive
 from support import EXAMPLES, REAL, cli, needs_real, process
+from transformer_support import balanced, random_model, verdicts
 
 DYCK = "example:dyck"
 

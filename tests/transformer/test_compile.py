@@ -2,13 +2,13 @@ import random
 
 import numpy as np
 import pytest
-from transformer_support import outputs, verdicts
 
 import crasp
 
 import naive
 from random_programs import random_program, random_word
 from support import EXAMPLES, cli
+from transformer_support import outputs, verdicts
 
 FORMS = {"fixed": ("fixed", False), "one head": ("fixed", True), "log": ("log", False)}
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from transformer_support import outputs, verdicts
 
 import crasp
 from crasp.transformer.model import Affine, Head, Layer, Transformer
 from crasp.transformer.numbers import FixedPoint
 
 import naive
+from transformer_support import outputs, verdicts
 
 
 def compiled(text, **options):

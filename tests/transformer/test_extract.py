@@ -4,7 +4,6 @@ from itertools import product
 
 import numpy as np
 import pytest
-from transformer_support import balanced, random_model, verdicts
 
 import crasp
 from crasp.budget import OutOfBudget
@@ -17,6 +16,7 @@ from crasp.transformer.wiring import wire
 import naive
 from random_programs import random_program, random_word
 from support import EXAMPLES, cli
+from transformer_support import balanced, random_model, verdicts
 
 
 def assert_extracts(model, *, length=400):

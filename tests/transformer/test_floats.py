@@ -1,13 +1,13 @@
 import random
 
 import pytest
-from transformer_support import random_model
 
 import crasp
 from crasp.api.models import to_lens, to_torch
 
 import naive
 from random_programs import random_program, random_word
+from transformer_support import random_model
 
 torch = pytest.importorskip("torch")
 

@@ -3,7 +3,6 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
-from transformer_support import balanced, outputs, random_model
 
 from crasp.errors import InputError, LimitError
 from crasp.machine.reader import Reader
@@ -11,6 +10,7 @@ from crasp.transformer import forward
 from crasp.transformer.numbers import FixedPoint
 
 from random_programs import random_word
+from transformer_support import balanced, outputs, random_model
 
 SHAPES = [
     (4, 1, 2, 2, 3),

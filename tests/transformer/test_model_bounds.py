@@ -2,13 +2,12 @@ import random
 from collections import Counter
 from itertools import combinations
 
-from transformer_support import outputs, random_model, verdicts
-
 import crasp
 from crasp.budget import Budget
 from crasp.transformer import bounds
 
 from random_programs import random_word
+from transformer_support import outputs, random_model, verdicts
 
 
 def test_copies_past_the_cap_can_be_deleted():

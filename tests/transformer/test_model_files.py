@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
-from transformer_support import random_model
 
 import crasp
 
 from support import cli
+from transformer_support import random_model
 
 
 @pytest.fixture
