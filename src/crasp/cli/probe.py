@@ -16,6 +16,7 @@ from crasp.cli.options import (
     finish,
     input_options,
     json_option,
+    load_input,
     seed_option,
 )
 from crasp.cli.progress import progress_display
@@ -72,8 +73,8 @@ def command(
     """
     examined = _python_object(model)
     if examined is None:
-        examined = crasp.load(model, plus_is_union=plus_is_union)
-    target = crasp.load(task, output=output, plus_is_union=plus_is_union)
+        examined = load_input(model, plus_is_union=plus_is_union)
+    target = load_input(task, output=output, plus_is_union=plus_is_union)
     with progress_display() as progress:
         result = crasp.probe(examined, target, progress=progress, **options)
     finish(

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import crasp
-from crasp.cli.options import finish, input_options, json_option
+from crasp.cli.options import finish, input_options, json_option, load_input
 from crasp.cli.progress import progress_display
 from crasp.cli.train import settings_options
 
@@ -50,7 +50,7 @@ def command(
     Example:
       crasp sweep example:at_least_5 example:majority --lengths 10,20 --seeds 0,1 -o results
     """
-    tasks = {source: crasp.load(source, output=output, plus_is_union=plus_is_union) for source in sources}
+    tasks = {source: load_input(source, output=output, plus_is_union=plus_is_union) for source in sources}
     with progress_display() as progress:
         result = crasp.sweep(tasks, progress=progress, **options)
     finish(result, as_json=as_json)

@@ -5,7 +5,16 @@ import click
 
 import crasp
 from crasp.budget import DEFAULT_MEMORY
-from crasp.cli.options import UNKNOWN, YES, finish, input_options, json_option, seed_option, stacked
+from crasp.cli.options import (
+    UNKNOWN,
+    YES,
+    finish,
+    input_options,
+    json_option,
+    load_input,
+    seed_option,
+    stacked,
+)
 from crasp.cli.progress import progress_display
 from crasp.lab.settings import FOR_PROOFS, Settings
 
@@ -77,7 +86,7 @@ def command(
     """
     if out is None and Path(_DEFAULT_OUT).exists() and not Path(f"{_DEFAULT_OUT}.checkpoint").exists():
         raise click.UsageError(f"{_DEFAULT_OUT} exists: name it with -o to replace it, or name another file")
-    task = crasp.load(source, output=output, plus_is_union=plus_is_union)
+    task = load_input(source, output=output, plus_is_union=plus_is_union)
     with progress_display() as progress:
         training = crasp.train(task, out=out or _DEFAULT_OUT, progress=progress, **options)
     finish(training, as_json=as_json, status=UNKNOWN if training.verdict == "unknown" else YES)

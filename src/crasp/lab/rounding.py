@@ -15,8 +15,9 @@ from crasp.logic.alphabet import Token, Tokens
 from crasp.transformer.model import Affine, Head, Layer, Stage, Transformer
 from crasp.transformer.numbers import FixedPoint, Integers, product
 
-# The report reads no more tokens than this.
+# The report reads about so many tokens at most, and so many tokens times weights.
 _REPORTED_TOKENS = 100_000
+_REPORTED_WORK = 5 * 10**9
 
 
 def rounded_model(network: Network, tokens: Tokens, settings: Settings) -> Transformer:
@@ -52,7 +53,8 @@ def rounding_report(
     arithmetic = Rounded.of(settings)
     weights = torch.cat([weight.flatten() for weight in network.parameters()]).double()
     changes = (arithmetic.weight(weights) - weights).abs()
-    codes, inside = padded(words[:: -(-sum(map(len, words)) // _REPORTED_TOKENS)])
+    most = min(_REPORTED_TOKENS, _REPORTED_WORK // len(weights))
+    codes, inside = padded(words[:: -(-sum(map(len, words)) // most)])
     batches = torch.tensor(codes, dtype=torch.int64, device=weights.device).split(settings.batch)
     before = torch.cat([network(batch) > 0 for batch in batches]).cpu().numpy()[inside]
     after, labels = model.reader(task.tokens).verdicts(codes)[inside], task.verdicts(codes)[inside]
