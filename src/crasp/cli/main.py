@@ -52,8 +52,11 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(141)
         except OutOfBudget as stop:
-            as_json = json.dumps({"verdict": "unknown", "program": None, "reason": str(stop)})
-            click.echo(as_json if ctx.meta.get("json") else f"unknown: {stop}")
+            if ctx.meta.get("json"):
+                click.echo(json.dumps({"verdict": "unknown", "program": None, "reason": str(stop)}))
+            else:
+                # Standard output may be on its way into a program or a data file.
+                click.echo(f"unknown: {stop}", err=True)
             sys.exit(UNKNOWN)
         except (CraspError, OSError) as error:
             click.echo(f"error: {error}", err=True)
