@@ -36,6 +36,9 @@ def rows(dataset):
         ",word,label,\n0,0011,1.0,\n1,NA,0.0,\n2,é,1.0,\n",
         "0011,accept\nNA,reject\né,Accept\n",
         "1\t0011\n0\tNA\n1\té\n",
+        "word,accepted\n0011,1\nNA,0\né,1\n",
+        "Accept\tString\nyes\t0011\nno\tNA\nyes\té\n",
+        "sentence,label,source\n0011,1,web\nNA,0,book\né,1,web\n",
         "0011 1\nNA 0\né 1\n",
         "Words\nx,y\n0011,1\n// a comment\nNA,0\né,1\n",
         "word,in the language\n0 0 1 1,1\nN A,0\n,1\né,1\n",
@@ -83,10 +86,15 @@ def test_paired_files_find_each_other(saved):
         ('{"word": "ab", "label": 1}\n{"word": "ab"', "data.csv:2: this is not one JSON value"),
         ('{"word": {}, "label": 1}', "data.csv:1: a word is a string or a list"),
         ('{"word": ' + "[" * 100_000, "nested too deeply"),
+        ("label,note\n1,good\n0,bad\n", "data.csv:1: this header has no column of words"),
+        ("Title\nid,Accepted\n17,1\n18,0\n", "data.csv:2: this header has no column of words"),
+        ("word,label,label\nab,1,0\n", "two columns named label"),
+        ("ab,1\nba,0\nword,label\naa,1\n", "data.csv:1: this row of data is above the header.*line 3"),
+        ("a b,1,near\nword,label,kind\na a,1,near\n", "data.csv:1: this row of data is above the header"),
         ("word,label\n", "has no labelled words"),
         ("word,label\né,1\n".encode("utf-16"), "save it as UTF-8"),
     ],
-    ids=range(15),
+    ids=range(20),
 )
 def test_bad_data_names_cause_and_line(saved, text, message):
     with pytest.raises(InputError, match=message):

@@ -12,7 +12,7 @@ from crasp.files import StrPath, origin_of
 
 # The names of each column or key, likeliest first.
 NAMES = {
-    "word": ("word", "words", "string", "sequence", "input", "tokens", "text", "source", "src"),
+    "word": ("word", "words", "string", "sequence", "sentence", "input", "tokens", "text", "source", "src"),
     "label": ("label", "accepted", "verdict", "accept", "target", "tgt", "output", "class", "member", "y"),
     "prefixes": ("prefixes", "labels"),
     "states": ("states",),
@@ -91,6 +91,9 @@ def _json_record(line: Line, origin: str) -> Record:
 def _named_records(table: Table) -> Iterator[Record]:
     header = table.header or []
     columns = [table.column(names) for names in NAMES.values()]
+    for name in (header[column] for column in columns if column is not None):
+        if header.count(name) > 1:
+            raise InputError(f"{table.origin} has two columns named {name}: rename one")
     unnamed = [place for place, name in enumerate(header) if name and place != columns[0]]
     if set(columns[1:]) == {None} and len(unnamed) == 1:
         columns[1] = unnamed[0]
@@ -114,7 +117,29 @@ def _is_label(cell: str, word: str) -> bool:
 
 def _has_word_and_label(cells: list[str]) -> bool:
     cells = [cell for cell in cells if cell]
-    return len(cells) == 2 and (_is_label(*cells) or _is_label(cells[1], cells[0]))
+    # `accepted` is both a label and the name of its column.
+    if len(cells) != 2 or (_names(cells, "word") and _names(cells, "label")):
+        return False
+    return _is_label(*cells) or _is_label(cells[1], cells[0])
+
+
+def _names(cells: list[str], field: str) -> bool:
+    return any(cell.casefold() in NAMES[field] for cell in cells)
+
+
+def _refuse_header_without_word(above: list[Row], rows: list[Row], origin: str) -> None:
+    """Under a header such as `label,note`, the other column need not hold words."""
+    others = (cell.casefold() for row in rows[1:] for cell in row.cells)
+    # A first row with `accepted` is a header if no other row spells its label so.
+    is_header = (
+        len(rows) > 1
+        and any(cell.casefold() in ("accept", "accepted") for cell in rows[0].cells)
+        and not any(cell.startswith(("accept", "reject")) for cell in others)
+    )
+    for line, cells in rows[:1] if is_header else above[-1:]:
+        names = [cell.casefold() for cell in cells if cell]
+        if len(names) == 2 and names != ["x", "y"] and _names(names, "label") and not _names(names, "word"):
+            raise InputError(f"{origin}:{line}: this header has no column of words: name that column word")
 
 
 def _unnamed_records(table: Table) -> Iterator[Record]:
@@ -125,6 +150,7 @@ def _unnamed_records(table: Table) -> Iterator[Record]:
             f"{table.origin} has no rows of a word and a label: give it two columns, or a header such as "
             "word,label, or pair it with a file of labels (NAME_src.txt and NAME_tgt.txt)"
         )
+    _refuse_header_without_word(above, rows, table.origin)
     word, label = _word_and_label_columns(rows, table.origin)
     letters = set(chain.from_iterable(row.cell(word) for row in rows))
     # A title or a header has other letters than the words. Any other row above them is data gone wrong.

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from crasp.errors import InputError, LimitError
@@ -73,6 +73,13 @@ def parse_table(
                     continue
                 return Table(origin, header, _single_cells(below, origin))
             if not (fits and fits(header)):
+                for number, text in first[:place] if fits else ():
+                    cells = _cells(text, separator)
+                    if len(cells) == len(header) and any(fits and fits([*pair]) for pair in pairwise(cells)):
+                        raise InputError(
+                            f"{origin}:{number}: this row of data is above the header, "
+                            f"which is on line {first[place][0]}: move the header to the top"
+                        )
                 return Table(origin, header, list(_rows(below, separator, origin)))
     if fits:
         scores = {s: sum(fits(_cells(line, s)) for _, line in first) for s in _SEPARATORS + " "}
