@@ -7,8 +7,11 @@ import struct
 import pytest
 
 import crasp
+from crasp.api import datasets
 from crasp.automata import construction, definability, drawing, mealy, positions
+from crasp.data import reading, sampling, tables
 from crasp.decide import horn
+from crasp.lab import probing, settings, sweeping
 from crasp.logic import builder, formula
 from crasp.machine import evaluate, lowering, tracing
 from crasp.syntax import equations, meaning, programs, regex, word_files, words
@@ -57,6 +60,7 @@ def alphabet(count):
 
 DOUBLING = 'x = #"a"\n' + joined("\n", 'x = 2 * x if "t{0}" else x + {0}', 18) + "\nx > 5"
 COUNTS = joined(" + ", '{0} * #"t{0}"', 300)
+SAMPLE, TRAIN = ("sample", '"a"'), ("train", '"a"')
 
 CASES = {
     (programs, "MAX_PROGRAM_CHARACTERS"): [
@@ -114,6 +118,30 @@ CASES = {
     (context, "MAX_CANDIDATES"): [
         "extract",
         saved("model.safetensors", lambda: random_model(0, "log", 16, 10, 4, 1, tokens="abcdefg")),
+    ],
+    (sampling, "MAX_SAMPLE_ALPHABET"): [*SAMPLE, *alphabet(sampling.MAX_SAMPLE_ALPHABET + 1)],
+    (sampling, "MAX_SAMPLE_LENGTH"): [*SAMPLE, "--lengths", sampling.MAX_SAMPLE_LENGTH + 1],
+    (datasets, "MAX_SAMPLE_WORDS"): [*SAMPLE, "-n", datasets.MAX_SAMPLE_WORDS + 1],
+    (datasets, "MAX_SAMPLE_TOKENS"): [*SAMPLE, "--lengths", 500, "-n", datasets.MAX_SAMPLE_TOKENS // 500 + 1],
+    (tables, "MAX_TABLE_LINES"): [
+        *("run", '"a"', "--check"),
+        saved("data.csv", lambda: "a,1\n" * (tables.MAX_TABLE_LINES + 1)),
+    ],
+    (reading, "MAX_DATA_TOKENS"): [
+        *("run", '"a"', "--check"),
+        saved("data.csv", lambda: f"a^{reading.MAX_DATA_TOKENS + 1},1"),
+    ],
+    (settings, "MAX_TRAINING_LENGTH"): [*TRAIN, "--length", settings.MAX_TRAINING_LENGTH + 1],
+    (settings, "MAX_TRAINING_TOKENS"): [*TRAIN, "--words", settings.MAX_TRAINING_TOKENS // 20 + 1],
+    (settings, "MAX_TOKEN_COUNTS"): [*TRAIN, "--words", settings.MAX_TOKEN_COUNTS // 200 + 1, *alphabet(10)],
+    (settings, "MAX_PARAMETERS"): [*TRAIN, "--width", 2577],
+    (settings, "MAX_ACTIVATIONS"): [*TRAIN, "--layers", 2, "--length", 1231],
+    (settings, "MAX_LAYERS"): [*TRAIN, "--layers", settings.MAX_LAYERS + 1],
+    (settings, "MAX_TRAINED_BITS"): [*TRAIN, "--bits", settings.MAX_TRAINED_BITS + 1],
+    (probing, "MAX_PROBE_LENGTH"): ["probe", '"a"', '"a"', "--max-length", probing.MAX_PROBE_LENGTH + 1],
+    (sweeping, "MAX_SWEEP_RUNS"): [
+        *("sweep", '"a"', "-o", "results", "--lengths", joined(",", "{}", 100)),
+        *("--seeds", joined(",", "{}", sweeping.MAX_SWEEP_RUNS // 100 + 1)),
     ],
 }
 

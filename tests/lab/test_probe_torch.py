@@ -31,6 +31,8 @@ class Counter(torch.nn.Module):
         lambda logits: SimpleNamespace(logits=torch.stack([-logits, logits], -1)),
         lambda logits: logits[:, -1],
         lambda logits: logits[:, -1:],
+        lambda logits: logits[..., None].squeeze(),
+        lambda logits: logits[:, -1:].squeeze(),
         lambda logits: torch.stack([-logits, logits], -1)[:, -1],
         # An encoder has a logit for each position, but those of a prefix are not its verdicts.
         lambda logits: logits[:, -1:].expand_as(logits),

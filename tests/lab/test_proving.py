@@ -5,6 +5,7 @@ import json
 import pytest
 
 import crasp
+from crasp.budget import OutOfBudget
 from crasp.transformer.files import digest
 
 from support import cli
@@ -67,3 +68,16 @@ def test_resuming_keeps_the_failures(tmp_path, monkeypatch):
     assert resumed.failures[0] == unbroken.failures[0]
     assert resumed.proved
     assert digest(crasp.load(out)) == digest(resumed.model)
+
+
+def test_resuming_keeps_the_best_model(tmp_path):
+    def stop(description, done, _total):
+        if "failures" in description and done == 1:
+            raise OutOfBudget("stopped")
+
+    out, options = tmp_path / "model.safetensors", {"until_proved": True, "timeout": 600, "progress": stop}
+    first, second = (crasp.train(FIVE, out=out, **options) for _ in range(2))
+    assert (second.verdict, second.resumed) == ("unknown", True)
+    assert first.witness is not None
+    assert (second.none_up_to, second.witness) == (first.none_up_to, first.witness)
+    assert digest(crasp.load(out)) == digest(first.model)

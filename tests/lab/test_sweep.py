@@ -67,6 +67,8 @@ def test_only_new_runs_are_done(tmp_path):
     assert "trained up to 8: none (proved)" in str(sweep_here(tmp_path, **small))
     changed = {"$x^$ <b>": TASKS[0], "renamed": "re:(a|b)*b"}
     assert sweep_here(tmp_path, **small | {"tasks": changed}).reused == 1
+    sweep_here(tmp_path, **small, memory=2000)
+    assert len(list(tmp_path.glob("runs/bound-*.json"))) == 3
     for record in (tmp_path / "runs").glob("*.json"):
         record.write_text("{")
     with pytest.raises(crasp.InputError, match="is damaged: delete it"):

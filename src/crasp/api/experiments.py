@@ -11,7 +11,7 @@ from os import PathLike
 from typing import Any
 
 from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.errors import InputError, LimitError, UnsupportedError, needs_extra
 from crasp.files import StrPath
 from crasp.lab import subjects
@@ -23,8 +23,6 @@ from crasp.lab.settings import MAX_TRAINING_TOKENS, Settings
 from crasp.lab.sweeping import MAX_SWEEP_RUNS, Folder, Sweep, run_jobs, tidy_rows
 from crasp.lab.task import Task
 from crasp.logic.alphabet import closed_alphabet
-
-Progress = Callable[[str, float, float | None], None] | None
 
 _PROOF_TIMEOUT = 120.0
 
@@ -38,7 +36,7 @@ def train(
     alphabet: Alphabet = None,
     timeout: float | None = None,
     memory: int = DEFAULT_MEMORY,
-    progress: Progress = None,
+    progress: Progress | None = None,
     **settings: Any,
 ) -> Training:
     """Trains a small causal transformer on `task`, and rounds it to a `log` or `fixed` model.
@@ -52,6 +50,7 @@ def train(
     """
     chosen = Settings.of(settings, until_proved=until_proved)
     target = _task(task, alphabet)
+    chosen.check_alphabet(len(target.tokens))
     with needs_extra("torch"):
         from crasp.lab.trainer import fitting_threads
         from crasp.lab.training import train_plainly
@@ -79,7 +78,7 @@ def probe(
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
     seed: int = 0,
-    progress: Progress = None,
+    progress: Progress | None = None,
 ) -> Probe:
     """The shortest word up to `max_length` that can be found on which `model` and `task` disagree.
 
@@ -126,7 +125,7 @@ def sweep(
     alphabet: Alphabet = None,
     timeout: float = 10.0,
     memory: int = DEFAULT_MEMORY,
-    progress: Progress = None,
+    progress: Progress | None = None,
     **settings: Any,
 ) -> Sweep:
     """Trains a model for each task, training length and seed. Tables and plots go to the folder `out`.
@@ -147,6 +146,7 @@ def sweep(
     grid = []
     for (name, task), length, seed in product(targets.items(), lengths, seeds):
         chosen = Settings.of(settings | {"length": length, "seed": seed})
+        chosen.check_alphabet(len(task.tokens))
         job = Job(
             task.language, task.tokens, chosen, test_lengths, test_words, max_length, device, timeout, memory
         )
@@ -208,7 +208,7 @@ def _bracket(task: Task, folder: Folder, timeout: float, memory: int) -> Record:
     """The task's training length, or None twice where it has none, as for a regex that no program defines."""
     from crasp.api.bounds import bound
 
-    key = f"bound-{task.fingerprint[:20]}-{timeout:g}"
+    key = f"bound-{task.fingerprint[:20]}-{timeout:g}-{memory}"
     if (record := folder.read(key)) is None:
         try:
             found = bound(

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
+from crasp.decide.finding import Finding
 from crasp.errors import InputError
 from crasp.files import StrPath, replacing
+from crasp.lab.network import Network
 from crasp.lab.results import Failure
 from crasp.lab.settings import Settings
 from crasp.lab.task import Task
@@ -27,10 +30,11 @@ _SAVING_SHARE = 0.05
 
 @dataclass
 class State:
-    """All that a run has done so far."""
+    """All that a run has done so far. `best` is the network that was right the furthest."""
 
     trainer: Trainer
     failures: list[Failure]
+    best: tuple[Finding, Network] | None = None
 
 
 class Checkpoints:
@@ -56,8 +60,14 @@ class Checkpoints:
             "steps": trainer.steps,
             "failures": [failure.to_json() for failure in state.failures],
         }
+        tensors = trainer.tensors()
+        if state.best:
+            finding, network = state.best
+            word = finding.word and finding.word.to_json()
+            description["best"] = {"none_up_to": finding.none_up_to, "word": word}
+            tensors |= {f"best/{name}": weight.detach() for name, weight in network.named_parameters()}
         with replacing(self.path) as scratch:
-            scratch.write_bytes(save(trainer.tensors(), {_KEY: json.dumps(description)}))
+            scratch.write_bytes(save(tensors, {_KEY: json.dumps(description)}))
         self._due = began + max(_SECONDS_BETWEEN, (monotonic() - began) / _SAVING_SHARE)
 
     def load(self, fresh: Callable[[int], Trainer]) -> State | None:
@@ -72,15 +82,18 @@ class Checkpoints:
                 trainer.steps = int(description["steps"])
                 for name, tensor in trainer.tensors().items():
                     tensor.copy_(file.get_tensor(name).view_as(tensor))
-            failures = [
-                Failure(item["start"], Word.from_runs((tuple(x), n) for x, n in item["word"]["runs"]))
-                for item in description["failures"]
-            ]
+                failures = [Failure(item["start"], _word(item["word"])) for item in description["failures"]]
+                state = State(trainer, failures)
+                if best := description.get("best"):
+                    network = fresh(0).network
+                    for name, weight in network.named_parameters():
+                        weight.detach().copy_(file.get_tensor(f"best/{name}").view_as(weight))
+                    state.best = Finding(best["word"] and _word(best["word"]), best["none_up_to"]), network
         except InputError:
             raise
         except (SafetensorError, OSError, LookupError, TypeError, ValueError, RuntimeError):
             raise self._refusal("is damaged") from None
-        return State(trainer, failures)
+        return state
 
     def remove(self) -> None:
         if self.path is not None:
@@ -94,3 +107,7 @@ class Checkpoints:
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(f"the checkpoint {self.path} {cause}: delete it to start afresh, or use another -o")
+
+
+def _word(saved: dict[str, Any]) -> Word:
+    return Word.from_runs((tuple(block), repeats) for block, repeats in saved["runs"])

@@ -1,6 +1,6 @@
 """The shortest failure of a model that can only be run: exhaustively as far as that goes, then by search."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, islice, product
 from math import comb
@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.errors import InputError, LimitError
 from crasp.lab.guesses import deletions, mutations, run_count, stretched_words
 from crasp.lab.subjects import Subject
@@ -74,7 +74,7 @@ class Prober:
         budget: Budget,
         *,
         seed: int = 0,
-        progress: Callable[[str, float, float | None], None] | None = None,
+        progress: Progress | None = None,
     ) -> None:
         self._subject, self._task, self._budget, self._seed = subject, task, budget, seed
         self._progress, self._random = progress or (lambda *_: None), Random(seed)

@@ -9,7 +9,7 @@ from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference
 from crasp.errors import InputError
 from crasp.lab.examples import Examples
-from crasp.lab.network import REAL, Rounded
+from crasp.lab.network import REAL, Network, Rounded
 from crasp.lab.probing import Prober
 from crasp.lab.results import Failure, Training
 from crasp.lab.rounding import rounded_model
@@ -51,8 +51,11 @@ def train_until_proved(task: Task, given: dict[str, Any], **options: Any) -> Tra
 class _Prover:
     def __init__(self, run: Run) -> None:
         self.run, self.state = run, run.state
-        self.best = Finding(), deepcopy(self.state.trainer.network)
         self.check_seconds = _FIRST_CHECK_SECONDS
+
+    @property
+    def best(self) -> tuple[Finding, Network]:
+        return self.state.best or (Finding(), self.state.trainer.network)
 
     def prove(self) -> Training:
         facts: dict[str, Any]
@@ -108,7 +111,7 @@ class _Prover:
             finding = find_difference(model, task.language, task.tokens, run.budget.share(self.check_seconds))
             self.check_seconds *= 1 if finding.is_empty or finding.word else 1.1
         if finding.is_empty or finding.none_up_to >= self.best[0].none_up_to:
-            self.best = finding, deepcopy(trainer.network)
+            self.state.best = finding, deepcopy(trainer.network)
         return finding
 
     def _own_failures(self) -> list[Word]:

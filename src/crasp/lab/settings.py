@@ -8,6 +8,7 @@ from crasp.errors import InputError, LimitError
 
 MAX_TRAINING_LENGTH = 2_048
 MAX_TRAINING_TOKENS = 20_000_000
+MAX_TOKEN_COUNTS = 100_000_000
 MAX_PARAMETERS = 20_000_000
 MAX_ACTIVATIONS = 200_000_000
 MAX_LAYERS = 64
@@ -58,6 +59,12 @@ class Settings:
         if isinstance(fraction := chosen.get("fraction"), int):
             chosen.setdefault("bits", min(MAX_TRAINED_BITS, fraction + (6 if until_proved else 12)))
         return cls(**chosen)
+
+    def check_alphabet(self, n_tokens: int) -> None:
+        if self.words * self.length * n_tokens > MAX_TOKEN_COUNTS:
+            raise LimitError(
+                f"words times length times alphabet size is past the limit of {MAX_TOKEN_COUNTS:,}"
+            )
 
     def __post_init__(self) -> None:
         least = dict.fromkeys(("length", "layers", "heads", "width", "hidden", "words", "steps", "batch"), 1)

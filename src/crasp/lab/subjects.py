@@ -129,9 +129,10 @@ class _ModuleReader:
     def _logits(self, codes: Codes) -> Any:
         """One column for each position, or just one for the last."""
         size = min(_MOST_ROWS_PER_CALL, max(1, _CELLS_PER_CALL // codes.shape[1] ** 2))
-        outputs = np.concatenate([self._call(codes[row : row + size]) for row in range(0, len(codes), size)])
-        outputs = outputs[:, len(self._start) :] if self._by_position else outputs[:, None]
-        classes = outputs.reshape(*outputs.shape[:2], -1)
+        # A model that ends in squeeze() drops the axis of a single word or position.
+        outputs = [self._call(codes[row : row + size]).ravel() for row in range(0, len(codes), size)]
+        positions = len(self._start) + codes.shape[1] if self._by_position else 1
+        classes = np.concatenate(outputs).reshape(len(codes), positions, -1)[:, -codes.shape[1] :]
         return classes[..., 0] if classes.shape[2] == 1 else classes[..., 1] - classes[..., 0]
 
     def verdicts(self, codes: Codes, asked: Mask) -> Mask:

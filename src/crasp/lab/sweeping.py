@@ -3,13 +3,14 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from crasp.budget import Progress
 from crasp.errors import CraspError, InputError
 from crasp.files import StrPath, write_text
 from crasp.lab.jobs import Job, Record, run_job
@@ -104,7 +105,7 @@ def run_jobs(
     jobs: Mapping[str, Job],
     folder: Folder,
     executor: AbstractContextManager[Executor],
-    progress: Callable[[str, float, float | None], None],
+    progress: Progress,
 ) -> tuple[dict[str, Record], int]:
     """Each job's record by its key, and how many were in the folder already."""
     records = {key: record for key in jobs if (record := folder.read(key)) is not None}

@@ -1,13 +1,12 @@
 """A training run, from its data to its model file."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import Any
 
-from crasp.budget import Budget, OutOfBudget
-from crasp.errors import InputError, LimitError
+from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.errors import InputError
 from crasp.files import StrPath
 from crasp.lab.checkpoints import Checkpoints, State
 from crasp.lab.examples import Examples
@@ -18,15 +17,9 @@ from crasp.lab.settings import Settings
 from crasp.lab.task import Task, mixed_words
 from crasp.lab.trainer import Trainer, device_named
 
-MAX_TOKEN_COUNTS = 100_000_000
-
-Progress = Callable[[str, float, float | None], None]
-
 
 def training_words(task: Task, settings: Settings) -> list[bytes]:
     """Drawn outside the time limit, so that a resumed run has the same."""
-    if settings.words * settings.length * len(task.tokens) > MAX_TOKEN_COUNTS:
-        raise LimitError(f"words times length times alphabet size is past the limit of {MAX_TOKEN_COUNTS:,}")
     sampler = task.sampler(settings.seed, Budget(inf))
     return mixed_words(sampler, range(1, settings.length + 1), settings.words)
 
