@@ -82,3 +82,16 @@ def test_wrong_arguments_name_the_cause(arguments, cause):
     outcome = cli("bound", *arguments)
     assert outcome.exit_code == 2
     assert cause in outcome.stderr
+
+
+@pytest.mark.parametrize("option", ["-o", "--teach"])
+def test_a_file_that_cannot_be_written_loses_nothing(tmp_path, option):
+    outcome = cli("bound", "example:at_least_5", option, tmp_path / "missing" / "file")
+    assert outcome.exit_code == 2
+    assert "exactly 6" in outcome.stdout
+    assert "cannot write" in outcome.stderr
+
+
+def test_a_log_model_of_one_layer_is_not_called_undecidable():
+    result = crasp.bound(crasp.compile('#"a" > #"b"', kind="log"), timeout=0.01)
+    assert (result.upper, result.no_formula) == (None, "no formula is known for log models")

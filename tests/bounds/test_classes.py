@@ -5,6 +5,7 @@ import pytest
 
 import crasp
 from crasp.learning.classes import ProgramClass
+from crasp.logic.formula import FALSE
 
 import naive
 from naive_enumeration import languages
@@ -83,3 +84,9 @@ def test_a_teaching_set_rules_out_every_rival(target, program_class, signed):
 def test_a_teaching_word_past_the_limit_is_refused():
     with pytest.raises(crasp.LimitError, match="teaching word"):
         crasp.bound('#"a" >= 1000000000000', size=4, teach=True)
+
+
+def test_the_enumeration_needs_no_guess_to_start_from(monkeypatch):
+    monkeypatch.setattr("crasp.learning.complexity.late_switch", lambda *_: FALSE)
+    result = crasp.class_bound(size=3, depth=0)
+    assert [(side.lower, side.upper) for side in (result.symmetric, result.one_sided)] == [(1, 1), (1, 1)]

@@ -196,3 +196,7 @@ def test_progress_is_reported():
 def test_a_wrong_class_is_refused(options):
     with pytest.raises(crasp.InputError, match="must be"):
         crasp.bound("example:only_a", **options)
+
+
+def test_a_constant_impostor_is_spelled_as_one():
+    assert str(crasp.bound('#"a" >= 3', depth=0).impostor.output) == "false"

@@ -140,3 +140,16 @@ def test_too_much_data_is_refused(monkeypatch):
     monkeypatch.setattr(learning, "MAX_LEARNED_TOKENS", 3)
     with pytest.raises(crasp.LimitError, match="3 tokens"):
         crasp.learn([("abab", True)])
+
+
+def test_the_hint_counts_every_outvoted_row():
+    rows = [("a", True), ("a", False)] * 2
+    with pytest.raises(crasp.InputError, match="--errors 2 or more"):
+        crasp.learn(rows, errors=1)
+    assert crasp.learn(rows, errors=2).verdict == "fits"
+
+
+def test_a_row_that_contradicts_itself_costs_an_error(tmp_path):
+    (tmp_path / "words.jsonl").write_text('{"word": ["a", "b"], "label": 1, "prefixes": [0, 0]}\n')
+    learned = crasp.learn(tmp_path / "words.jsonl", errors=1)
+    assert (learned.labels, learned.mistakes, learned.wrong) == (3, 1, ("line 1",))

@@ -8,7 +8,7 @@ from crasp.api.brackets import Bound, ClassBound, Complexity
 from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget, Progress
 from crasp.errors import InputError
-from crasp.files import StrPath, write_text
+from crasp.files import StrPath
 from crasp.learning.classes import ProgramClass
 from crasp.learning.complexity import length_complexity
 from crasp.learning.teaching import teaching_set
@@ -52,7 +52,7 @@ def bound(
     if isinstance(language, Transformer) and (fragment, size, precision, depth) == (None,) * 4:
         if teach:
             raise InputError("a teaching set is for a class of programs: name one with --fragment and --size")
-        return _model_bound(language, tokens, budget, out)
+        return _saved(_model_bound(language, tokens, budget), out)
     try:
         target = program_of(language, tokens, budget)
     except OutOfBudget as stop:
@@ -72,9 +72,7 @@ def bound(
         program_class=program_class,
         alphabet=tokens,
     )
-    if out is not None and pair:
-        write_text(out, str(pair[1]))
-        result = replace(result, impostor_file=os.fspath(out))
+    result = _saved(result, out)
     if teach and search.bracket.is_enumerated:
         try:
             return replace(result, teaching_set=tuple(teaching_set(search)))
@@ -131,17 +129,22 @@ def _complexity(bracket: Bracket) -> Complexity:
     return Complexity(**_ends(bracket), pair=bracket.record.accepting_first)
 
 
-def _model_bound(model: Transformer, tokens: Tokens, budget: Budget, out: StrPath | None) -> Bound:
+def _saved(result: Bound, out: StrPath | None) -> Bound:
+    if out is None or result.impostor is None:
+        return result
+    result.save_impostor(out)
+    return replace(result, impostor_file=os.fspath(out))
+
+
+def _model_bound(model: Transformer, tokens: Tokens, budget: Budget) -> Bound:
     bracket = model_bracket(model, tokens, budget)
-    if out is not None and bracket.impostor:
-        bracket.impostor.save(out)
+    no_log_formula = _UNDECIDABLE_MODELS if len(model.layers) > 1 else "no formula is known for log models"
     return Bound(
         bracket.lower,
         bracket.upper,
         bracket.witness,
-        no_formula=_UNDECIDABLE_MODELS if model.kind == "log" else "it is finite, but too long to print",
+        no_formula=no_log_formula if model.kind == "log" else "it is finite, but too long to print",
         impostor=bracket.impostor,
         target_accepts=accepts(lower(model, tokens), bracket.witness) if bracket.witness else None,
         alphabet=tokens,
-        impostor_file=os.fspath(out) if out is not None and bracket.impostor else None,
     )

@@ -4,6 +4,7 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
+from crasp.files import StrPath, write_text
 from crasp.learning.classes import ProgramClass
 from crasp.logic.alphabet import Tokens, quote_all
 from crasp.logic.program import Program
@@ -80,6 +81,13 @@ class Bound(_Ends):
             "alphabet": list(self.alphabet),
             "teaching_words": None if self.teaching_set is None else len(self.teaching_set),
         }
+
+    def save_impostor(self, path: StrPath) -> None:
+        """Writes the impostor, if there is one, as `.cr` text or as a model file."""
+        if isinstance(self.impostor, Program):
+            write_text(path, str(self.impostor))
+        elif self.impostor:
+            self.impostor.save(path)
 
     def __str__(self) -> str:
         rivals = self.program_class or "inputs of the same kind and shape"

@@ -1,6 +1,7 @@
 """Learning a program from labelled words or from a target, and making a program smaller."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -150,26 +151,35 @@ def _fit(dataset: Dataset, errors: int, closed: Tokens | None, settings: Setting
     tokens: Tokens = closed or (*sorted(token for token in seen if token is not None), *seen & {None})
     if outside := seen.difference(tokens):
         raise InputError(f"{quote(outside.pop())} is outside the alphabet {quote_all(tokens)}")
-    if (clashes := len({clash.word for clash in dataset.contradictions()})) > errors:
+    if (clashes := _unavoidable_mistakes(dataset)) > errors:
         try:
             dataset.require_consistent()
         except InputError as error:
             raise InputError(
                 f"{error}\nhint: to learn all the same, give --errors {clashes} or more"
             ) from None
-    sample = Sample.of(dataset.examples, tokens)
+    examples = [*dataset.examples]
+    examples += (Example(row.word, (not row.accepted,), row.line) for row in dataset.examples if row.is_split)
+    sample = Sample.of(examples, tokens)
     outcome = from_data(sample, errors, settings)
     learned = replace(_result(outcome, tokens, settings), labels=sample.labelled.bit_count())
     if learned.program is not None:
         wrong = sample.positions(sample.mistakes_of(learned.program.output))
-        rows = dict.fromkeys(sample.tape.gaps.searchsorted(wrong) - 1)
-        lines = tuple(f"line {dataset.examples[row].line}" for row in rows)
+        rows = sample.tape.gaps.searchsorted(wrong) - 1
+        lines = tuple(dict.fromkeys(f"line {examples[row].line}" for row in rows))
         learned = replace(learned, mistakes=len(wrong), wrong=lines)
     if outcome.formula is None:
         return learned
     return replace(
         learned, verdict="fits", hint=_noise_hint(outcome.formula, outcome.closest, sample, errors)
     )
+
+
+def _unavoidable_mistakes(dataset: Dataset) -> int:
+    """Every program gets at least so many labels wrong."""
+    words = {clash.word for clash in dataset.contradictions()}
+    votes = Counter((row.word, row.accepted) for row in dataset.examples if row.word in words)
+    return sum(max(1, min(votes[word, True], votes[word, False])) for word in words)
 
 
 def _noise_hint(formula: Formula, closest: Formula | None, sample: Sample, errors: int) -> str | None:

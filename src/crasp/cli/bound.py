@@ -60,19 +60,22 @@ def command(
     if language is None:
         raise click.UsageError("give an INPUT, or --class and --size for a whole class")
     with progress_display() as progress:
-        result = crasp.bound(language, teach=teach is not None, out=out, progress=progress, **options)
-    if out is None and result.impostor and not isinstance(result.impostor, crasp.Program):
+        result = crasp.bound(language, teach=teach is not None, progress=progress, **options)
+    if result.impostor and not isinstance(result.impostor, crasp.Program):
         from tempfile import mkdtemp
 
-        path = Path(mkdtemp(prefix="crasp-")) / "impostor.safetensors"
-        result.impostor.save(path)
-        result = replace(result, impostor_file=str(path))
-    if teach is None:
-        finish(result, as_json=as_json)
-    if result.teaching_set is None:
+        out = out or str(Path(mkdtemp(prefix="crasp-")) / "impostor.safetensors")
+        result = replace(result, impostor_file=out)
+    is_untaught = teach is not None and result.teaching_set is None
+    if is_untaught:
         click.echo(f"{teach} was not written: {result.reason}", err=True)
-    else:
-        from crasp.data.writing import write_dataset
+    try:
+        finish(result, as_json=as_json, status=UNKNOWN if is_untaught else YES)
+    finally:
+        # The result is shown first, so that a file that cannot be written loses nothing.
+        if out is not None:
+            result.save_impostor(out)
+        if teach is not None and result.teaching_set is not None:
+            from crasp.data.writing import write_dataset
 
-        write_dataset(teach, result.teaching_set)
-    finish(result, as_json=as_json, status=UNKNOWN if result.teaching_set is None else YES)
+            write_dataset(teach, result.teaching_set)

@@ -142,7 +142,9 @@ def _subtract_all(catalogue: Catalogue, record: Record, budget: Budget, progress
 
 def _marks(catalogue: Catalogue, record: Record) -> NDArray[np.uint64]:
     """Each program's verdicts on a few words no longer than the record. Most differences have one."""
-    n_tokens, length = len(record.tokens), max(1, min(record.lower, 8))
+    n_tokens, length = len(record.tokens), min(record.lower, 8)
+    if not length:
+        return np.zeros(len(catalogue.values), np.uint64)
     samples = np.random.default_rng(0).integers(n_tokens, size=(64, length)).tolist()
     words = list(dict.fromkeys(map(tuple, [[0] * length, [n_tokens - 1] * length, *samples])))[: 64 // length]
     verdicts = catalogue.behaviours.outputs(catalogue.values, Tape.of(words))

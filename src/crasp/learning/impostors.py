@@ -14,6 +14,7 @@ from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import FALSE, MAX_DIGITS, RELATIONS, TRUE, Formula, Op, rewrite, walk
 from crasp.logic.linear import Linear, difference
 from crasp.logic.measures import bits, measure
+from crasp.translate.connectives import negate
 from crasp.translate.simplify import simplify
 
 _WIDEST_CONSTANT = int(MAX_DIGITS * 3.3)
@@ -129,7 +130,7 @@ def negated(switch: Formula) -> Formula:
     return (
         switch.args[0].compare("<=", switch.args[1])
         if switch.op is Op.COMPARE and switch.value == ">"
-        else ~switch
+        else negate(switch)
     )
 
 
