@@ -95,3 +95,14 @@ def test_a_file_that_cannot_be_written_loses_nothing(tmp_path, option):
 def test_a_log_model_of_one_layer_is_not_called_undecidable():
     result = crasp.bound(crasp.compile('#"a" > #"b"', kind="log"), timeout=0.01)
     assert (result.upper, result.no_formula) == (None, "no formula is known for log models")
+
+
+def test_rivals_may_mention_the_stand_in():
+    result = crasp.bound('!"a"', fragment="plus", size=8)
+    assert (
+        result.exact
+        and result.lower == crasp.bound('!"a"', fragment="plus", size=8, alphabet="ab").lower == 9
+    )
+    assert "other" in result.impostor.mentioned
+    assert crasp.diff('!"a"', result.impostor).witness.length == 9
+    assert crasp.run('!"a"', result.witness) != crasp.run(result.impostor, result.witness)

@@ -16,6 +16,7 @@ from crasp.learning.training_length import Bracket, TrainingLength
 from crasp.logic.alphabet import Tokens, declared
 from crasp.logic.measures import Fragment
 from crasp.logic.program import Program
+from crasp.logic.words import Word
 from crasp.machine.evaluate import accepts
 from crasp.machine.lowering import lower
 from crasp.machine.reader import program_of
@@ -60,7 +61,9 @@ def bound(
             0, None, reason=str(stop), no_formula="the input did not become a program", alphabet=tokens
         )
     program_class = _class_of(target, fragment, size, precision, depth)
-    search = TrainingLength(target, program_class, tokens, budget, progress)
+    named = _with_named_stand_in(tokens)
+    target = Program(target.output, alphabet=named, lines=target.lines)
+    search = TrainingLength(target, program_class, named, budget, progress)
     search.guess()
     if teach or search.record.lower != search.bracket.upper:
         search.enumerate()
@@ -72,7 +75,7 @@ def bound(
         program_class=program_class,
         alphabet=tokens,
     )
-    result = _saved(result, out)
+    result = _saved(result if named == tokens else _reopened(result, named[-1]), out)
     if teach and search.bracket.is_enumerated:
         try:
             return replace(result, teaching_set=tuple(teaching_set(search)))
@@ -102,6 +105,7 @@ def class_bound(
     if source is not None:
         (language,), tokens = load_together(source, alphabet=alphabet)
         program_class = _class_of(program_of(language, tokens, budget), fragment, size, precision, depth)
+        tokens = _with_named_stand_in(tokens)
     elif size is None:
         raise InputError("a class needs a size: give --size, or an input to take it from")
     else:
@@ -109,6 +113,25 @@ def class_bound(
         program_class = ProgramClass(fragment or "plus", size, precision, depth)
     symmetric, one_sided = map(_complexity, length_complexity(program_class, tokens, budget, progress))
     return ClassBound(symmetric, one_sided, program_class, tokens)
+
+
+def _with_named_stand_in(tokens: Tokens) -> tuple[str, ...]:
+    """The stand-in is one more token to a rival, which needs a name to mention it."""
+    name = "other"
+    while name in tokens:
+        name += "_"
+    return tuple(name if token is None else token for token in tokens)
+
+
+def _reopened(result: Bound, stand_in: str) -> Bound:
+    """The result over the open alphabet again, unless its impostor mentions the stand-in."""
+    if not isinstance(result.impostor, Program) or result.witness is None:
+        return result
+    impostor = Program(result.impostor.output, lines=result.impostor.lines)
+    if stand_in in impostor.mentioned:
+        return result
+    runs = ((tuple(None if t == stand_in else t for t in block), n) for block, n in result.witness.runs)
+    return replace(result, impostor=impostor, witness=Word.from_runs(runs))
 
 
 def _class_of(

@@ -118,6 +118,9 @@ class Bound(_Ends):
                 parts.append(
                     "<other> is any token that the target does not mention; --alphabet rules those out."
                 )
+            elif isinstance(self.impostor, Program) and self.impostor.alphabet and None in self.alphabet:
+                name = quote_all(self.impostor.alphabet[-1:])
+                parts.append(f"{name} stands for any token that the target does not mention.")
         parts.append(_wrap(f"{self._guarantee()} {self._coverage('programs')}"))
         if self.teaching_set is not None:
             longest = max((len(word) for word, _ in self.teaching_set), default=0)
