@@ -94,7 +94,7 @@ def against_naive() -> Iterator[Row]:
 
 
 def complexities(long: bool) -> Iterator[Row]:
-    sizes = {"tl": range(4, 13 + 2 * long, 2), "plus": range(4, 11 + 2 * long), "full": range(7, 8 + long)}
+    sizes = {"tl": range(4, 13 + 2 * long, 2), "plus": range(4, 11 + 2 * long), "full": [7]}
     for fragment, each in sizes.items():
         for size in each:
             result = crasp.class_bound(fragment=fragment, size=size, timeout=120)
@@ -103,14 +103,14 @@ def complexities(long: bool) -> Iterator[Row]:
             yield fragment, size, *sides, theorem
 
 
-def teaching(long: bool) -> Iterator[Row]:
+def teaching() -> Iterator[Row]:
     for name, fragment in (
         ("only_a", "plus"),
         ("at_least_5", "plus"),
         ("a_then_b", "plus"),
         ("majority", "full"),
     ):
-        for size in (8, 10, 12) if long else (8, 10):
+        for size in (8, 10):
             result = crasp.bound(f"example:{name}", fragment=fragment, size=size, teach=True, timeout=120)
             words = result.teaching_set
             everything = f"2^{result.lower + 1} − 2"
@@ -139,7 +139,7 @@ def main() -> None:
         "Length complexities", ["fragment", "size", "symmetric", "one-sided", "theorem"], complexities(long)
     )
     header = ["target", "fragment", "size", "training length", "teaching words", "their tokens", "all words"]
-    print_table("Teaching sets", header, teaching(long))
+    print_table("Teaching sets", header, teaching())
 
 
 if __name__ == "__main__":
