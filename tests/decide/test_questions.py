@@ -121,3 +121,8 @@ def test_regex_meets_every_engine(regex, program, options, length):
     answer = crasp.diff(f"re:{regex}", program, alphabet="abcd" if "c" in regex else "ab", **options)
     assert answer.verdict != "unknown"
     assert (answer.witness and answer.witness.length) == length
+
+
+def test_nested_delays_merge():
+    answer = crasp.diff('ago(ago("a", 500), 700)', 'ago("a", 1200)')
+    assert (answer.verdict, answer.method) == ("equivalent", "normalising")

@@ -47,7 +47,7 @@ class Normalised:
         self._effects: list[Effect] = []
         self._wires: dict[Wire, int] = {}
         self._counters: dict[Steps, int] = {}
-        self._delays: dict[Truth, list[int]] = {}
+        self._delayed: dict[Truth, Truth] = {}
         self._clocks: dict[int, int] = {}
         self._truths: dict[int, Truth] = {}
         # For each sum gate: a factor, a variable, its steps, and whether it never falls.
@@ -226,18 +226,17 @@ class Normalised:
         return self._wire_reaches(tuple(summand for summand in wire if summand[0]), bound)
 
     def _ago(self, truth: Truth, distance: int, budget: Budget) -> Truth:
-        """A shift register, one variable for each position back."""
-        diagrams = self._diagrams
-        register = self._delays.setdefault(truth, [])
-        while len(register) < distance:
+        """A shift register, one variable for each position back. Nested delays share its stages."""
+        for _ in range(distance):
             budget.check()
-            variable = self._new_variable()
-            held = diagrams.test(variable, (1,), (0, 1))
-            for code in self._codes:
-                incoming = diagrams.test(register[-1], (1,), (0, 1)) if register else truth[code]
-                self._effects.append(Effect(variable, code, diagrams.combine(operator.sub, incoming, held)))
-            register.append(variable)
-        return (diagrams.test(register[distance - 1], (1,), (0, 1)),) * len(self._codes)
+            if truth not in self._delayed:
+                variable = self._new_variable()
+                held = self._diagrams.test(variable, (1,), (0, 1))
+                changes = (self._diagrams.combine(operator.sub, incoming, held) for incoming in truth)
+                self._effects += [Effect(variable, code, change) for code, change in enumerate(changes)]
+                self._delayed[truth] = (held,) * len(self._codes)
+            truth = self._delayed[truth]
+        return truth
 
     def _period(self, modulus: int, remainder: int) -> Truth:
         if modulus not in self._clocks:
