@@ -34,7 +34,7 @@ def labelled_words(source, count=1000, longest=30, seed=0):
     sampler, lengths = Sampler(language, joint_tokens(language), seed=seed), range(1, longest + 1)
     words = [*sampler.accepted(lengths, count * 4 // 10), *sampler.near_misses(lengths, count * 3 // 10)]
     words += sampler.rejected(lengths, count - len(words))
-    return list(zip(map(sampler.decode, words), sampler.verdicts(words), strict=True))
+    return list(zip(map(sampler.labeller.decode, words), sampler.labeller.verdicts(words), strict=True))
 
 
 def hard_random_target(seed, fragment, sizes=range(12, 41)):

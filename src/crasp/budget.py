@@ -1,6 +1,7 @@
-"""The time and memory that a search may spend."""
+"""The time, memory and cores that a search may spend."""
 
 import copy
+import os
 from collections.abc import Callable
 from time import monotonic
 
@@ -59,3 +60,7 @@ class Budget:
         if self._baseline is None:
             self._baseline = resident
         return resident - self._baseline
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
 
 _CONTEXT = 60
 
@@ -42,6 +44,13 @@ class ParseError(InputError):
         error = cls(f"{message}\nhint: {hint}" if hint else message)
         error.line, error.column = line, column
         return error
+
+
+def whole_number(name: str, value: Any, *, least: int) -> int:
+    """An argument as a plain `int`. NumPy's integers are taken too."""
+    if not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
 
 
 @contextmanager

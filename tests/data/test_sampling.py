@@ -33,7 +33,7 @@ def brute_force(source, lengths, verdict=True):
 
 
 def decoded(sampler, words):
-    return [sampler.decode(word) for word in words]
+    return [sampler.labeller.decode(word) for word in words]
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_sparse_languages_at_length_1000():
 def test_uncounted_dense_words_are_still_uniform(uncountable):
     sampler = sampler_of("example:majority")
     words = sampler.accepted(range(40, 42), 50)
-    assert len(words) == 50 and words.uniform and all(sampler.verdicts(words))
+    assert len(words) == 50 and words.uniform and all(sampler.labeller.verdicts(words))
 
 
 def test_uncounted_sparse_words_say_that_they_are_not_uniform(uncountable):
@@ -145,7 +145,7 @@ def test_boundary_words_sit_on_both_sides_of_each_comparison():
 
 def test_a_regex_has_boundary_words_of_both_verdicts():
     sampler = sampler_of("re:a+b+a+")
-    assert set(sampler.verdicts(sampler.boundary(range(20, 21), 30))) == {True, False}
+    assert set(sampler.labeller.verdicts(sampler.boundary(range(20, 21), 30))) == {True, False}
 
 
 def test_a_model_is_sampled_like_its_program():

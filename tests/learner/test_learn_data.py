@@ -52,10 +52,10 @@ def test_published_data_sets_are_fitted(name):
 
 def test_minimal_is_claimed_only_with_a_proof():
     learned = crasp.learn(all_words("example:majority", 6), prove=True, **PATIENT)
-    assert (learned.size, learned.none_up_to, learned.minimal) == (7, 6, True)
+    assert (learned.size, learned.covered, learned.minimal) == (7, 6, True)
     learned = crasp.learn(labelled_words(TASKS["Dyck-1"], 300))
     assert not learned.minimal
-    assert learned.none_up_to < learned.size - 1
+    assert learned.covered < learned.size - 1
 
 
 def test_weights_and_constants_are_solved_for():
@@ -106,7 +106,7 @@ def test_the_program_is_in_the_class(options):
 
 def test_a_class_that_is_too_small_has_none():
     learned = crasp.learn(all_words("example:majority", 5), size=6, **PATIENT)
-    assert (learned.verdict, learned.program, learned.none_up_to) == ("none", None, 6)
+    assert (learned.verdict, learned.program, learned.covered) == ("none", None, 6)
 
 
 def test_running_out_of_time_is_unknown():

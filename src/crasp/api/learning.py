@@ -11,7 +11,7 @@ from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.data.dataset import Dataset, Example
 from crasp.data.reading import read_dataset, read_datasets
-from crasp.errors import InputError, LimitError
+from crasp.errors import InputError, LimitError, whole_number
 from crasp.files import StrPath
 from crasp.learning.classes import ProgramClass
 from crasp.learning.learner.learning import Outcome, Settings, from_data, from_program, from_queries
@@ -35,7 +35,7 @@ _MOST_NAMED = 10
 class Learned:
     """A program that `fits` or is proved `equivalent`; a proof that the class has `none`; or `unknown`.
 
-    No program of the class that has size `none_up_to` or less would do, and `minimal` is True when that
+    No program of the class that has size `covered` or less would do, and `minimal` is True when that
     settles it. With `unknown`, a `program` is only a guess. It gets `mistakes` of the `labels` wrong,
     in the rows that `wrong` names.
     """
@@ -44,7 +44,7 @@ class Learned:
     program: Program | None
     size: int | None
     minimal: bool
-    none_up_to: int
+    covered: int
     program_class: ProgramClass
     reason: str | None = None
     labels: int | None = None
@@ -53,8 +53,12 @@ class Learned:
     hint: str | None = None
 
     def to_json(self) -> dict[str, Any]:
-        fields = {**vars(self), "program": self.program and str(self.program), "wrong": list(self.wrong)}
-        return {**fields, "program_class": self.program_class.to_json()}
+        fields: dict[str, Any] = {
+            **vars(self),
+            "program": self.program and str(self.program),
+            "wrong": list(self.wrong),
+        }
+        return {"class": fields.pop("program_class").to_json(), **fields}
 
     def __str__(self) -> str:
         """With a program, this is `.cr` text: the findings are comments."""
@@ -66,10 +70,10 @@ class Learned:
         if self.minimal:
             notes.append(f"Size {self.size}: minimal among {unlimited}.")
         elif not self.reason:
-            bound = f": no program up to size {self.none_up_to} would do" if self.none_up_to else ""
+            bound = f": no program up to size {self.covered} would do" if self.covered else ""
             notes.append(f"Size {self.size}, perhaps not minimal{bound}.")
-        elif self.verdict == "unknown" and self.none_up_to:
-            notes.append(f"No program up to size {self.none_up_to} would do.")
+        elif self.verdict == "unknown" and self.covered:
+            notes.append(f"No program up to size {self.covered} would do.")
         lines = "\n".join([*notes, *filter(None, [self.hint])]).splitlines()
         if self.program is None:
             return "\n".join(lines)
@@ -111,8 +115,7 @@ def learn(
     budget = Budget(timeout, memory)
     if sum(given is not None for given in (data, target, minimize)) != 1:
         raise InputError("learn takes exactly one of: data, a target, or an input to minimize")
-    if not isinstance(errors, int) or errors < 0:
-        raise InputError(f"errors must be a whole number of at least 0, not {errors!r}")
+    errors, seed = whole_number("errors", errors, least=0), whole_number("seed", seed, least=0)
     if data is None and (errors or labels is not None):
         raise InputError("errors and labels are only for learning from data")
     settings = Settings(

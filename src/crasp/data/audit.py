@@ -1,6 +1,6 @@
 """Checking data sets against a language: wrong labels, repeated rows, and words that files share."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -103,10 +103,7 @@ def audit(datasets: Sequence[Dataset], labeller: Labeller) -> Audit:
 
 
 def _wrong_labels(dataset: Dataset, labeller: Labeller) -> Iterator[WrongLabel]:
-    # The stand-in, where there is one, is the last token.
-    codes = defaultdict(lambda: len(labeller.tokens) - 1, {t: code for code, t in enumerate(labeller.tokens)})
-    pack = bytes if len(labeller.tokens) <= 256 else list
-    words: list[Codes] = [pack(map(codes.__getitem__, example.word)) for example in dataset.examples]
+    words: list[Codes] = [labeller.coding.codes(example.word) for example in dataset.examples]
     meanings = _meanings(dataset.examples, words, labeller)
     for first in range(0, len(words), _ROWS_AT_ONCE):
         part = slice(first, first + _ROWS_AT_ONCE)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 from crasp.errors import InputError
@@ -64,12 +62,6 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self.examples):,} words from {self.origin}>"
-
-    @cached_property
-    def mentioned(self) -> tuple[str, ...]:
-        """The tokens of the words, sorted, without the stand-in."""
-        tokens = set(chain.from_iterable(example.word for example in self.examples))
-        return tuple(sorted(token for token in tokens if token is not None))
 
     def contradictions(self) -> list[Contradiction]:
         """For each row, the first word or prefix to which an earlier row gave the opposite verdict."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from operator import itemgetter
 
 import numpy as np
 
 from crasp.automata.dfa import Dfa
-from crasp.automata.regular import Regular, minimal_table
+from crasp.automata.regular import minimal_dfa
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.states import reader_of
 from crasp.logic.alphabet import Tokens
@@ -16,6 +16,7 @@ from crasp.logic.words import Word
 from crasp.machine.bulk import Bulk
 from crasp.machine.lowering import lower
 from crasp.machine.reader import Language, Reader
+from crasp.syntax.codes import Coding
 
 # Past so many states, the search for an accepted continuation gives way to the solver.
 _MOST_SEARCHED_STATES = 500
@@ -24,10 +25,11 @@ Codes = Sequence[int]
 
 
 class Labeller:
-    """Words are their token codes."""
+    """Words are their token codes, as bytes or as `coding` packs them."""
 
     def __init__(self, language: Language, tokens: Tokens, budget: Budget) -> None:
         self.language, self.tokens, self.budget = language, tokens, budget
+        self.coding = Coding(tokens)
         self._following: dict[Hashable, Tokens] = {}
         self._can_accept: dict[Hashable, bool] = {}
 
@@ -38,8 +40,7 @@ class Labeller:
     @cached_property
     def dfa(self) -> Dfa:
         """Numbered as `convert --to dfa` numbers it. Raises `LimitError` if the states do not close."""
-        matches_empty = self.language.matches_empty if isinstance(self.language, Regular) else None
-        return Dfa.of(minimal_table(self.language, self.tokens, self.budget), matches_empty)
+        return minimal_dfa(self.language, self.tokens, self.budget)
 
     @cached_property
     def _bulk(self) -> Bulk:
@@ -61,10 +62,7 @@ class Labeller:
     def _run(self, words: Sequence[Codes], *, every: bool) -> bytes:
         if not words:
             return b""
-        if isinstance(words[0], bytes):
-            codes = np.frombuffer(b"".join(map(bytes, words)), np.uint8)
-        else:
-            codes = np.fromiter(chain.from_iterable(words), np.min_scalar_type(len(self.tokens)))
+        codes = np.frombuffer(b"".join(words), self.coding.typecode)  # type: ignore[arg-type]
         return self._bulk.ragged(codes, list(map(len, words)), every=every).tobytes()
 
     def states(self, word: Codes) -> list[int]:

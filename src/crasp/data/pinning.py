@@ -7,7 +7,7 @@ from crasp.budget import Budget
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference
 from crasp.logic.alphabet import Tokens
-from crasp.logic.builder import all_of, any_of, count, historically, token
+from crasp.logic.builder import all_of, any_of, count, historically, letters
 from crasp.logic.formula import Formula
 from crasp.logic.program import Program
 from crasp.machine.reader import Language
@@ -33,9 +33,8 @@ def find_completion(language: Language, tokens: Tokens, prefix: Sequence[int], b
 
 
 def _begins_with(prefix: Sequence[int], tokens: Tokens) -> Formula:
-    other = ~any_of(name for name in tokens if name is not None)
-    strays, end = [], 0
+    holds, strays, end = letters(tokens), [], 0
     for code, run in groupby(prefix):
-        start, end, name = end, end + len(list(run)), tokens[code]
-        strays.append((start < _POSITION) & (end >= _POSITION) & ~(other if name is None else token(name)))
+        start, end = end, end + len(list(run))
+        strays.append((start < _POSITION) & (end >= _POSITION) & ~holds[code])
     return (end <= _POSITION) & historically(~any_of(strays))

@@ -1,7 +1,7 @@
 """Accepted words, rejected words, near misses, and words at the boundary of each comparison."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import compress
 from math import inf
@@ -13,7 +13,7 @@ from crasp.data.editing import close_pairs, edited
 from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import iff
-from crasp.logic.formula import Formula, Op, rewrite, walk
+from crasp.logic.formula import Formula, Op, substituted, walk
 from crasp.logic.linear import difference
 from crasp.logic.program import Program
 from crasp.machine.reader import Language
@@ -42,12 +42,6 @@ class Sampler:
         self._random, self._budget, self._taken = Random(seed), budget or Budget(inf), Taken()
         self._drawer = Drawer(language, tokens, self._random, self._budget)
         self.labeller = self._drawer.labeller
-
-    def decode(self, word: bytes) -> Tokens:
-        return self.labeller.decode(word)
-
-    def verdicts(self, words: Sequence[bytes]) -> list[bool]:
-        return self.labeller.verdicts(words)
 
     def accepted(self, lengths: range, count: int) -> Draw:
         """Spread evenly over the lengths that have any, and uniform at each if the result says so."""
@@ -146,9 +140,4 @@ def _sensitive_to(output: Formula, comparison: Formula, sign: int) -> Iterator[P
     step = max(map(abs, difference(comparison).weights.values()), default=1)
     for shift in sorted({1, 2, step, 2 * step}):
         moved = comparison.args[0].compare(comparison.value, comparison.args[1] + sign * shift)
-        yield Program(~iff(output, _replaced(output, comparison, moved)))
-
-
-def _replaced(output: Formula, old: Formula, new: Formula) -> Formula:
-    changed: Formula = rewrite([output], lambda node: new if node is old else node)[output]
-    return changed
+        yield Program(~iff(output, substituted(output, comparison, moved)))

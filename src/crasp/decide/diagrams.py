@@ -14,8 +14,6 @@ from typing import Any, TypeAlias
 Interval: TypeAlias = tuple[Any, Any]
 Box: TypeAlias = dict[int, Interval]
 
-ANY_VALUE: Interval = (-inf, inf)
-
 
 class Test:
     """Continues with `children[i]`, where i counts the cuts that `variable` has reached."""

@@ -1,6 +1,6 @@
 """A machine as constrained Horn clauses in SMT-LIB, for Z3's Spacer and any other Horn solver."""
 
-from crasp.decide.terms import conjunction, disjunction, negation, number, only_if, times, total
+from crasp.decide.terms import Terms, disjunction, literal_term, sum_term, truth_term
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import quote
 from crasp.machine.gates import (
@@ -11,7 +11,6 @@ from crasp.machine.gates import (
     IsToken,
     Machine,
     Period,
-    Reads,
     Sum,
     inputs_of,
 )
@@ -30,7 +29,7 @@ def horn_clauses(machine: Machine) -> str:
 
     Each token has its own clauses, with what it decides folded away: Spacer proves far more that way.
     """
-    if any(isinstance(gate, Reads) for gate in machine.gates):
+    if machine.has_readers:
         raise UnsupportedError("Horn clauses need a program: get one with `crasp define` or `crasp extract`")
     terms = sum(
         gate.distance if isinstance(gate, Ago) else 1 + len(inputs_of(gate)) for gate in machine.gates
@@ -92,40 +91,29 @@ class _Step:
     def __init__(self, machine: Machine, flags: set[int], code: int) -> None:
         self.bindings: dict[str, str] = {}
         self.next_state: list[str] = []
-        self._values: list[str] = []
+        terms: Terms = {}
+        before = {index: f"s{index}" for index in range(len(machine.gates))}
         for index, gate in enumerate(machine.gates):
             match gate:
                 case IsToken(mask):
                     term = "true" if mask >> code & 1 else "false"
-                case And(left, right):
-                    term = conjunction([self._literal(left), self._literal(right)])
                 case Sum(steps) if index in flags:
-                    term = disjunction([f"s{index}", *(self._literal(literal) for _, literal in steps)])
-                case Sum(steps):
-                    added = [only_if(self._literal(literal), number(weight)) for weight, literal in steps]
-                    term = total([f"s{index}", *added])
-                case AtLeast(source, bound, before):
-                    value = f"s{source}" if before else self._values[source]
-                    term = value if source in flags else f"(>= {value} {number(bound)})"
-                case GuardedAtLeast(summands, bound):
-                    added = [
-                        only_if(self._literal(guard), times(weight, self._values[source] if source else "1"))
-                        for weight, guard, source in summands
-                    ]
-                    term = f"(>= {total(added)} {number(bound)})"
+                    term = disjunction([before[index], *(literal_term(x, terms) for _, x in steps)])
+                case Sum():
+                    term = sum_term(gate, terms, before[index])
+                case AtLeast(source, _, is_before) if source in flags:
+                    term = (before if is_before else terms)[source]
+                case And() | AtLeast() | GuardedAtLeast():
+                    term = truth_term(gate, terms, before)
                 case Ago(literal, distance):
                     *kept, term = (f"s{index}_{back}" for back in range(1, distance + 1))
-                    self.next_state += [self._literal(literal), *kept]
+                    self.next_state += [literal_term(literal, terms), *kept]
                 case Period(modulus, remainder):
                     term = f"(= s{index} {remainder})"
                     self.next_state.append(f"(ite (= s{index} {modulus - 1}) 0 (+ s{index} 1))")
             if term.startswith("("):
                 self.bindings[f"g{index}"], term = term, f"g{index}"
-            self._values.append(term)
+            terms[index] = term
             if isinstance(gate, Sum):
                 self.next_state.append(term)
-        self.verdict = self._literal(machine.output)
-
-    def _literal(self, literal: int) -> str:
-        term = self._values[literal >> 1]
-        return negation(term) if literal & 1 else term
+        self.verdict = literal_term(machine.output, terms)

@@ -10,7 +10,17 @@ from crasp.decide.encoding import Encoder
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.shortening import Power, Shortening
 from crasp.decide.solver import open_solver
-from crasp.decide.terms import conjunction, disjunction, negation, number, only_if, times, total
+from crasp.decide.terms import (
+    Terms,
+    conjunction,
+    disjunction,
+    literal_term,
+    only_if,
+    sum_term,
+    times,
+    total,
+    truth_term,
+)
 from crasp.machine.gates import (
     Ago,
     And,
@@ -21,29 +31,16 @@ from crasp.machine.gates import (
     Period,
     Reads,
     Sum,
-    inputs_of,
 )
 
 METHOD = "phases"
 
 _MOST_TERMS = 500_000
 
-# The SMT-LIB term of each gate.
-Terms = dict[int, str]
-
-
-def inner_gates(machine: Machine) -> set[int]:
-    inner: set[int] = set()
-    for index in reversed(range(len(machine.gates))):
-        gate = machine.gates[index]
-        if index in inner or isinstance(gate, Sum):
-            inner.update(inputs_of(gate))
-    return inner
-
 
 def count_stretches(machine: Machine, one_way: set[int]) -> int | None:
     """How many stretches cover every word, or None if this method does not apply."""
-    inner = [machine.gates[index] for index in inner_gates(machine)]
+    inner = [machine.gates[index] for index in machine.inner_gates]
     flips = {(gate.sum, gate.bound) for gate in inner if isinstance(gate, AtLeast)}
     if (
         any(isinstance(gate, Ago | Reads) for gate in machine.gates)
@@ -58,11 +55,11 @@ def count_stretches(machine: Machine, one_way: set[int]) -> int | None:
 def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, budget: Budget) -> Engine:
     with open_solver(budget, arithmetic) as solver:
         encoder = Encoder(solver)
-        inner = inner_gates(machine)
+        inner = machine.inner_gates
         comparisons = [gate for index in sorted(inner) if isinstance(gate := machine.gates[index], AtLeast)]
 
         def flags(sums: Terms) -> list[str]:
-            return [f"(>= {sums[gate.sum]} {number(gate.bound)})" for gate in comparisons]
+            return [truth_term(gate, sums, sums) for gate in comparisons]
 
         def unchanged(before: Terms, after: Terms) -> str:
             return conjunction(
@@ -91,7 +88,7 @@ def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, 
             # Stretches that a word does not need come last and are empty.
             goes_on = encoder.declare("Bool") if left else "false"
             encoder.require(f"(and {present} (not {unchanged(rested, sums)}))", when=goes_on)
-            encoder.require(disjunction([goes_on, _holds(machine.output, sums)]), when=present)
+            encoder.require(disjunction([goes_on, literal_term(machine.output, sums)]), when=present)
             present = goes_on
 
         length = encoder.define("Int", total(lengths))
@@ -108,7 +105,7 @@ def _after_stretch(
         budget.check()
         if isinstance(gate, Sum):
             added = (
-                times(weight, only_if(_holds(literal, terms), count))
+                times(weight, only_if(literal_term(literal, terms), count))
                 for weight, literal in gate.steps
                 for terms, count in zip(by_token, counts, strict=True)
             )
@@ -119,10 +116,10 @@ def _after_stretch(
                 match gate:
                     case IsToken(mask):
                         term = "true" if mask >> code & 1 else "false"
-                    case And(left, right):
-                        term = conjunction([_holds(left, terms), _holds(right, terms)])
-                    case AtLeast(source, bound):
-                        term = f"(>= {before[source]} {number(bound)})"
+                    case And():
+                        term = truth_term(gate, terms, before)
+                    case AtLeast():
+                        term = truth_term(gate, before, before)
                 if term not in shared:
                     shared[term] = encoder.define("Bool", term)
                 terms[index] = shared[term]
@@ -138,26 +135,12 @@ def _after_token(
         match gate:
             case IsToken(mask):
                 terms[index] = disjunction(flag for code, flag in enumerate(token) if mask >> code & 1)
-            case And(left, right):
-                terms[index] = encoder.define(
-                    "Bool", conjunction([_holds(left, terms), _holds(right, terms)])
-                )
-            case Sum(steps):
-                added = (only_if(conjunction([present, _holds(x, terms)]), number(w)) for w, x in steps)
-                terms[index] = encoder.define("Int", total([before[index], *added]))
-            case AtLeast(source, bound, is_before):
-                terms[index] = f"(>= {(before if is_before else terms)[source]} {number(bound)})"
+            case Sum():
+                terms[index] = encoder.define("Int", sum_term(gate, terms, before[index], when=present))
+            case AtLeast():
+                terms[index] = truth_term(gate, terms, before)
+            case And() | GuardedAtLeast():
+                terms[index] = encoder.define("Bool", truth_term(gate, terms, before))
             case Period(modulus, remainder):
                 terms[index] = f"(= (mod {position} {modulus}) {remainder})"
-            case GuardedAtLeast(summands, bound):
-                parts = (
-                    only_if(_holds(guard, terms), times(weight, "1" if source is None else terms[source]))
-                    for weight, guard, source in summands
-                )
-                terms[index] = encoder.define("Bool", f"(>= {total(parts)} {number(bound)})")
     return terms
-
-
-def _holds(literal: int, terms: Terms) -> str:
-    term = terms[literal >> 1]
-    return negation(term) if literal & 1 else term

@@ -13,7 +13,7 @@ from crasp.decide.scheduling import delayed, run_engines
 from crasp.decide.search import search_system
 from crasp.decide.solver import NEWER, OLDER
 from crasp.decide.spacer import spacer
-from crasp.decide.states import StateSpace
+from crasp.decide.states import LAZY, StateSpace
 from crasp.decide.walks import walks
 from crasp.machine.gates import Machine
 
@@ -46,7 +46,7 @@ def decide(
     starters = {
         "invariants": lambda: invariants(system, finding, budget),
         "runs": lambda: runs(system, machine.tokens, finding, budget),
-        "walks": lambda: walks(StateSpace(system, budget, patience=8), machine.tokens, finding),
+        "walks": lambda: walks(StateSpace(system, budget, patience=LAZY), machine.tokens, finding),
         "spacer": lambda: spacer(merged()[0], finding, budget),
     }
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from crasp.budget import Budget
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.states import StateSpace, Successor
+from crasp.decide.states import EAGER, LAZY, StateSpace, Successor
 from crasp.decide.system import System
 from crasp.logic.alphabet import Tokens
 from crasp.logic.words import Word
@@ -29,9 +29,11 @@ class Graph(Protocol):
 
 def search_system(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> Engine:
     """Pruning costs more than it saves until the states are many, so it is eager only in a second pass."""
-    yield from islice(search(StateSpace(system, budget, patience=8), tokens, finding), _SLICES_BEFORE_PRUNING)
+    yield from islice(
+        search(StateSpace(system, budget, patience=LAZY), tokens, finding), _SLICES_BEFORE_PRUNING
+    )
     if not finding.proved:
-        yield from search(StateSpace(system, budget, patience=1 / 300), tokens, finding)
+        yield from search(StateSpace(system, budget, patience=EAGER), tokens, finding)
 
 
 def search(graph: Graph, tokens: Tokens, finding: Finding) -> Engine:

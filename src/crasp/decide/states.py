@@ -19,6 +19,9 @@ DEAD = 0
 # Looking ahead costs a residual system for each move, and may turn a wide cell into a line.
 _EXPANSIONS_BEFORE_LOOKING_AHEAD = 30
 
+# Visits to a cell, for each unit of its system's size, before it gets a residual system.
+LAZY, EAGER, AT_ONCE = 8, 1 / 300, 1 / 3000
+
 # A next state, reached by a token repeated so many times.
 Successor = tuple[Any, int, int]
 
@@ -28,7 +31,7 @@ def reader_of(language: Language, tokens: Tokens, budget: Budget | None = None) 
     if not isinstance(language, Program):
         return language.reader(tokens)
     system = Normalised(lower(language, tokens, budget), budget or Budget(inf)).system
-    return StateSpace(system, budget, patience=1 / 3000)
+    return StateSpace(system, budget, patience=AT_ONCE)
 
 
 class StateSpace(Reader):

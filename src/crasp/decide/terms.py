@@ -2,6 +2,11 @@
 
 from collections.abc import Iterable
 
+from crasp.machine.gates import And, AtLeast, GuardedAtLeast, Sum
+
+# The term of each gate of a machine.
+Terms = dict[int, str]
+
 
 def number(value: int) -> str:
     return str(value) if value >= 0 else f"(- {-value})"
@@ -33,6 +38,31 @@ def only_if(condition: str, term: str) -> str:
 
 def negation(term: str) -> str:
     return {"true": "false", "false": "true"}.get(term, f"(not {term})")
+
+
+def literal_term(literal: int, terms: Terms) -> str:
+    term = terms[literal >> 1]
+    return negation(term) if literal & 1 else term
+
+
+def truth_term(gate: And | AtLeast | GuardedAtLeast, terms: Terms, before: Terms) -> str:
+    """A gate's truth at one position, given the earlier gates there and the sums ahead of its step."""
+    match gate:
+        case And(left, right):
+            return conjunction([literal_term(left, terms), literal_term(right, terms)])
+        case AtLeast(source, bound, is_before):
+            return f"(>= {(before if is_before else terms)[source]} {number(bound)})"
+    parts = (
+        only_if(literal_term(guard, terms), times(weight, "1" if source is None else terms[source]))
+        for weight, guard, source in gate.summands
+    )
+    return f"(>= {total(parts)} {number(gate.bound)})"
+
+
+def sum_term(gate: Sum, terms: Terms, before: str, *, when: str = "true") -> str:
+    """The sum after one position, which adds nothing unless `when` holds."""
+    added = (only_if(conjunction([when, literal_term(x, terms)]), number(w)) for w, x in gate.steps)
+    return total([before, *added])
 
 
 def _joined(operator: str, neutral: str, terms: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """Labelled words in the two forms that a network trains on."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -45,10 +44,7 @@ class Examples:
         """The words alone, which are never spelled out."""
         rows = []
         for word in words:
-            counts: Counter[str | None] = Counter()
-            for block, repeats in word.runs:
-                for token in block:
-                    counts[token] += repeats
+            counts = word.counts
             last = task.tokens.index(word.runs[-1][0][-1])
             rows.append([last, task.accepts(word), *(counts[token] for token in task.tokens)])
         return cls._of_rows(distinct(np.array(rows, dtype=np.int64))[0])

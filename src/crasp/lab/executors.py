@@ -9,6 +9,7 @@ from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from threading import Thread
 
+from crasp.budget import usable_cores
 from crasp.errors import InputError, needs_extra
 
 _CONNECT_SECONDS = 10
@@ -20,8 +21,7 @@ def local_executor(workers: int | None) -> Iterator[Executor]:
     # A forked copy of PyTorch's threads or of CUDA hangs.
     context = get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-    executor = ProcessPoolExecutor(workers or cores, context, _follow, (lifeline,))
+    executor = ProcessPoolExecutor(workers or usable_cores(), context, _follow, (lifeline,))
     with lifeline, held:
         try:
             yield executor

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from math import inf
-from pathlib import Path
 from typing import Any
 
 from crasp.budget import Budget, OutOfBudget, Progress
@@ -16,6 +15,7 @@ from crasp.lab.rounding import rounded_model, rounding_report
 from crasp.lab.settings import Settings
 from crasp.lab.task import Task, mixed_words
 from crasp.lab.trainer import Trainer, device_named
+from crasp.transformer.files import check_model_name
 
 
 def training_words(task: Task, settings: Settings) -> list[bytes]:
@@ -39,8 +39,8 @@ class Run:
         budget: Budget,
         progress: Progress | None,
     ) -> None:
-        if out is not None and Path(out).suffix.lower() != ".safetensors":
-            raise InputError(f"cannot write {out}: the name of a model file ends in .safetensors")
+        if out is not None:
+            check_model_name(out)
         self.task, self.words, self.budget, self.progress = task, words, budget, progress
         self.settings, self._out, self._device = settings, out, device_named(device)
         self._exact = until_proved or settings.round_aware

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from crasp.errors import InputError
+from crasp.errors import InputError, whole_number
 from crasp.logic.formula import Formula
 from crasp.logic.measures import FRAGMENTS, Fragment, measure, within
 
@@ -21,9 +21,7 @@ class ProgramClass:
         if self.fragment not in FRAGMENTS:
             raise InputError(f"the fragment must be one of {', '.join(FRAGMENTS)}, not {self.fragment!r}")
         for name, limit in self._limits.items():
-            least = int(name == "size")
-            if not isinstance(limit, int) or limit < least:
-                raise InputError(f"{name} must be a whole number of at least {least}, not {limit!r}")
+            object.__setattr__(self, name, whole_number(name, limit, least=int(name == "size")))
 
     @property
     def _limits(self) -> dict[str, int]:

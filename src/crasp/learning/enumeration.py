@@ -1,6 +1,5 @@
 """Going through a whole class of programs in order of size, on all cores."""
 
-import os
 from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.budget import Budget, OutOfBudget, Progress, usable_cores
 from crasp.learning.behaviours import Behaviours
 from crasp.learning.classes import ProgramClass
 from crasp.learning.groups import Group, Kind, Step
@@ -172,8 +171,7 @@ class Enumeration:
 
 
 def _cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MOST_THREADS)
+    return min(usable_cores(), _MOST_THREADS)
 
 
 def _shares(group: Group, trees_a_row: int, quota: int) -> Iterator[tuple[int, slice]]:

@@ -11,7 +11,7 @@ from crasp.learning.record import Record
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import ago, count, period, previously, token
 from crasp.logic.desugar import without_conditionals
-from crasp.logic.formula import FALSE, MAX_DIGITS, RELATIONS, TRUE, Formula, Op, rewrite, walk
+from crasp.logic.formula import FALSE, MAX_DIGITS, RELATIONS, TRUE, Formula, Op, substituted, walk
 from crasp.logic.linear import Linear, difference
 from crasp.logic.measures import bits, measure
 from crasp.translate.connectives import negate
@@ -94,8 +94,7 @@ def _guesses(base: Formula, record: Record, budget: Budget) -> Iterator[Formula]
 
     def replacing(part: Formula, substitute: Formula) -> Formula:
         budget.check()
-        guess: Formula = rewrite([base], lambda node: substitute if node is part else node)[base]
-        return guess
+        return substituted(base, part, substitute)
 
     def spare_in(guess: Formula) -> int:
         return (program_class.size or 0) - (measure(guess).size or 0)

@@ -14,6 +14,7 @@ from crasp.logic.formula import Formula
 from crasp.logic.measures import measure, within
 from crasp.logic.program import Program
 from crasp.logic.words import Word
+from crasp.syntax.codes import Coding
 
 # Longer witnesses are not spelled out to rule out other programs, nor written to a teaching set.
 MAX_SPELLED_WITNESS = 1_000_000
@@ -78,5 +79,5 @@ class Record:
         """The word's token codes, if it is short enough."""
         if word is None or word.length > MAX_SPELLED_WITNESS:
             return None
-        codes = {token: code for code, token in enumerate(self.tokens)}
-        return np.concatenate([np.tile([codes[token] for token in block], n) for block, n in word.runs])
+        runs = Coding(self.tokens).runs(word.runs)
+        return np.concatenate([np.tile(block, repeats) for block, repeats in runs], dtype=np.int64)

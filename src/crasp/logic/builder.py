@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import reduce
 
 from crasp.errors import InputError, LimitError
+from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import (
     FALSE,
     TRUE,
@@ -76,6 +77,12 @@ def all_of(formulas: Iterable[FormulaLike]) -> Formula:
 def any_of(formulas: Iterable[FormulaLike]) -> Formula:
     """The disjunction of the formulas; false if there are none."""
     return reduce(operator.or_, [as_formula(formula) for formula in formulas] or [FALSE])
+
+
+def letters(tokens: Tokens) -> list[Formula]:
+    """The formula of each token. The stand-in's says that the token is none of the others."""
+    named = [token(name) for name in tokens if name is not None]
+    return [token(name) if name is not None else ~any_of(named) if named else TRUE for name in tokens]
 
 
 def where(condition: FormulaLike, then: TermLike, otherwise: TermLike) -> Term:

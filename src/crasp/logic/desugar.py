@@ -4,7 +4,7 @@ from typing import Any
 
 from crasp.errors import LimitError
 from crasp.logic.builder import count
-from crasp.logic.formula import Formula, Op, rewrite
+from crasp.logic.formula import Formula, Op, rewritten
 from crasp.logic.linear import Linear, combine, difference, linear_form
 
 MAX_CASE_SUMMANDS = 100_000
@@ -49,9 +49,7 @@ def split_cases(comparison: Formula, *, max_summands: int = MAX_CASE_SUMMANDS) -
 
 def without_conditionals(formula: Formula) -> Formula:
     """An equivalent formula of the same depth in which every comparison reads `α·#φ ± … ∼ k`."""
-    images = rewrite([formula], lambda node: split_cases(node) if node.op is Op.COMPARE else node)
-    image: Formula = images[formula]
-    return image
+    return rewritten(formula, lambda node: split_cases(node) if node.op is Op.COMPARE else node)
 
 
 def temporal_as_counts(node: Formula) -> Formula:

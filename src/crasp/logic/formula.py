@@ -49,6 +49,8 @@ class Op(Enum):
     __hash__ = object.__hash__
 
 
+DEEPENING = (Op.COUNT, Op.PREVIOUSLY, Op.HISTORICALLY, Op.AGO)
+
 _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 _serials = count()
 
@@ -89,8 +91,7 @@ class Node:
         return "\n".join(print_lines(self))
 
     def __repr__(self) -> str:
-        text = str(self).replace("\n", "; ")
-        return f"<{type(self).__name__} {text if len(text) <= 200 else '… ' + text[-200:]}>"
+        return one_line_repr(self)
 
 
 def _from_rows(rows: list[tuple[type[Node], Op, list[int], Any]]) -> Node:
@@ -245,3 +246,18 @@ def rewrite(roots: Iterable[Node], rule: Callable[[Any], Node]) -> dict[Node, An
     for node in walk(*roots):
         images[node] = rule(node.with_args(images[arg] for arg in node.args))
     return images
+
+
+def rewritten(formula: Formula, rule: Callable[[Any], Node]) -> Formula:
+    image: Formula = rewrite([formula], rule)[formula]
+    return image
+
+
+def substituted(formula: Formula, old: Formula, new: Formula) -> Formula:
+    return rewritten(formula, lambda node: new if node is old else node)
+
+
+def one_line_repr(value: object) -> str:
+    """The end of a long text is kept, since that is where the output is."""
+    text = "; ".join(str(value).splitlines())
+    return f"<{type(value).__name__} {text if len(text) <= 200 else '… ' + text[-200:]}>"

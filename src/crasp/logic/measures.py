@@ -6,14 +6,13 @@ from typing import Literal
 
 from crasp.errors import LimitError
 from crasp.logic.desugar import without_conditionals
-from crasp.logic.formula import Formula, Node, Op, Term, walk
+from crasp.logic.formula import DEEPENING, Formula, Node, Op, Term, walk
 from crasp.logic.linear import Linear, difference, linear_form
 
 Fragment = Literal["tl", "plus", "full", "extended"]
 FRAGMENTS: tuple[Fragment, ...] = ("tl", "plus", "full", "extended")
 
 _LEAVES = (Op.TOKEN, Op.BOOL)
-_DEEPENING = (Op.COUNT, Op.PREVIOUSLY, Op.HISTORICALLY, Op.AGO)
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def _measure(root: Formula) -> Measures:
     size = precision = 0
     for node in walk(root, children=operands):
         below = operands(node)
-        depths[node] = (node.op in _DEEPENING) + max((depths[operand] for operand in below), default=0)
+        depths[node] = (node.op in DEEPENING) + max((depths[operand] for operand in below), default=0)
         is_counted = node.op in (Op.COUNT, Op.HISTORICALLY)
         reads_token[node] = node.op is Op.TOKEN or (not is_counted and any(map(reads_token.get, below)))
         if node.op is Op.COUNT or node.op in _LEAVES:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from crasp.logic.alphabet import declared, joint_tokens, quote_all
-from crasp.logic.formula import Formula, FormulaLike, Node, Op, as_formula, walk
+from crasp.logic.formula import Formula, FormulaLike, Node, Op, as_formula, one_line_repr, walk
 from crasp.logic.measures import Measures, measure
 from crasp.logic.printing import print_lines
 
@@ -65,8 +65,7 @@ class Program:
         return "\n".join([*header, *print_lines(self.output, names)]) + "\n"
 
     def __repr__(self) -> str:
-        text = "; ".join(str(self).splitlines())
-        return f"<Program {text if len(text) <= 200 else '… ' + text[-200:]}>"
+        return one_line_repr(self)
 
 
 def _unbundle(

@@ -1,6 +1,7 @@
 """Words, kept as powers of blocks so that 10^18 tokens are ordinary."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, repeat
@@ -41,6 +42,15 @@ class Word:
     @property
     def length(self) -> int:
         return sum(len(block) * repeats for block, repeats in self.runs)
+
+    @property
+    def counts(self) -> Counter[Token]:
+        """How often each token occurs."""
+        counts: Counter[Token] = Counter()
+        for block, repeats in self.runs:
+            for token in block:
+                counts[token] += repeats
+        return counts
 
     @property
     def needs_stand_in(self) -> bool:

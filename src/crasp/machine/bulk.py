@@ -11,7 +11,7 @@ from crasp.budget import Budget
 from crasp.errors import InputError
 from crasp.logic.alphabet import quote_all
 from crasp.machine.columns import Array, Columns
-from crasp.machine.gates import Machine, Reads
+from crasp.machine.gates import Machine
 from crasp.machine.stepping import Stepper
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ class Bulk:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self._columns = Columns(machine)
-        self._has_readers = any(isinstance(gate, Reads) for gate in machine.gates)
         self._tokens_seen = 0
         self._kernels: dict[int, Kernel | None] = {}
         self._tokens_per_call = max(1 << 16, _WORK_PER_CALL // len(machine.gates))
@@ -45,7 +44,7 @@ class Bulk:
             return verdicts
         kernel = self._kernel_for(table)
         at_once = self._tokens_per_call if kernel else self._columns.tokens_at_once
-        if length > at_once and not self._has_readers:
+        if length > at_once and not self.machine.has_readers:
             for row, word in enumerate(table):
                 found = self._resume(kernel, Stepper(self.machine).memory, word, every, None)
                 verdicts[row] = found if every else found[-1]
@@ -149,7 +148,7 @@ class Bulk:
 
     def _kernel_for(self, codes: Array) -> "Kernel | None":
         self._tokens_seen += codes.size
-        if self._tokens_seen < _TOKENS_WORTH_COMPILING or self._has_readers:
+        if self._tokens_seen < _TOKENS_WORTH_COMPILING or self.machine.has_readers:
             return None
         if codes.itemsize not in self._kernels:
             from crasp.machine.kernel import compile_kernel

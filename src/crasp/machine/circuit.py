@@ -16,7 +16,7 @@ from crasp.machine.gates import (
     IsToken,
     Machine,
     Sum,
-    inputs_of,
+    cone,
     moved,
 )
 
@@ -114,11 +114,7 @@ class Circuit:
 
     def needed_by(self, output: int) -> list[int]:
         """The gates that `output` depends on, in order."""
-        needed = {0, output >> 1}
-        for index in range(output >> 1, 0, -1):
-            if index in needed:
-                needed.update(inputs_of(self.gates[index]))
-        return sorted(needed)
+        return sorted(cone(self.gates, [0, output >> 1]))
 
     def machine(self, output: int) -> Machine:
         """The gates that `output` depends on, renumbered."""

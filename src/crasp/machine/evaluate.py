@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError
 from crasp.logic.words import Word
-from crasp.machine.gates import Machine, Reads
+from crasp.machine.gates import Machine
 from crasp.machine.powers import skip_through
 from crasp.machine.stepping import Stepper
 from crasp.syntax.codes import Batch, CodedRun, Codes, Coding
@@ -65,7 +65,6 @@ class Evaluator:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.coding = Coding(machine.tokens)
-        self._has_readers = any(isinstance(gate, Reads) for gate in machine.gates)
         self._work = 0
 
     @cached_property
@@ -75,7 +74,7 @@ class Evaluator:
         return Bulk(self.machine)
 
     def accepts(self, runs: Iterable[CodedRun], budget: Budget | None = None) -> bool:
-        if self._has_readers and not budget:
+        if self.machine.has_readers and not budget:
             whole, runs = _as_one_batch(runs, MAX_SPELLED_OUT_FOR_READERS)
             if whole:
                 return bool(self.finals(whole)[0])
@@ -87,7 +86,7 @@ class Evaluator:
         return verdict
 
     def positions(self, runs: Iterable[CodedRun]) -> bytearray:
-        if self._has_readers:
+        if self.machine.has_readers:
             whole, runs = _as_one_batch(runs, _TOKENS_IN_ONE_PASS)
             if whole:
                 return bytearray(self.all_positions(whole)[0])
@@ -125,14 +124,14 @@ class Evaluator:
         """Reads as much of a power as skipping can, and gives the repeats that are left."""
         gates = len(self.machine.gates)
         most = max(_FEW_TOKENS, MAX_POWER_STEPS // len(block))
-        effort = most if self._has_readers else max(4, _STEPPED_WORK // (4 * gates * len(block)))
+        effort = most if self.machine.has_readers else max(4, _STEPPED_WORK // (4 * gates * len(block)))
         while (repeats := repeats - skip_through(stepper, block, repeats, effort, budget)) and effort < most:
             # Changes come thick here, so reading on in bulk for as long may get past them sooner.
             ahead = min(repeats, effort * _TOKENS_PER_STEP)
             for part in _spelled_out(block, ahead):
                 self._read(stepper, part, budget=budget)
             repeats, effort = repeats - ahead, min(most, 4 * effort)
-        limit = MAX_SPELLED_OUT_FOR_READERS if self._has_readers else MAX_SPELLED_OUT_WORK // gates
+        limit = MAX_SPELLED_OUT_FOR_READERS if self.machine.has_readers else MAX_SPELLED_OUT_WORK // gates
         if len(block) * repeats > limit:
             raise LimitError(
                 f"a power shows no pattern to skip within {most * len(block):,} steps, and is too "
@@ -144,7 +143,7 @@ class Evaluator:
         self, stepper: Stepper, codes: Codes, *, every: bool = False, budget: Budget | None = None
     ) -> bytes:
         """Verdicts that end with the last position's."""
-        if not self._has_readers and self._prefers_bulk(len(codes)):
+        if not self.machine.has_readers and self._prefers_bulk(len(codes)):
             return self.bulk.resume(stepper.memory, codes, every=every, budget=budget).tobytes()
         return self._stepped(stepper, codes, budget)
 
@@ -158,7 +157,7 @@ class Evaluator:
 
     def _prefers_bulk(self, tokens: int) -> bool:
         self._work += tokens * len(self.machine.gates)
-        return tokens > _FEW_TOKENS and (self._has_readers or self._work > _STEPPED_WORK)
+        return tokens > _FEW_TOKENS and (self.machine.has_readers or self._work > _STEPPED_WORK)
 
 
 def _as_one_batch(runs: Iterable[CodedRun], most_in_powers: int) -> tuple[Batch | None, Iterable[CodedRun]]:

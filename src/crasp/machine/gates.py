@@ -3,7 +3,9 @@
 A gate refers only to earlier gates. A *literal* is `2 * gate`, plus 1 if negated.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from crasp.logic.alphabet import Tokens
 from crasp.machine.reader import Reader
@@ -89,6 +91,16 @@ class Machine:
     gates: tuple[Gate, ...]
     output: int
 
+    @cached_property
+    def has_readers(self) -> bool:
+        return any(isinstance(gate, Reads) for gate in self.gates)
+
+    @cached_property
+    def inner_gates(self) -> set[int]:
+        """The gates that some sum or `Ago` depends on. The others leave no mark on later positions."""
+        remembering = (gate for gate in self.gates if isinstance(gate, Sum | Ago))
+        return cone(self.gates, (index for gate in remembering for index in inputs_of(gate)))
+
 
 def inputs_of(gate: Gate) -> list[int]:
     """The gates that `gate` reads."""
@@ -104,6 +116,15 @@ def inputs_of(gate: Gate) -> list[int]:
         case Ago(literal):
             return [literal >> 1]
     return []
+
+
+def cone(gates: Sequence[Gate], roots: Iterable[int]) -> set[int]:
+    """The roots, and every gate that they depend on."""
+    found = set(roots)
+    for index in range(max(found, default=0), 0, -1):
+        if index in found:
+            found.update(inputs_of(gates[index]))
+    return found
 
 
 def moved(literal: int, literals: dict[int, int]) -> int:

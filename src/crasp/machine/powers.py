@@ -12,7 +12,7 @@ from math import lcm
 from typing import Any
 
 from crasp.budget import Budget
-from crasp.machine.gates import Ago, AtLeast, GuardedAtLeast, Period, Reads, Sum, inputs_of
+from crasp.machine.gates import Ago, AtLeast, GuardedAtLeast, Period, Reads, Sum
 from crasp.machine.stepping import Stepper
 
 _MOST_LEVELS = 64
@@ -43,11 +43,8 @@ class _Power:
         gates = stepper.machine.gates
         self.sums = [index for index, gate in enumerate(gates) if isinstance(gate, Sum)]
         self.others = [(i, g) for i, g in enumerate(gates) if isinstance(g, Ago | Period | Reads)]
-        # A gate that no sum or `ago` depends on leaves no mark, so it may change in a skipped lap.
-        self.watched: set[int] = set()
-        for index, gate in reversed(list(enumerate(gates))):
-            if index in self.watched or isinstance(gate, Sum | Ago):
-                self.watched.update(inputs_of(gate))
+        # Any other gate may change in a skipped lap.
+        self.watched = stepper.machine.inner_gates
         self.comparisons = [
             (i, g) for i in self.watched if isinstance(g := gates[i], AtLeast | GuardedAtLeast)
         ]

@@ -27,6 +27,7 @@ class Batch(NamedTuple):
 class Coding:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
+        self.typecode = "B" if len(tokens) <= 256 else "I"
         self._places = {token: code for code, token in enumerate(tokens)}
 
     def codes(self, tokens: Sequence[Token]) -> Codes:
@@ -34,7 +35,7 @@ class Coding:
         other = self._places.get(None)
         places = map(self._places.get, tokens, repeat(other))
         try:
-            return array("B", bytes(places)) if len(self.tokens) <= 256 else array("I", places)  # type: ignore[arg-type]
+            return array(self.typecode, bytes(places) if self.typecode == "B" else places)  # type: ignore[arg-type]
         except TypeError:
             token = next(token for token in tokens if token not in self._places)
             raise InputError(f"{quote(token)} is outside the alphabet {quote_all(self.tokens)}") from None

@@ -31,9 +31,13 @@ def digest(model: Transformer) -> str:
     return hashed.hexdigest()
 
 
-def save_model(model: Transformer, path: StrPath) -> None:
+def check_model_name(path: StrPath) -> None:
     if Path(path).suffix.lower() != ".safetensors":
         raise InputError(f"cannot write {path}: the name of a model file ends in .safetensors")
+
+
+def save_model(model: Transformer, path: StrPath) -> None:
+    check_model_name(path)
     description = {
         "version": VERSION,
         "kind": model.kind,

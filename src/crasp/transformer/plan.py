@@ -10,7 +10,7 @@ from crasp.logic.formula import Formula, Node, Op, rewrite, walk
 from crasp.logic.linear import difference
 from crasp.logic.measures import within
 from crasp.logic.program import Program
-from crasp.machine.gates import ALWAYS, NEVER, And, AtLeast, IsToken, Sum, inputs_of
+from crasp.machine.gates import ALWAYS, NEVER, And, AtLeast, IsToken, Sum, cone, inputs_of
 from crasp.machine.lowering import Lowering
 from crasp.transformer.model import FRAGMENT_OF, Kind, check_weight_count
 
@@ -93,21 +93,14 @@ class Plan:
         self.names.append(name)
         return len(self.names) - 1
 
-    def _inputs(self, index: int) -> list[int]:
-        return inputs_of(self._circuit.gates[index])
-
     def _needed(self, literals: list[int]) -> set[int]:
-        needed = {literal >> 1 for literal in literals}
-        for index in range(max(needed), 0, -1):
-            if index in needed:
-                needed.update(self._inputs(index))
-        return needed - {0}
+        return cone(self._circuit.gates, (literal >> 1 for literal in literals)) - {0}
 
     def _in_order(self, gates: set[int]) -> list[int]:
         depths = {0: 0}
         for index in sorted(gates):
-            is_sum = isinstance(self._circuit.gates[index], Sum)
-            depths[index] = is_sum + max((depths[below] for below in self._inputs(index)), default=0)
+            gate = self._circuit.gates[index]
+            depths[index] = isinstance(gate, Sum) + max(map(depths.__getitem__, inputs_of(gate)), default=0)
         return sorted(gates, key=lambda index: (depths[index], index))
 
     def _any_of(self, gate: Sum) -> int:

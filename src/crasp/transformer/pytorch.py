@@ -7,7 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from crasp.errors import InputError, LimitError
-from crasp.logic.alphabet import Token, Tokens, quote, quote_all
+from crasp.logic.alphabet import Token, Tokens
+from crasp.logic.words import Word
+from crasp.syntax.codes import Coding
 from crasp.syntax.words import parse_word
 from crasp.transformer.floats import RealAffine, RealLayer, as_floats
 from crasp.transformer.model import Transformer
@@ -27,17 +29,12 @@ def check_length(length: int, max_length: int) -> None:
 def encode(word: str | Iterable[Token], tokens: Tokens, max_length: int) -> Tensor:
     """A batch of one word, as places in `tokens`."""
     if isinstance(word, str):
-        parsed = parse_word(word, tokens)
-        check_length(parsed.length, max_length)
-        word = parsed
-    places = {token: place for place, token in enumerate(tokens)}
-    codes = []
-    for token in word:
-        if token not in places and None not in places:
-            raise InputError(f"{quote(token)} is outside the alphabet {quote_all(tokens)}")
-        codes.append(places.get(token, len(tokens) - 1))
-        check_length(len(codes), max_length)
-    return torch.tensor([codes], dtype=torch.long)
+        word = parse_word(word, tokens)
+    if isinstance(word, Word):
+        check_length(word.length, max_length)
+    codes = Coding(tokens).codes(list(word))
+    check_length(len(codes), max_length)
+    return torch.tensor([codes.tolist()], dtype=torch.long)
 
 
 def _linear(affine: RealAffine, dtype: torch.dtype) -> nn.Linear:

@@ -6,7 +6,7 @@ from crasp.errors import InputError, UnsupportedError
 from crasp.logic.alphabet import Tokens, closed_alphabet, quote
 from crasp.logic.builder import all_of, count, token
 from crasp.logic.desugar import temporal_as_counts
-from crasp.logic.formula import Formula, Node, Op, rewrite
+from crasp.logic.formula import Formula, Node, Op, rewritten
 from crasp.logic.program import Program
 from crasp.translate.connectives import conjoin
 from crasp.translate.passes import refuse_position_calls
@@ -42,6 +42,4 @@ def _counting_only(guard: Formula, formula: Formula) -> Formula:
     def guarded(node: Node) -> Node:
         return count(conjoin([guard, node.args[0]])) if node.op is Op.COUNT else node
 
-    counting = rewrite([formula], temporal_as_counts)[formula]
-    image: Formula = rewrite([counting], guarded)[counting]
-    return image
+    return rewritten(rewritten(formula, temporal_as_counts), guarded)

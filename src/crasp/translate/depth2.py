@@ -5,12 +5,10 @@ from typing import Any
 from crasp.budget import Budget
 from crasp.logic.alphabet import Token, Tokens
 from crasp.logic.builder import all_of, any_of, historically, iff
-from crasp.logic.formula import Node, Op, walk
+from crasp.logic.formula import DEEPENING, Node, Op, walk
 from crasp.logic.program import Program
 from crasp.logic.words import spell_token
 from crasp.translate.passes import check_size, spell_amount
-
-_DEEPENING = (Op.COUNT, Op.PREVIOUSLY, Op.HISTORICALLY, Op.AGO)
 
 
 def to_depth2(program: Program, tokens: Tokens, budget: Budget) -> tuple[Program, dict[str, Token]]:
@@ -40,7 +38,7 @@ def to_depth2(program: Program, tokens: Tokens, budget: Budget) -> tuple[Program
         budget.check()
         if node.op is Op.TOKEN:
             images[node] = lines[f"is_{node.value}"] = any_of(names[node.value])
-        elif node.op in _DEEPENING and node.args[0] in reads_guess:
+        elif node.op in DEEPENING and node.args[0] in reads_guess:
             images[node] = node.with_args([reads_guess[node.args[0]]])
         else:
             images[node] = node.with_args(images[arg] for arg in node.args)
@@ -57,8 +55,8 @@ def _nested_operands(nodes: list[Node]) -> list[Node]:
     """
     deep: set[Node] = set()
     for node in nodes:
-        if node.op in _DEEPENING or not deep.isdisjoint(node.args):
+        if node.op in DEEPENING or not deep.isdisjoint(node.args):
             deep.add(node)
-    inner = set(walk(*(node.args[0] for node in nodes if node.op in _DEEPENING)))
-    operands = (node.args[0] for node in nodes if node.op in _DEEPENING and node in inner)
+    inner = set(walk(*(node.args[0] for node in nodes if node.op in DEEPENING)))
+    operands = (node.args[0] for node in nodes if node.op in DEEPENING and node in inner)
     return list(dict.fromkeys(operand for operand in operands if operand in deep))

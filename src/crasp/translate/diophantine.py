@@ -6,7 +6,7 @@ The stretches come in a fixed order, and each equation is checked as soon as its
 solution has one word, padding aside, and a search can drop a prefix at its first mistake.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import NamedTuple
 
 from crasp.errors import LimitError
@@ -111,10 +111,7 @@ class Encoding:
         return max(1, sum(lengths))
 
     def decode(self, word: Word) -> dict[str, int]:
-        counts: Counter[str | None] = Counter()
-        for block, repeats in word.runs:
-            for letter in block:
-                counts[letter] += repeats
+        counts = word.counts
         return {name: counts[name] for name in self.system.variables}
 
     def _ordered_lines(self, checks: list[Formula]) -> dict[str, Formula]:

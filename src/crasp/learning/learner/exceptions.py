@@ -1,7 +1,7 @@
 """The last resort where the search sees no pattern: naming the words that a formula gets wrong."""
 
 from crasp.learning.learner.sample import Sample
-from crasp.logic.builder import any_of, count, previously, token
+from crasp.logic.builder import count, letters, previously
 from crasp.logic.formula import TRUE, Formula
 from crasp.translate.connectives import conjoin, disjoin, negate
 
@@ -14,14 +14,13 @@ def with_exceptions(formula: Formula, sample: Sample, errors: int, *, counting: 
     wrong = wrong[: max(0, len(wrong) - errors)]
     if sample.tape.places[wrong].sum() + len(wrong) > _MOST_NAMED_TOKENS:
         return None
-    named = [token(name) for name in sample.tape.tokens if name is not None]
-    letters = [~any_of(named) if name is None else token(name) for name in sample.tape.tokens]
+    holds = letters(sample.tape.tokens)
     exceptions: tuple[list[Formula], ...] = [], []
     for codes, labels in sample.prefixes(wrong):
         # A word is the only one of at most its length that has it as a subsequence.
-        ends_it, is_longer = letters[codes[0]], previously(TRUE)
+        ends_it, is_longer = holds[codes[0]], previously(TRUE)
         for code in codes[1:]:
-            ends_it, is_longer = letters[code] & previously(ends_it), previously(is_longer)
+            ends_it, is_longer = holds[code] & previously(ends_it), previously(is_longer)
         exceptions[labels[-1]].append(ends_it & (count(TRUE) <= len(codes) if counting else ~is_longer))
     rejected, accepted = map(disjoin, exceptions)
     return disjoin([conjoin([formula, negate(rejected)]), accepted])

@@ -60,7 +60,6 @@ class QueryTeacher(Teacher):
         self._random = random.Random(int(rng.integers(1 << 62)))
         self._width = len(tokens)
         self._rows: dict[Codes, Row] = {}
-        self.counterexamples = 0
         self.doubt: str | None = None
         self._explore(self._first_queries(), _GENERATIONS)
         super().__init__(Sample(tokens, self._rows.values()), rng)
@@ -92,7 +91,6 @@ class QueryTeacher(Teacher):
                 f"past the limit of {MAX_COUNTEREXAMPLE_LENGTH:,}"
             )
             return None, None
-        self.counterexamples += 1
         codes = {name: code for code, name in enumerate(self.tokens)}
         word = tuple(map(codes.__getitem__, finding.word))
         is_program = isinstance(guess, Program)

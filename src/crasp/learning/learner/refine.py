@@ -11,7 +11,7 @@ from crasp.learning.learner.parts import Part, Parts
 from crasp.learning.learner.sample import Sample
 from crasp.learning.learner.spelling import size_of, tidy
 from crasp.learning.learner.tape import Tape, form_of, operands
-from crasp.logic.formula import FALSE, TRUE, Formula, Op, rewrite
+from crasp.logic.formula import FALSE, TRUE, Formula, Op, rewritten
 from crasp.translate.connectives import fold
 
 _POOL = 500
@@ -73,8 +73,7 @@ def refinements(
 
 
 def _replaced(formula: Formula, old: Formula, new: Formula) -> Formula:
-    image: Formula = rewrite([formula], lambda node: new if node is old else fold(node))[formula]
-    return image
+    return rewritten(formula, lambda node: new if node is old else fold(node))
 
 
 class _Context:

@@ -9,7 +9,7 @@ from typing import Any
 from crasp.learning.learner.tape import form_of, operands, subformulas
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.builder import all_of, any_of, count, historically, period, previously, token
-from crasp.logic.formula import FALSE, TRUE, Formula, Node, Op, Term, as_term, rewrite, walk
+from crasp.logic.formula import FALSE, TRUE, Formula, Node, Op, Term, as_term, rewrite, rewritten, walk
 from crasp.logic.linear import Linear, combine
 from crasp.logic.measures import bits, measure
 from crasp.logic.program import Program
@@ -46,7 +46,7 @@ def tidy(formula: Formula, tokens: Tokens, *, counting: bool) -> Formula:
     """An equivalent formula that is no larger. Without `counting`, no count is brought in."""
     simpler = simplify(formula, tokens)
     pushed = _place_negations(simpler, tokens, counting)
-    merged = _place_negations(simplify(rewrite([pushed], _merge_temporal)[pushed], tokens), tokens, counting)
+    merged = _place_negations(simplify(rewritten(pushed, _merge_temporal), tokens), tokens, counting)
     return min(merged, pushed, simpler, formula, key=size_of)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens, closed_alphabet
-from crasp.logic.builder import previously, token
+from crasp.logic.builder import letters, previously
 from crasp.logic.formula import Formula, Node, Op, rewrite, walk
 from crasp.logic.linear import Linear, combine, difference
 from crasp.logic.program import Program
@@ -24,9 +24,7 @@ def extract_program(
 ) -> Program:
     """A program that agrees with the model at every position of every word over `tokens`."""
     context = Context(model, tokens, budget, max_size)
-    named = [token(name) for name in tokens if name is not None]
-    cases = [negate(disjoin(named)) if name is None else token(name) for name in tokens]
-    stream = Stream(context, Table(Partition(cases), model.embed(tokens)).signals())
+    stream = Stream(context, Table(Partition(letters(tokens)), model.embed(tokens)).signals())
     layers, verdict = wire(model), None
     for layer in layers:
         verdict = run_layer(stream, layer, model.output if layer is layers[-1] else None)
