@@ -14,10 +14,6 @@ MAX_REGEX_SIZE = 50_000
 
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|“[^”]*”|‘[^’]*’)"""
 _ESCAPE = r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)"
-_LEXEME = re.compile(
-    rf"""{_QUOTED}|{_ESCAPE}|\[\^?+\]?+(?:{_QUOTED}|\\.|[^\]\\"'])*+\]|\{{[\s0-9,]*\}}|\(\?:|\^[*+]|\S""",
-    re.DOTALL,
-)
 _MEMBER = re.compile(rf"({_QUOTED})|({_ESCAPE}|\S)(?:-({_ESCAPE}|[^\s\"']))?", re.DOTALL)
 _BOUNDS = re.compile(r"\{(?=,?[0-9])([0-9]{0,9})(,?+)([0-9]{0,9})\}")
 
@@ -27,12 +23,32 @@ _CONTROLS = {"n": "\n", "t": "\t", "r": "\r"}
 # What is copied from a typeset paper would otherwise be read as tokens.
 _SPELLINGS = {
     "(?:": "(",
-    "ϵ": "ε",
-    **dict.fromkeys(["^*", "∗", "⋆"], "*"),
-    **dict.fromkeys(["^+", "⁺"], "+"),
-    **dict.fromkeys("Σ∑", "."),
-    **dict.fromkeys("∪∣", "|"),
+    **dict.fromkeys(["ϵ", r"\epsilon", r"\varepsilon"], "ε"),
+    **dict.fromkeys([r"\emptyset", r"\varnothing"], "∅"),
+    **{form % star: "*" for star in ("*", "∗", "⋆", r"\ast", r"\star") for form in ("%s", "^%s", "^{%s}")},
+    **dict.fromkeys(["^+", "^{+}", "⁺"], "+"),
+    **dict.fromkeys(["Σ", "∑", r"\Sigma", r"\sum"], "."),
+    **dict.fromkeys(["∪", "∣", r"\cup", r"\mid", r"\vert"], "|"),
+    r"\left(": "(",
+    r"\right)": ")",
 }
+# LaTeX commands that would pass for \d, \n, \r, \s, \t, \w or \D and some tokens. Others are no escape.
+_COMMAND = re.compile(
+    r"\\(?:delta|dots|n(?:eg|eq|ot)|rangle|rbrace|rho|right|rm|s(?:etminus|f|huffle|igma|im|mallsetminus)"
+    r"|t(?:au|ext(?:bf|it|rm|sf|tt)?|imes|op|t)|wedge|Delta)(?![a-zA-Z])"
+)
+# Braces of a set and spacing in LaTeX, but plain tokens in a regex.
+_AMBIGUOUS = {"\\" + mark for mark in "{},:;! "}
+_SPELLING = "|".join(
+    re.escape(text) + ("(?![a-z])" if text in (r"\star", r"\sum") else "")
+    for text in _SPELLINGS
+    if len(text) > 1
+)
+_LEXEME = re.compile(
+    rf"""{_QUOTED}|{_SPELLING}|{_COMMAND.pattern}|{_ESCAPE}"""
+    rf"""|\[\^?+\]?+(?:{_QUOTED}|\\.|[^\]\\"'])*+\]|\{{[\s0-9,]*\}}|\S""",
+    re.DOTALL,
+)
 _STRAY = {
     "[": "this [ is never closed",
     "]": "this ] has no partner",
@@ -43,7 +59,7 @@ _STRAY = {
     **dict.fromkeys("·⋅∘", "concatenation has no sign: write the parts side by side"),
     **dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ", "a power is written x{3}"),
     "\\": "nothing follows this \\",
-    "^": "^ can only start the pattern",
+    "^": "^ can only start the pattern, and a power is written x{3}",
     "$": "$ can only end the pattern",
 }
 
@@ -103,9 +119,15 @@ class _Parser:
         if last < 0:
             raise Mistake(0, "the regex is empty", "write one, such as (ab)*")
         reading: list[str] = []
-        follows_repeat = False
+        follows_repeat = is_latex = False
+        ambiguous = None
         for match in _LEXEME.finditer(pattern):
             text, offset = self.spellings.get(match[0], match[0]), match.start()
+            is_latex |= match[0][0] in "\\^" and match[0] in _SPELLINGS
+            ambiguous = ambiguous or (match if text in _AMBIGUOUS else None)
+            if is_latex and ambiguous:
+                hint = f'write a set as [ab], leave spacing out, or write "{ambiguous[0][1]}" for the token'
+                raise Mistake(ambiguous.start(), f"{ambiguous[0]} is ambiguous in a regex from LaTeX", hint)
             is_repeat = text in _REPEATS or (text[0] == "{" and text != "{")
             # Anchors and lazy repeats change nothing when whole words are matched.
             if (text, offset) in (("^", first), ("$", last)) or (follows_repeat and text == "?"):
@@ -135,6 +157,9 @@ class _Parser:
             self.groups.pop()
         elif text in _STRAY:
             raise Mistake(offset, _STRAY[text], f"for the token itself, write \\{text}")
+        elif _COMMAND.fullmatch(text):
+            hint = f"write tokens plainly and [^a] for all but a; for the escape, write {text[:2]} {text[2:]}"
+            raise Mistake(offset, f"the LaTeX command {text} is not read", hint)
         else:
             group = self.groups[-1]
             if group.factors > 1:
@@ -232,5 +257,6 @@ def _token(text: str, offset: int) -> str:
     if len(text) > 2:
         return chr(int(text[2:], 16))
     if text[1].isascii() and text[1].isalnum() and text[1] not in _CONTROLS:
-        raise Mistake(offset, f"{text} is not supported here", "back-references and assertions are not read")
+        hint = "back-references, assertions and most LaTeX commands are not read"
+        raise Mistake(offset, f"{text} is not supported here", hint)
     return _CONTROLS.get(text[1], text[1])
