@@ -9,9 +9,11 @@ import crasp
 from crasp.budget import Budget
 from crasp.decide.questions import find_difference
 from crasp.learning import enumeration
-from crasp.learning.behaviours import Tape
+from crasp.learning.behaviours import Corpus
+from crasp.learning.catalogue import Catalogue
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Catalogue, Enumeration, smallest_fitting
+from crasp.learning.enumeration import Enumeration
+from crasp.learning.fitting import smallest_fitting
 from crasp.learning.recipes import OPAQUE
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import RELATIONS
@@ -33,9 +35,9 @@ def catalogue_of(program_class, tokens):
 
 
 def rows_of(catalogue, table):
-    tape = Tape.of(table.codes.tolist())
+    corpus = Corpus.of(table.codes.tolist())
     for start in range(0, len(catalogue.values), 500):
-        rows = catalogue.behaviours.outputs(catalogue.values[start : start + 500], tape)
+        rows = catalogue.behaviours.outputs(catalogue.values[start : start + 500], corpus)
         yield from rows.reshape(-1, *table.codes.shape)
 
 
@@ -132,10 +134,10 @@ def test_programs_with_one_number_are_equivalent_and_automata_with_two_are_not()
 def test_threads_list_the_same_programs(monkeypatch):
     def listed(one_store):
         listing, found = Enumeration(ProgramClass("full", 9), AB, Budget(600)), set()
-        tape = Tape.of([[0, 0, 1, 0, 1, 1, 1, 0], [1] * 9, [0] * 9])
+        corpus = Corpus.of([[0, 0, 1, 0, 1, 1, 1, 0], [1] * 9, [0] * 9])
         for size in range(1, 10):
             for batch in listing.of_size(size, lambda _, values: np.arange(len(values)), one_store=one_store):
-                found.update((size, row.tobytes()) for row in batch.behaviours.outputs(batch.values, tape))
+                found.update((size, row.tobytes()) for row in batch.behaviours.outputs(batch.values, corpus))
         return found
 
     alone = listed(one_store=True)

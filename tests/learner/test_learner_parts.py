@@ -14,8 +14,9 @@ from crasp.learning.learner.exceptions import with_exceptions
 from crasp.learning.learner.merging import merge_states
 from crasp.learning.learner.observation import observe
 from crasp.learning.learner.parts import Parts
+from crasp.learning.learner.presenting import readable
 from crasp.learning.learner.sample import Sample
-from crasp.learning.learner.spelling import readable, tidy
+from crasp.learning.learner.spelling import tidy
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.measures import measure

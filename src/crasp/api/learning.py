@@ -15,9 +15,10 @@ from crasp.errors import InputError, LimitError, whole_number
 from crasp.files import StrPath
 from crasp.learning.classes import ProgramClass
 from crasp.learning.learner.learning import Outcome, Settings, from_data, from_program, from_queries
+from crasp.learning.learner.presenting import readable
 from crasp.learning.learner.queries import Oracle
 from crasp.learning.learner.sample import Sample
-from crasp.learning.learner.spelling import readable, size_of
+from crasp.learning.learner.spelling import size_of
 from crasp.logic.alphabet import Token, Tokens, declared, quote, quote_all
 from crasp.logic.formula import Formula
 from crasp.logic.measures import Fragment

@@ -36,14 +36,14 @@ _STEPS_A_CALL = 1 << 18
 _MIRRORED = {AT_LEAST: BELOW, BELOW: AT_LEAST, EXACTLY: EXACTLY}
 
 
-class Tape(NamedTuple):
+class Corpus(NamedTuple):
     """Words end to end: each token's code, and its 0-based position in its word."""
 
     codes: Ints
     positions: Ints
 
     @classmethod
-    def of(cls, words: Sequence[Sequence[int] | Ints]) -> "Tape":
+    def of(cls, words: Sequence[Sequence[int] | Ints]) -> "Corpus":
         lengths = np.array(list(map(len, words)))
         starts = (lengths.cumsum() - lengths).repeat(lengths)
         return cls(np.concatenate(words, dtype=np.int64), np.arange(len(starts)) - starts)
@@ -113,30 +113,30 @@ class Behaviours:
                 results[rows] = build(relation, sums[rows], bounds[rows])
         return results
 
-    def outputs(self, values: Ints, tape: Tape) -> NDArray[np.int32]:
-        """A row for each behaviour, with its output at every token of the tape."""
+    def outputs(self, values: Ints, corpus: Corpus) -> NDArray[np.int32]:
+        """A row for each behaviour, with its output at every token of the corpus."""
         self.check()
-        outputs = np.empty((len(values), len(tape.codes)), np.int32)
+        outputs = np.empty((len(values), len(corpus.codes)), np.int32)
         is_opaque = values >= OPAQUE
         if not is_opaque.any():
             starts = np.ascontiguousarray(values)
             kernel.run(
-                kernel.read, outputs.size // 16, starts, *tape, outputs.ravel(), self._width, self._nodes
+                kernel.read, outputs.size // 16, starts, *corpus, outputs.ravel(), self._width, self._nodes
             )
             return outputs
-        outputs[~is_opaque] = self.outputs(values[~is_opaque], tape)
+        outputs[~is_opaque] = self.outputs(values[~is_opaque], corpus)
         rows = np.flatnonzero(is_opaque)
         ops, lefts, rights = self._recipes[values[rows]]
         # Recursion goes no deeper than the enumerated size.
         below, places = np.unique(
             [np.where(ops == PERIOD, 0, lefts), np.where(ops <= MINUS, rights, 0)], return_inverse=True
         )
-        operands = self.outputs(below, tape)
+        operands = self.outputs(below, corpus)
         for op in np.unique(ops).tolist():
             same = ops == op
             left = lefts[same, None] if op == PERIOD else operands[places[0, same]]
             right = operands[places[1, same]] if op <= MINUS else rights[same, None]
-            outputs[rows[same]] = evaluate(op, left, right, tape.positions)
+            outputs[rows[same]] = evaluate(op, left, right, corpus.positions)
         return outputs
 
     def count_mistakes(self, values: Ints, runs: Ints, mistakes: Ints, most: int) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.learning.behaviours import Tape
+from crasp.learning.behaviours import Corpus
+from crasp.learning.catalogue import Catalogue
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Catalogue
 from crasp.learning.impostors import counted_tokens, late_switch, negated
 from crasp.learning.kernel import BOTH, NOT, Ints
 from crasp.learning.labels import Labels, at_every_prefix
@@ -88,16 +88,16 @@ def _tell_apart(catalogue: Catalogue, record: Record, budget: Budget, progress: 
         if record.undecided:
             return False
         if words:
-            blocks = _refined(catalogue, places, blocks, Tape.of(words))
+            blocks = _refined(catalogue, places, blocks, Corpus.of(words))
 
 
-def _refined(catalogue: Catalogue, places: Ints, blocks: Ints, tape: Tape) -> Ints:
-    at_once = max(1, _OUTPUTS_AT_ONCE // len(tape.codes))
+def _refined(catalogue: Catalogue, places: Ints, blocks: Ints, corpus: Corpus) -> Ints:
+    at_once = max(1, _OUTPUTS_AT_ONCE // len(corpus.codes))
     numbers: dict[tuple[int, bytes], int] = {}
     refined = np.empty_like(blocks)
     for start in range(0, len(places), at_once):
         part = slice(start, start + at_once)
-        rows = np.packbits(catalogue.behaviours.outputs(catalogue.values[places[part]], tape), axis=1)
+        rows = np.packbits(catalogue.behaviours.outputs(catalogue.values[places[part]], corpus), axis=1)
         keys = zip(blocks[part].tolist(), map(bytes, rows), strict=True)
         refined[part] = [numbers.setdefault(key, len(numbers)) for key in keys]
     return refined
@@ -147,6 +147,6 @@ def _marks(catalogue: Catalogue, record: Record) -> NDArray[np.uint64]:
         return np.zeros(len(catalogue.values), np.uint64)
     samples = np.random.default_rng(0).integers(n_tokens, size=(64, length)).tolist()
     words = list(dict.fromkeys(map(tuple, [[0] * length, [n_tokens - 1] * length, *samples])))[: 64 // length]
-    verdicts = catalogue.behaviours.outputs(catalogue.values, Tape.of(words))
+    verdicts = catalogue.behaviours.outputs(catalogue.values, Corpus.of(words))
     bits = np.pad(verdicts.astype(bool), [(0, 0), (0, 64 - len(words) * length)])
     return np.packbits(bits, axis=1).view(np.uint64).ravel()

@@ -1,23 +1,19 @@
 """Going through a whole class of programs in order of size, on all cores."""
 
-from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from threading import Event
 from time import monotonic
 from typing import NamedTuple
-
-import numpy as np
 
 from crasp.budget import Budget, OutOfBudget, Progress, usable_cores
 from crasp.learning.behaviours import Behaviours
 from crasp.learning.classes import ProgramClass
 from crasp.learning.groups import Group, Kind, Step
 from crasp.learning.kernel import Ints
-from crasp.learning.labels import Labels
 from crasp.learning.scopes import Scope
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
@@ -191,76 +187,3 @@ def _share_line(outer: Scope, lines: Group, rows: slice, behaviours: Behaviours)
         yield from scope.pieces(step, behaviours)
     for group in scope.lines():
         yield from _share_line(scope, group, slice(None), behaviours)
-
-
-class Catalogue:
-    """One program for each of the `values` of the class up to `size`, in one store."""
-
-    def __init__(
-        self, program_class: ProgramClass, tokens: Tokens, budget: Budget, progress: Progress | None
-    ) -> None:
-        self.enumeration = Enumeration(program_class, tokens, budget, progress)
-        self.behaviours = self.enumeration.behaviours
-        self.size = 0
-        self.values = np.empty(0, np.int64)
-        self._listed: set[int] = set()
-        self._batches: list[Batch] = []
-        self._starts: list[int] = []
-
-    def extend(self) -> None:
-        """Adds the next size."""
-
-        def unlisted(_: Behaviours, values: Ints) -> Ints:
-            distinct, places = np.unique(values, return_index=True)
-            is_new = np.array([value not in self._listed for value in distinct.tolist()], bool)
-            self._listed.update(distinct[is_new].tolist())
-            return places.compress(is_new)
-
-        parts, total = [self.values], len(self.values)
-        for batch in self.enumeration.of_size(self.size + 1, unlisted, one_store=True):
-            self._batches.append(batch)
-            self._starts.append(total)
-            parts.append(batch.values)
-            total += len(batch.rows)
-        self.values, self.size = np.concatenate(parts), self.size + 1
-
-    def formula(self, place: int) -> Formula:
-        number = bisect_right(self._starts, place) - 1
-        return self._batches[number].formula(place - self._starts[number])
-
-
-class Fit(NamedTuple):
-    """No program of the class that has size `covered` or less fits, so a `formula` one larger is minimal."""
-
-    formula: Formula | None
-    covered: int
-
-
-def smallest_fitting(
-    program_class: ProgramClass,
-    tokens: Tokens,
-    labelled: Iterable[tuple[tuple[int, ...], bool]],
-    budget: Budget,
-    *,
-    errors: int = 0,
-    progress: Progress | None = None,
-) -> Fit:
-    """The smallest program of the class that gets at most `errors` of the labelled words wrong.
-
-    Words are non-empty tuples of token codes. When the budget runs out, the formula is None.
-    """
-    covered = 0
-    with suppress(OutOfBudget):
-        keep = partial(Labels.of(labelled, budget).fitting, errors=errors)
-        enumeration = Enumeration(program_class, tokens, budget, progress)
-        is_complete = True
-        for size in range(1, enumeration.last_size + 1):
-            with closing(enumeration.of_size(size, keep)) as batches:
-                for batch in batches:
-                    for formula in map(batch.formula, range(len(batch.rows))):
-                        if formula in program_class:
-                            return Fit(formula, covered)
-                        # It may stand for a larger program that is in the class.
-                        is_complete = False
-            covered += is_complete
-    return Fit(None, covered)

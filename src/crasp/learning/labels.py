@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crasp.budget import Budget
-from crasp.learning.behaviours import Behaviours, Tape
+from crasp.learning.behaviours import Behaviours, Corpus
 from crasp.learning.kernel import Ints
 from crasp.learning.recipes import OPAQUE
 
@@ -24,19 +24,19 @@ def at_every_prefix(codes: Ints, truths: NDArray[np.bool_]) -> Labelled:
 
 
 class _Part(NamedTuple):
-    tape: Tape
+    corpus: Corpus
     labels: Ints
     runs: Ints
 
     @classmethod
     def of(cls, words: list[Labelled]) -> "_Part":
-        tape = Tape.of([codes for codes, _ in words])
+        corpus = Corpus.of([codes for codes, _ in words])
         labels = np.concatenate([labels for _, labels in words])
-        table = np.column_stack([tape.positions == 0, tape.codes, tape.codes, labels])
+        table = np.column_stack([corpus.positions == 0, corpus.codes, corpus.codes, labels])
         starts = np.flatnonzero(table[:, 0] | np.diff(table, axis=0, prepend=0).any(axis=1))
         runs = table[starts]
         runs[:, 2] = np.diff(starts, append=len(table))
-        return cls(tape, labels, runs.ravel())
+        return cls(corpus, labels, runs.ravel())
 
     def add_mistakes(self, behaviours: Behaviours, values: Ints, mistakes: Ints, most: int) -> None:
         is_opaque = values >= OPAQUE
@@ -45,7 +45,7 @@ class _Part(NamedTuple):
         mistakes[~is_opaque] = so_far
         if is_opaque.any():
             accepted, rejected = self.labels.T
-            outputs = behaviours.outputs(values[is_opaque], self.tape)
+            outputs = behaviours.outputs(values[is_opaque], self.corpus)
             mistakes[is_opaque] += outputs @ (rejected - accepted).astype(np.int32) + accepted.sum()
 
 
@@ -88,7 +88,7 @@ class Labels:
         """The places of the values that get at most `errors` labels wrong, one for each distinct value."""
         places, mistakes = np.arange(len(values)), np.zeros(len(values), np.int64)
         for number, part in enumerate(self._parts):
-            at_once = max(1, _TOKENS_AT_ONCE // len(part.tape.codes))
+            at_once = max(1, _TOKENS_AT_ONCE // len(part.corpus.codes))
             for start in range(0, len(places), at_once):
                 rows = slice(start, start + at_once)
                 part.add_mistakes(behaviours, values[places[rows]], mistakes[rows], errors)

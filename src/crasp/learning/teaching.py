@@ -3,8 +3,8 @@
 import numpy as np
 
 from crasp.errors import LimitError
-from crasp.learning.behaviours import Behaviours, Tape
-from crasp.learning.enumeration import Catalogue
+from crasp.learning.behaviours import Behaviours, Corpus
+from crasp.learning.catalogue import Catalogue
 from crasp.learning.kernel import Ints
 from crasp.learning.labels import Labels
 from crasp.learning.record import MAX_SPELLED_WITNESS
@@ -28,19 +28,19 @@ def teaching_set(search: TrainingLength) -> list[tuple[Tokens, bool]]:
     labels = Labels(search.words)
     rivals = np.delete(everything, labels.fitting(behaviours, everything))
 
-    tape = Tape.of([codes for codes, _ in search.words])
+    corpus = Corpus.of([codes for codes, _ in search.words])
     truths = np.concatenate([labels[:, 0] for _, labels in search.words])
     random = np.random.default_rng(0)
     lessons: list[Lesson] = []
     left = rivals
     while len(left):
         sample = random.permutation(left)[: max(1, _TABLE_ENTRIES // len(truths))]
-        errs = behaviours.outputs(sample, tape) != truths
+        errs = behaviours.outputs(sample, corpus) != truths
         caught = errs.sum(axis=0)
         while caught.any():
             column = int(caught.argmax())
             lessons.append(
-                (tape.codes[column - tape.positions[column] : column + 1].tolist(), bool(truths[column]))
+                (corpus.codes[column - corpus.positions[column] : column + 1].tolist(), bool(truths[column]))
             )
             left = _surviving(behaviours, left, lessons[-1])
             rows = errs[:, column].copy()

@@ -18,8 +18,7 @@ from crasp.learning.learner.spelling import size_of
 from crasp.learning.learner.teacher import Teacher
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
-from crasp.logic.program import Program
-from crasp.machine.reader import Language
+from crasp.machine.reader import Language, program_of
 
 # Unless asked to prove, the enumeration gets this long, and only at sizes that it may finish in that time.
 _PROOF_SECONDS = 2.0
@@ -81,12 +80,10 @@ def from_queries(oracle: Oracle, tokens: Tokens, settings: Settings, start: Form
 
 def from_program(language: Language, tokens: Tokens, settings: Settings) -> Outcome:
     start = None
-    if isinstance(language, Program):
+    with suppress(UnsupportedError, LimitError, OutOfBudget):
+        program = program_of(language, tokens, settings.budget.share(settings.budget.timeout / 2))
         # With too many conditionals to expand, a program has no size to improve on.
-        start = None if language.measures.size is None else language.output
-    else:
-        with suppress(UnsupportedError, LimitError, OutOfBudget):
-            start = language.as_program(tokens, settings.budget.share(settings.budget.timeout / 2)).output
+        start = None if program.measures.size is None else program.output
     return from_queries(Oracle.of(language, tokens), tokens, settings, start)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from crasp.budget import Budget, Progress
 from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Fit, smallest_fitting
+from crasp.learning.fitting import Fit, smallest_fitting
 from crasp.learning.learner.observation import Codes
 from crasp.learning.learner.sample import UNLABELLED, Sample
 from crasp.learning.learner.teacher import Teacher

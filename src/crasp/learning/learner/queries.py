@@ -22,6 +22,7 @@ from crasp.logic.program import Program
 from crasp.machine.evaluate import Evaluator
 from crasp.machine.lowering import lower
 from crasp.machine.reader import Language
+from crasp.syntax.codes import Coding
 
 MAX_COUNTEREXAMPLE_LENGTH = 2_000_000
 
@@ -58,6 +59,7 @@ class QueryTeacher(Teacher):
     def __init__(self, oracle: Oracle, tokens: Tokens, rng: np.random.Generator) -> None:
         self._oracle = oracle
         self._random = random.Random(int(rng.integers(1 << 62)))
+        self._coding = Coding(tokens)
         self._width = len(tokens)
         self._rows: dict[Codes, Row] = {}
         self.doubt: str | None = None
@@ -71,7 +73,7 @@ class QueryTeacher(Teacher):
         def counterexample(table: Mealy) -> Codes | None:
             if (word := self._known_mistake(table)) is not None:
                 return word
-            codes = {None: 0} | {name: code for code, name in enumerate(self.tokens)}
+            codes = {None: 0} | dict(zip(self.tokens, self._coding.codes(self.tokens), strict=True))
             guess = Regular(table, codes, matches_empty=False, alphabet=closed_alphabet(self.tokens))
             verdict, word = self._ask(guess, budget)
             if verdict is None:
@@ -91,8 +93,7 @@ class QueryTeacher(Teacher):
                 f"past the limit of {MAX_COUNTEREXAMPLE_LENGTH:,}"
             )
             return None, None
-        codes = {name: code for code, name in enumerate(self.tokens)}
-        word = tuple(map(codes.__getitem__, finding.word))
+        word = tuple(self._coding.codes(list(finding.word)))
         is_program = isinstance(guess, Program)
         neighbours = [_resized(word, -1), _resized(word, 1), *(self._mutants([word]) if is_program else ())]
         self._explore([word, *neighbours], _GENERATIONS if is_program else 1)

@@ -10,6 +10,7 @@ from crasp.data.dataset import Example
 from crasp.learning.learner.tape import Integers, Tape
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
+from crasp.syntax.codes import Coding
 
 UNLABELLED = -1
 
@@ -34,11 +35,11 @@ class Sample:
 
     @classmethod
     def of(cls, examples: Iterable[Example], tokens: Tokens) -> "Sample":
-        codes = {name: code for code, name in enumerate(tokens)}
+        coding = Coding(tokens)
 
         def row(example: Example) -> Row:
             unlabelled = (UNLABELLED,) * (len(example.word) - len(example.labels))
-            return [*map(codes.__getitem__, example.word)], unlabelled + example.labels
+            return coding.codes(example.word), unlabelled + example.labels
 
         return cls(tokens, map(row, examples))
 
