@@ -14,9 +14,6 @@ from .api.define import define as define
 from .api.define import to_dfa as to_dfa
 from .api.diophantine import Diophantine as Diophantine
 from .api.diophantine import diophantine as diophantine
-from .api.experiments import probe as probe
-from .api.experiments import sweep as sweep
-from .api.experiments import train as train
 from .api.info import Info as Info
 from .api.info import info as info
 from .api.inputs import examples as examples
@@ -27,6 +24,7 @@ from .api.models import compile as compile
 from .api.models import extract as extract
 from .api.models import to_lens as to_lens
 from .api.models import to_torch as to_torch
+from .api.probing import probe as probe
 from .api.questions import Answer as Answer
 from .api.questions import diff as diff
 from .api.questions import witness as witness
@@ -36,7 +34,9 @@ from .api.running import run as run
 from .api.running import run_stream as run_stream
 from .api.running import trace as trace
 from .api.running import trace_stream as trace_stream
+from .api.sweeps import sweep as sweep
 from .api.traces import Trace as Trace
+from .api.training import train as train
 from .budget import OutOfBudget as OutOfBudget
 from .data.audit import Audit as Audit
 from .data.sampled import Sample as Sample

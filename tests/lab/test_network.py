@@ -18,7 +18,7 @@ TOKENS = ("a", "b", "c")
 
 def random_network(settings, scale):
     generator = torch.Generator().manual_seed(settings.seed)
-    network = Network(len(TOKENS), settings, generator).double()
+    network = Network(TOKENS, settings, generator).double()
     with torch.no_grad():
         for weight in network.parameters():
             weight.copy_(scale * torch.randn(weight.shape, generator=generator))
@@ -34,14 +34,14 @@ def test_rounded_arithmetic_equals_the_exact_model(kind, layers, heads, value_wi
     shape = {"layers": layers, "heads": heads, "value_width": value_width, "width": 4, "hidden": 5}
     settings = Settings(kind=kind, bits=bits, fraction=fraction, seed=bits + layers, **shape)
     network, codes = random_network(settings, scale), np.random.default_rng(0).integers(3, size=(20, 30))
-    exact = rounded_model(network, TOKENS, settings).reader(TOKENS).logits(codes)
+    exact = rounded_model(network, settings).reader(TOKENS).logits(codes)
     assert (network(torch.tensor(codes), Rounded.of(settings)) * 2**fraction).tolist() == exact.tolist()
 
 
 def test_real_arithmetic_is_the_limit_of_fine_rounding():
     settings = Settings(layers=2, heads=2, width=4, bits=24, fraction=14)
     network, codes = random_network(settings, 0.3), np.random.default_rng(0).integers(3, size=(20, 30))
-    exact = rounded_model(network, TOKENS, settings).reader(TOKENS).logits(codes) / 2**14
+    exact = rounded_model(network, settings).reader(TOKENS).logits(codes) / 2**14
     assert np.allclose(network(torch.tensor(codes)).detach(), exact, atol=0.01)
 
 
@@ -60,6 +60,6 @@ def test_rounding_leaves_the_weights_alone():
     network = random_network(settings, 1.0)
     before = [weight.clone() for weight in network.parameters()]
     network(torch.tensor([[0, 1, 2]]), Rounded.of(settings)).sum().backward()
-    rounded_model(network, TOKENS, settings)
+    rounded_model(network, settings)
     assert all(map(torch.equal, before, network.parameters()))
     assert network.embedding.grad.any()

@@ -56,7 +56,19 @@ def test_a_function_of_counts_is_checked_exhaustively():
         74,
     )
     assert probe.model_accepts is False
-    assert crasp.probe(forgetful, FIVE, counts_only=True, max_length=74).verdict == "agrees"
+    probe = crasp.probe(forgetful, FIVE, counts_only=True, max_length=np.int64(74), seed=np.int64(1))
+    assert (probe.verdict, json.loads(json.dumps(probe.to_json()))["assumed"]) == ("agrees", True)
+    assert "rests on your word" in str(probe)
+    assert not crasp.probe(FIVE, FIVE, counts_only=True, max_length=20).assumed
+
+
+@pytest.mark.parametrize("length", [8, 40, 120])
+def test_a_false_claim_that_only_counts_matter_is_caught_at_any_length(length):
+    def ends(word):
+        return word.count("a") >= 5 and not (len(word) > length and "abab" in "".join(word))
+
+    with pytest.raises(crasp.InputError, match="depends on more than token counts"):
+        crasp.probe(ends, FIVE, counts_only=True)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +116,7 @@ def test_which_tasks_depend_only_on_counts(source, counts_only):
 @pytest.mark.parametrize(
     ("function", "options", "message"),
     [
-        (lambda word: word[0] == "a", {"counts_only": True}, "depends on more than token counts"),
+        (forgetful, {"max_length": 2.5}, "max_length must be a whole number"),
         (lambda word: 0.7, {}, "must return True or False"),
         (lambda word: None, {}, "must return True or False"),
         (lambda word: word[3], {}, "raised IndexError on a word of length 1"),

@@ -60,9 +60,54 @@ def test_a_trained_network_is_known_to_see_only_counts():
 
 
 @pytest.mark.parametrize(
+    ("source", "task"),
+    [
+        ('#"b" >= 2', 'alphabet "a" "b" "c"; #"b" >= 2'),
+        ('alphabet "b" "a"; #"b" >= 2', 'alphabet "a" "b"; #"b" >= 2'),
+        ('alphabet "c" "b"; #"b" >= 2', '#"b" >= 2'),
+        ('#"b" >= 2', '#"b" >= 2'),
+    ],
+)
+def test_a_compiled_module_is_read_by_its_own_tokens(source, task):
+    assert crasp.probe(crasp.to_torch(source), task, max_length=12).verdict == "agrees"
+
+
+def test_a_token_that_only_the_module_knows_is_tried():
+    assert str(crasp.probe(crasp.to_torch('"b" || "c"'), '"b"').witness) == "c"
+
+
+def test_a_trained_network_is_read_by_its_own_tokens():
+    network = crasp.train('#"b" >= 2', steps=150, length=10, words=200).network
+    assert crasp.probe(network, 'alphabet "a" "b"; #"b" >= 2', max_length=8).verdict == "agrees"
+    with pytest.raises(crasp.InputError, match="knows its token ids"):
+        crasp.probe(network, FIVE, bos=0)
+
+
+@pytest.mark.parametrize(
+    ("shape", "threshold"),
+    [
+        (torch.sigmoid, 0.5),
+        (lambda logits: logits > 0, None),
+        (lambda logits: torch.stack([-logits, logits], -1).softmax(-1), None),
+        (lambda logits: logits / 100, None),
+        # An encoder whose outputs on short words are all 0 could pass for causal.
+        (lambda logits: (logits[:, -1:] > 0).expand_as(logits), None),
+    ],
+)
+def test_outputs_from_0_to_1(shape, threshold):
+    assert crasp.probe(Counter(shape), FIVE, counts_only=True, threshold=threshold).witness.length == 40
+
+
+@pytest.mark.parametrize(
     ("module", "task", "options", "message"),
     [
         (torch.nn.Embedding(2, 9), FIVE, {}, r"gave the shape \(16, 5, 9\)"),
+        (Counter(torch.sigmoid), FIVE, {}, "--threshold 0.5 for a probability"),
+        (Counter(lambda logits: (logits * 50).sigmoid()[:, -1]), FIVE, {}, "--threshold 0.5"),
+        (Counter(lambda logits: logits.where(logits < 9, torch.nan)), FIVE, {}, "gave nan on a word"),
+        (Counter(lambda logits: logits / 0), FIVE, {}, "must be finite"),
+        (torch.nn.Embedding(2, 2), FIVE, {"threshold": 0.5}, "for one output"),
+        (torch.nn.Embedding(2, 1), FIVE, {"threshold": torch.nan}, "finite number"),
         (torch.nn.Embedding(1, 1), FIVE, {}, "raised IndexError"),
         (torch.nn.Embedding(2, 1), '#"a" >= 5', {}, "--alphabet"),
         (torch.nn.Embedding(2, 1), FIVE, {"token_ids": {"a": 0}}, 'no id for "b"'),

@@ -1,16 +1,20 @@
 """Sweeps: their tables, their plots, and surviving kills."""
 
 import csv
+import json
 import os
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 import pytest
 
 import crasp
+from crasp.lab.grid import Grid, checked_testing
+from crasp.lab.task import Task
 
 from support import cli
 
@@ -75,6 +79,37 @@ def test_only_new_runs_are_done(tmp_path):
         sweep_here(tmp_path, **small)
 
 
+def keys(device="cpu", lengths=10, seeds=0, **settings):
+    tasks = {"task": Task(crasp.load('#"a" >= 5'), ("a", "b"))}
+    return list(
+        Grid.of(tasks, lengths, seeds, settings, device, checked_testing(20, 200, 256, 10, 4096)).jobs
+    )
+
+
+def test_a_key_follows_the_kind_of_device_and_not_the_types_of_numbers():
+    assert keys() != keys("cuda") == keys("cuda:1")
+    assert keys(seeds=3, learning_rate=1) == keys(
+        lengths=np.array([10, 10]), seeds=np.int64(3), width=np.int32(8), learning_rate=np.float32(1)
+    )
+    for seeds in (1.5, "12", [None], range(10**12)):
+        with pytest.raises(crasp.CraspError, match="seed"):
+            keys(seeds=seeds)
+
+
+def test_later_releases_find_stored_runs():
+    assert keys() == ["6234aa94a449e18bd75c"]
+
+
+def test_runs_of_another_release_are_reused_and_named(tmp_path):
+    small = {"tasks": TASKS[0], "lengths": 4, "test_lengths": 5, "steps": np.int64(2)}
+    sweep_here(tmp_path, **small, seeds=0)
+    (file,) = tmp_path.glob("runs/" + "?" * 20 + ".json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"crasp_version": "0.0.1"}))
+    result = sweep_here(tmp_path, **small)
+    assert (result.reused, result.rows[0]["crasp_version"]) == (1, "0.0.1")
+    assert "from crasp 0.0.1 and " in str(result)
+
+
 def test_a_killed_sweep_goes_on_and_leaves_no_workers(local, tmp_path):
     flags = [f"--{name.replace('_', '-')}={str(value).strip('()')}" for name, value in GRID.items()]
     arguments = [
@@ -133,7 +168,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_table(local, tmp_path
     [
         (["--lengths", "ten"], "expected whole numbers"),
         (["--lengths", "0"], "length must be"),
-        (["--seeds", ""], "at least one task, training length, seed"),
+        (["--seeds", ""], "at least one seed"),
         (["--test-lengths", "1000000"], "past the limit"),
         (["--workers", "0"], "at least 1"),
         (["--workers", "2", "--cluster", "unused://"], "choose one"),

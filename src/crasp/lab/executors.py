@@ -4,24 +4,37 @@ import os
 import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from threading import Thread
 
 from crasp.budget import usable_cores
-from crasp.errors import InputError, needs_extra
+from crasp.errors import InputError, needs_extra, whole_number
 
 _CONNECT_SECONDS = 10
 
 
+def chosen_executor(
+    executor: Executor | None, cluster: str | None, workers: int | None
+) -> AbstractContextManager[Executor]:
+    """Starts nothing until its block is entered."""
+    if sum(choice is not None for choice in (executor, cluster, workers)) > 1:
+        raise InputError("choose one of an executor, a cluster and a number of workers")
+    if executor is not None:
+        return nullcontext(executor)
+    if cluster is not None:
+        return _dask_executor(cluster)
+    return _local_executor(usable_cores() if workers is None else whole_number("workers", workers, least=1))
+
+
 @contextmanager
-def local_executor(workers: int | None) -> Iterator[Executor]:
+def _local_executor(workers: int) -> Iterator[Executor]:
     """Processes that end with the block or with this process, even if it is killed."""
     # A forked copy of PyTorch's threads or of CUDA hangs.
     context = get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(workers or usable_cores(), context, _follow, (lifeline,))
+    executor = ProcessPoolExecutor(workers, context, _follow, (lifeline,))
     with lifeline, held:
         try:
             yield executor
@@ -39,7 +52,7 @@ def _follow(lifeline: Connection) -> None:
 
 
 @contextmanager
-def dask_executor(address: str) -> Iterator[Executor]:
+def _dask_executor(address: str) -> Iterator[Executor]:
     with needs_extra("dask"):
         from distributed import Client
         from distributed.comm import get_address_host

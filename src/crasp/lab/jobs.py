@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from hashlib import sha256
+from importlib.metadata import version
 from math import inf
 from typing import Any
 
@@ -23,23 +24,29 @@ Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Job:
+class Testing:
     """`timeout` and `memory` limit only `diff`, which settles what probing up to `max_length` does not."""
 
-    language: Language
-    tokens: Tokens
-    settings: Settings
-    test_lengths: tuple[int, ...]
-    test_words: int
+    lengths: tuple[int, ...]
+    words: int
     max_length: int
-    device: str
     timeout: float
     memory: int
 
+
+@dataclass(frozen=True)
+class Job:
+    language: Language
+    tokens: Tokens
+    settings: Settings
+    device: str
+    testing: Testing
+
     def key(self, fingerprint: str) -> str:
-        """Changes with whatever the results depend on."""
-        parts = fingerprint, asdict(self.settings), self.test_lengths, self.test_words, self.max_length
-        return sha256(json.dumps([*parts, float(self.timeout), self.memory]).encode()).hexdigest()[:20]
+        """Changes with all that was asked for. The record says which release of crasp answered."""
+        # A GPU rounds otherwise than a processor, and so trains other weights. Its number does not matter.
+        parts = fingerprint, asdict(self.settings), self.device.partition(":")[0], asdict(self.testing)
+        return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
 def run_job(job: Job) -> tuple[Record, Transformer]:
@@ -58,16 +65,19 @@ def run_job(job: Job) -> tuple[Record, Transformer]:
     return {
         "train_accuracy": training.rounding.accuracy_after,
         **_first_failure(model, task, job),
-        "tests": [_accuracies(model, task, length, job) for length in job.test_lengths],
+        "tests": [_accuracies(model, task, length, job.testing.words) for length in job.testing.lengths],
+        "crasp_version": version("crasp"),
     }, training.model
 
 
 def _first_failure(model: Task, task: Task, job: Job) -> Record:
+    testing = job.testing
     # Probing has no time limit here, so that its answer does not depend on the worker's speed.
-    probe = Prober(of_language(model), task, Budget(inf), seed=job.settings.seed).run(job.max_length)
+    probe = Prober(of_language(model), task, Budget(inf), seed=job.settings.seed).run(testing.max_length)
     word, settled = probe.witness, probe.shortest
     if not settled:
-        finding = find_difference(model.language, task.language, task.tokens, Budget(job.timeout, job.memory))
+        budget = Budget(testing.timeout, testing.memory)
+        finding = find_difference(model.language, task.language, task.tokens, budget)
         if finding.proved or word is None:
             word, settled = finding.word, finding.proved
     return {
@@ -78,7 +88,7 @@ def _first_failure(model: Task, task: Task, job: Job) -> Record:
     }
 
 
-def _accuracies(model: Task, task: Task, length: int, job: Job) -> Record:
+def _accuracies(model: Task, task: Task, length: int, count: int) -> Record:
     def accuracy(*draws: list[bytes]) -> float | None:
         """The mean over the draws that have any words."""
         shares = [
@@ -89,7 +99,7 @@ def _accuracies(model: Task, task: Task, length: int, job: Job) -> Record:
 
     # Every model is tested on the same words. A sampler never repeats one, so each kind has its own.
     first, second = (task.sampler(seed, Budget(inf)) for seed in (0, 1))
-    lengths, count = range(length, length + 1), job.test_words
+    lengths = range(length, length + 1)
     uniform = np.random.default_rng(length).integers(len(task.tokens), size=(count, length), dtype=np.uint8)
     return {
         "test_length": length,

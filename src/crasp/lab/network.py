@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from crasp.lab.settings import Settings
+from crasp.logic.alphabet import Tokens
 
 # Small queries and keys start attention near uniform, where every token has a gradient.
 _QUERY_KEY_SCALE = 0.3
@@ -118,11 +119,15 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
-    """A causal transformer with a start token and no position encoding. The start token has the last code."""
+    """A causal transformer with a start token and no position encoding.
 
-    def __init__(self, n_tokens: int, settings: Settings, generator: torch.Generator) -> None:
+    A code is a place in `tokens`, and the start token has the one after those.
+    """
+
+    def __init__(self, tokens: Tokens, settings: Settings, generator: torch.Generator) -> None:
         super().__init__()
-        self.embedding = nn.Parameter(_random(n_tokens + 1, settings.width, generator=generator))
+        self.tokens = tokens
+        self.embedding = nn.Parameter(_random(len(tokens) + 1, settings.width, generator=generator))
         self.blocks = nn.ModuleList(Block(settings, generator) for _ in range(settings.layers))
         self.output = Affine(settings.width, 1, generator)
 

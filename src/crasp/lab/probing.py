@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement, islice, product
 from math import comb
 from random import Random
@@ -10,7 +11,8 @@ from typing import Any, Literal
 import numpy as np
 
 from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.errors import InputError, LimitError
+from crasp.data.sampling import Sampler
+from crasp.errors import InputError, LimitError, whole_number
 from crasp.lab.guesses import deletions, mutations, run_count, stretched_words
 from crasp.lab.subjects import Subject
 from crasp.lab.task import Codes, Task, last_positions, mixed_words, padded
@@ -33,11 +35,13 @@ class Probe:
 
     The model is right up to length `none_up_to`, which was checked `over` all words or all token counts.
     `method` is `exhaustive` if that settled the answer, and `search` if longer words were only sampled.
+    With `assumed`, `agrees`, `shortest` and `none_up_to` rest on the user's word that only counts matter.
     """
 
     verdict: Literal["different", "agrees", "unknown"]
     method: Literal["exhaustive", "search"]
     over: Literal["words", "counts"]
+    assumed: bool
     witness: Word | None
     shortest: bool
     model_accepts: bool | None
@@ -51,7 +55,6 @@ class Probe:
 
     def __str__(self) -> str:
         over = "all words" if self.over == "words" else "all token counts and last tokens"
-        covered = f"Exhaustive over {over}: no failure up to length {self.none_up_to}."
         if self.witness is not None:
             wrongly = "accepts" if self.model_accepts else "rejects"
             claim = "the shortest failure" if self.shortest else "found by search, perhaps not the shortest"
@@ -63,31 +66,37 @@ class Probe:
             lines = [f"agrees: the model is right on every word up to length {self.max_length}"]
         else:
             lines = [f"unknown: search found no failure in {self.words_tried:,} words, which proves nothing"]
-        return "\n".join([*lines, covered] + [f"Stopped early: {self.reason}."] * bool(self.reason))
+        lines.append(f"Exhaustive over {over}: no failure up to length {self.none_up_to}.")
+        if self.assumed:
+            lines.append(
+                "This rests on your word that the model sees only those, which was only spot-checked."
+            )
+        return "\n".join(lines + [f"Stopped early: {self.reason}."] * bool(self.reason))
 
 
 class Prober:
+    """`counts_only` is the user's word that the subject sees only token counts and the last token."""
+
     def __init__(
         self,
         subject: Subject,
         task: Task,
         budget: Budget,
         *,
+        counts_only: bool = False,
         seed: int = 0,
         progress: Progress | None = None,
     ) -> None:
         self._subject, self._task, self._budget, self._seed = subject, task, budget, seed
         self._progress, self._random = progress or (lambda *_: None), Random(seed)
-        self._by_counts = subject.counts_only and task.counts_only
+        self._by_counts = (subject.counts_only or counts_only) and task.counts_only
+        self._assumed = self._by_counts and not subject.counts_only
         self._failure: bytes | None = None
         self._none_up_to = self._tried = 0
 
     def run(self, max_length: int) -> Probe:
-        check_max_length(max_length)
         reason = None
         try:
-            if self._by_counts:
-                self._spot_check_counts(max_length)
             self._exhaust(max_length)
             if self._failure is None:
                 self._search(max_length)
@@ -100,6 +109,7 @@ class Prober:
             verdict="different" if word else "agrees" if settled else "unknown",
             method="exhaustive" if settled else "search",
             over="counts" if self._by_counts else "words",
+            assumed=self._assumed,
             witness=word,
             shortest=settled and word is not None,
             model_accepts=None if word is None else not self._task.accepts(word),
@@ -128,19 +138,6 @@ class Prober:
             codes, inside = padded(words[first : first + size])
             self._check(codes, inside if self._subject.reads_prefixes else last_positions(inside))
 
-    def _spot_check_counts(self, max_length: int) -> None:
-        """The user may have said wrongly that order does not matter, and the answer would then be false."""
-        rng, length = np.random.default_rng(self._seed), min(max_length, 12)
-        codes = rng.integers(len(self._task.tokens), size=(64, length), dtype=np.uint8)
-        shuffled = np.hstack([rng.permuted(codes[:, :-1], axis=1), codes[:, -1:]])
-        asked = last_positions(np.ones(codes.shape, dtype=bool))
-        first, second = (self._subject.verdicts(rows, asked)[:, -1] for rows in (codes, shuffled))
-        for row in np.flatnonzero(first != second)[:1]:
-            words = " from ".join(str(self._task.decode(rows[row])) for rows in (codes, shuffled))
-            raise InputError(
-                f"the model depends on more than token counts and the last token: it tells {words}"
-            )
-
     def _exhaust(self, max_length: int) -> None:
         size, free = len(self._task.tokens), self._subject.reads_prefixes
 
@@ -161,26 +158,44 @@ class Prober:
             high = max(high, low + 1)
             for codes, asked in (_by_counts if self._by_counts else _by_words)(size, high):
                 self._check(codes, asked & (np.arange(high) >= low))
-            self._none_up_to = high if self._failure is None else len(self._failure) - 1
+            cleared = high if self._failure is None else len(self._failure) - 1
+            if self._assumed and cleared > low:
+                self._spot_check(low, cleared)
+            self._none_up_to = cleared
+
+    def _spot_check(self, low: int, high: int) -> None:
+        """One word of each count was right at these lengths, so any failure shows that order matters."""
+        known = self._failure
+        self._sample(low, high)
+        if self._failure is not None and self._failure != known:
+            word = self._task.decode(self._failure)
+            raise InputError(
+                "the model depends on more than token counts and the last token, so leave out --counts-only: "
+                f"it is wrong on {word}, but right on those tokens in another order"
+            )
 
     def _search(self, max_length: int) -> None:
-        sampler, low = self._task.sampler(self._seed, self._budget), self._none_up_to
+        low = self._none_up_to
         while self._failure is None and low < max_length:
             self._progress("searching", low, max_length)
             high = min(max_length, low + 1 + low // 3)
-            codes, inside = padded(
-                stretched_words(len(self._task.tokens), high, _WORDS_PER_BAND, self._random)
-            )
-            if not self._subject.reads_prefixes:
-                inside = self._turning_points(codes)
-            self._check(codes, inside)
-            self._check_words(mixed_words(sampler, range(low + 1, high + 1), _WORDS_PER_BAND))
+            self._sample(low, high)
             low = high
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return self._task.sampler(self._seed, self._budget)
+
+    def _sample(self, low: int, high: int) -> None:
+        """Tries words longer than `low`, up to `high`."""
+        codes, inside = padded(stretched_words(len(self._task.tokens), high, _WORDS_PER_BAND, self._random))
+        self._check(codes, inside if self._subject.reads_prefixes else self._turning_points(codes))
+        self._check_words(mixed_words(self._sampler, range(low + 1, high + 1), _WORDS_PER_BAND))
 
     def _turning_points(self, codes: Codes) -> Mask:
         """The end of each row, and the two sides of the last change in the task's verdict."""
         verdicts = self._task.verdicts(codes)
-        changes = verdicts != np.pad(verdicts[:, :-1], ((0, 0), (1, 0)), mode="edge")
+        changes = np.diff(verdicts, prepend=verdicts[:, :1])
         after = changes & (changes[:, ::-1].cumsum(axis=1)[:, ::-1] == 1)
         asked = after | np.roll(after, -1, axis=1) | (np.arange(codes.shape[1]) == codes.shape[1] - 1)
         return np.asarray(asked & (np.arange(codes.shape[1]) >= self._none_up_to))
@@ -195,11 +210,11 @@ class Prober:
             fruitless = fruitless + 1 if self._failure == word else 0
 
 
-def check_max_length(max_length: int) -> None:
-    if max_length < 1:
-        raise InputError(f"the length to probe up to must be at least 1, not {max_length}")
-    if max_length > MAX_PROBE_LENGTH:
-        raise LimitError(f"the length {max_length:,} is past the limit of {MAX_PROBE_LENGTH:,} for probing")
+def probe_length(name: str, length: int) -> int:
+    length = whole_number(name, length, least=1)
+    if length > MAX_PROBE_LENGTH:
+        raise LimitError(f"the length {length:,} is past the limit of {MAX_PROBE_LENGTH:,} for probing")
+    return length
 
 
 def _chunks(rows: Iterator[tuple[int, ...]], length: int) -> Iterator[Codes]:

@@ -100,7 +100,7 @@ class _Prover:
 
     def _check(self) -> Finding:
         run, trainer = self.run, self.state.trainer
-        model = rounded_model(trainer.network, run.task.tokens, trainer.settings)
+        model = rounded_model(trainer.network, trainer.settings)
         task = run.task
         finding = find_difference(model, task.language, task.tokens, run.budget.share(_QUICK_CHECK_SECONDS))
         if finding.word is None and not finding.is_empty:

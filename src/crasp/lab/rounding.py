@@ -11,7 +11,7 @@ from crasp.lab.network import Network, Rounded
 from crasp.lab.results import Rounding
 from crasp.lab.settings import Settings
 from crasp.lab.task import Task, padded
-from crasp.logic.alphabet import Token, Tokens
+from crasp.logic.alphabet import Token
 from crasp.transformer.model import Affine, Head, Layer, Stage, Transformer
 from crasp.transformer.numbers import FixedPoint, Integers, product
 
@@ -20,7 +20,7 @@ _REPORTED_TOKENS = 100_000
 _REPORTED_WORK = 5 * 10**9
 
 
-def rounded_model(network: Network, tokens: Tokens, settings: Settings) -> Transformer:
+def rounded_model(network: Network, settings: Settings) -> Transformer:
     """Computes exactly what the network does in `Rounded` arithmetic."""
     arithmetic = Rounded.of(settings)
 
@@ -42,7 +42,7 @@ def rounded_model(network: Network, tokens: Tokens, settings: Settings) -> Trans
     layers = tuple(layer(block) for block in network.blocks if isinstance(block, modules.Block))
     numbers = FixedPoint(settings.bits, settings.fraction)
     return Transformer(
-        settings.kind, numbers, tokens, embedding[-1], embedding[:-1], layers, affine(network.output)
+        settings.kind, numbers, network.tokens, embedding[-1], embedding[:-1], layers, affine(network.output)
     )
 
 

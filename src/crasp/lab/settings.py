@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, fields
 from math import inf
+from numbers import Real
 from typing import Any, Literal
 
-from crasp.errors import InputError, LimitError
+from crasp.errors import InputError, LimitError, whole_number
 
 MAX_TRAINING_LENGTH = 2_048
 MAX_TRAINING_TOKENS = 20_000_000
@@ -19,6 +20,8 @@ MAX_TRAINED_BITS = 24
 FOR_PROOFS = {"fraction": 4, "heads": 2, "value_width": 1, "steps": 200, "batch": 32, "learning_rate": 0.015}
 # A later layer counts each distinct activation of the one before, so those must be fewer still.
 _FRACTION_FOR_DEEP_PROOFS = 2
+# The other whole numbers start at 1.
+_LEAST = {"bits": 2, "fraction": 0, "seed": 0}
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,12 @@ class Settings:
         names = [field.name for field in fields(cls)]
         if unknown := [name for name in options if name not in names]:
             raise InputError(f"there is no setting {unknown[0]!r}: the settings are {', '.join(names)}")
-        given = {name: value for name, value in options.items() if value is not None}
+        given = {name: _plain(name, value) for name, value in options.items() if value is not None}
         defaults: dict[str, Any] = dict(FOR_PROOFS) if until_proved else {}
         if until_proved and given.get("layers", 1) != 1:
             defaults["fraction"] = _FRACTION_FOR_DEEP_PROOFS
         chosen = defaults | given
-        if isinstance(fraction := chosen.get("fraction"), int):
+        if (fraction := chosen.get("fraction")) is not None:
             chosen.setdefault("bits", min(MAX_TRAINED_BITS, fraction + (6 if until_proved else 12)))
         return cls(**chosen)
 
@@ -67,18 +70,8 @@ class Settings:
             )
 
     def __post_init__(self) -> None:
-        least = dict.fromkeys(("length", "layers", "heads", "width", "hidden", "words", "steps", "batch"), 1)
-        least |= {"bits": 2, "fraction": 0, "seed": 0} | (
-            {} if self.value_width is None else {"value_width": 1}
-        )
-        for name, smallest in least.items():
-            value = getattr(self, name)
-            if not isinstance(value, int) or value < smallest:
-                raise InputError(f"{name} must be a whole number of at least {smallest}, not {value!r}")
         if self.kind not in ("log", "fixed"):
             raise InputError(f"kind must be log or fixed, not {self.kind!r}")
-        if not 0 < self.learning_rate < inf:
-            raise InputError(f"the learning rate must be above 0, not {self.learning_rate}")
         if self.fraction > self.bits - 2:
             raise InputError(f"{self.fraction} fractional bits need at least {self.fraction + 2} bits in all")
         if self.heads * (self.value_width or 0) > self.width:
@@ -97,3 +90,16 @@ class Settings:
         ):
             if size > limit:
                 raise LimitError(f"{what} is {size:,}, past the limit of {limit:,}")
+
+
+def _plain(name: str, value: Any) -> Any:
+    """A setting in Python's own type, so that equal settings are stored and hashed alike."""
+    if name == "kind":
+        return value
+    if name == "round_aware":
+        return bool(value)
+    if name != "learning_rate":
+        return whole_number(name, value, least=_LEAST.get(name, 1))
+    if not (isinstance(value, Real) and 0 < float(value) < inf):
+        raise InputError(f"the learning rate must be above 0, not {value!r}")
+    return float(value)

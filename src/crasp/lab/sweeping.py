@@ -1,22 +1,18 @@
 """A grid of training runs, kept in a folder so that none is done twice."""
 
-import csv
-import io
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from crasp.budget import Progress
-from crasp.errors import CraspError, InputError
-from crasp.files import StrPath, write_text
-from crasp.lab.jobs import Job, Record, run_job
-
-VERSION = 1
-MAX_SWEEP_RUNS = 100_000
+from crasp.errors import CraspError, needs_extra
+from crasp.files import StrPath
+from crasp.lab.folder import Folder
+from crasp.lab.grid import Grid
+from crasp.lab.jobs import Job, Record, Testing, run_job
+from crasp.lab.task import Task
 
 
 @dataclass(frozen=True)
@@ -43,6 +39,8 @@ class Sweep:
             lines.append(task)
             for length, runs in by_length.items():
                 lines.append(f"  trained up to {length}: {', '.join(map(_summary, runs))}")
+        if len(versions := sorted({row["crasp_version"] for row in self.rows})) > 1:
+            lines.append(f"The runs are from crasp {' and '.join(versions)}: see the column crasp_version.")
         return "\n".join([*lines, f"Wrote {', '.join(self.files)}."])
 
 
@@ -61,47 +59,35 @@ def first_failures(rows: Sequence[Record]) -> dict[str, dict[int, list[Record]]]
     return grouped
 
 
-class Folder:
-    """A record is written after its model, and both atomically, so a kill spoils nothing."""
+def run_sweep(
+    grid: Grid,
+    out: StrPath,
+    executor: AbstractContextManager[Executor],
+    bracket: Callable[[Task, Testing], Record],
+    progress: Progress,
+) -> Sweep:
+    """`bracket` gives the `lower` and `upper` of a task's training length."""
+    with needs_extra("plot"):
+        from crasp.lab.plots import plot_accuracy, plot_first_failure
 
-    def __init__(self, path: StrPath) -> None:
-        self.path = Path(path)
-        try:
-            (self.path / "runs").mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
-
-    def read(self, key: str) -> Record | None:
-        file = self.path / "runs" / f"{key}.json"
-        if not file.exists():
-            return None
-        try:
-            record: Record = json.loads(file.read_bytes())
-            version = record.pop("version")
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise InputError(f"{file} is damaged: delete it, and that run will be repeated") from None
-        if version != VERSION:
-            raise InputError(f"{file} has format version {version}, and this crasp reads version {VERSION}")
-        return record
-
-    def write(self, key: str, record: Record) -> None:
-        write_text(self.path / "runs" / f"{key}.json", json.dumps({"version": VERSION, **record}) + "\n")
-
-    def write_table(self, name: str, rows: Sequence[Record]) -> Path:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(
-            [rows[0], *(map(_cell, row.values()) for row in rows)]
-        )
-        write_text(self.path / name, text.getvalue())
-        return self.path / name
+    folder, testing = Folder(out), grid.testing
+    records, reused = _run_jobs(grid.jobs, folder, executor, progress)
+    rows = [row for name, key in grid.runs for row in _tidy_rows(name, grid.jobs[key], records[key])]
+    files, bounds = [folder.write_table("results.csv", rows)], list[Record]()
+    for name, task in grid.tasks.items():
+        progress("bounding training lengths", len(bounds), len(grid.tasks))
+        key = f"bound-{task.fingerprint[:20]}-{testing.timeout:g}-{testing.memory}"
+        if (record := folder.read(key)) is None:
+            record = bracket(task, testing)
+            folder.write(key, record)
+        bounds.append({"task": name, **record})
+    files.append(folder.write_table("bounds.csv", bounds))
+    files.append(plot_accuracy(rows, folder.path / "accuracy.png"))
+    files.append(plot_first_failure(rows, bounds, folder.path / "first_failure.png"))
+    return Sweep(tuple(rows), tuple(bounds), len(grid.jobs), reused, tuple(map(str, files)))
 
 
-def _cell(value: Any) -> Any:
-    # A spreadsheet would compute these.
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-
-
-def run_jobs(
+def _run_jobs(
     jobs: Mapping[str, Job],
     folder: Folder,
     executor: AbstractContextManager[Executor],
@@ -133,7 +119,7 @@ def run_jobs(
     return records, reused
 
 
-def tidy_rows(name: str, job: Job, record: Record) -> list[Record]:
+def _tidy_rows(name: str, job: Job, record: Record) -> list[Record]:
     run = {"task": name, "train_length": job.settings.length, "seed": job.settings.seed}
     outcome = {column: value for column, value in record.items() if column != "tests"}
     return [run | test | outcome for test in record["tests"]]

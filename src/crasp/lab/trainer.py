@@ -13,6 +13,7 @@ from crasp.errors import InputError
 from crasp.lab.examples import Examples
 from crasp.lab.network import Arithmetic, Network, Rounded
 from crasp.lab.settings import Settings
+from crasp.logic.alphabet import Tokens
 
 # Below so many numbers in a layer's activations, threads cost more than they save.
 _WORTH_THREADS = 1 << 16
@@ -22,11 +23,11 @@ class Trainer:
     """`start` counts the fresh starts before this one, each of which had other initial weights."""
 
     def __init__(
-        self, n_tokens: int, settings: Settings, device: torch.device, *, start: int = 0, exact: bool = False
+        self, tokens: Tokens, settings: Settings, device: torch.device, *, start: int = 0, exact: bool = False
     ) -> None:
         self.settings, self.device, self.start, self.steps = settings, device, start, 0
         seed = int(np.random.default_rng([settings.seed, start]).integers(2**63))
-        network = Network(n_tokens, settings, torch.Generator().manual_seed(seed))
+        network = Network(tokens, settings, torch.Generator().manual_seed(seed))
         self.network = network.to(device, torch.float64 if exact else torch.float32)
         self._weights: list[Tensor] = list(self.network.parameters())
         self._means = [torch.zeros_like(weight) for weight in self._weights]

@@ -52,7 +52,7 @@ class Run:
         self.checkpoints.save(self.state)
 
     def fresh_trainer(self, start: int) -> Trainer:
-        return Trainer(len(self.task.tokens), self.settings, self._device, start=start, exact=self._exact)
+        return Trainer(self.task.tokens, self.settings, self._device, start=start, exact=self._exact)
 
     def tick(self, description: str, done: int, total: int | None) -> None:
         """Called between steps."""
@@ -66,7 +66,7 @@ class Run:
         if not all(weight.isfinite().all() for weight in network.parameters()):
             self.checkpoints.remove()
             raise InputError("training diverged: lower the learning rate")
-        model = rounded_model(network, self.task.tokens, settings)
+        model = rounded_model(network, settings)
         if self._out is not None:
             model.save(self._out)
         if verdict == "unknown":

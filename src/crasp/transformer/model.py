@@ -83,6 +83,30 @@ class Layer(NamedTuple):
     stages: tuple[Stage, ...]
 
 
+class Vocabulary(NamedTuple):
+    """The token of each row of an embedding. They end in None if the alphabet is open."""
+
+    tokens: Tokens
+
+    @property
+    def alphabet(self) -> tuple[str, ...] | None:
+        return closed_alphabet(self.tokens)
+
+    @property
+    def mentioned(self) -> tuple[str, ...]:
+        # A closed model has no stand-in, and --alphabet may leave out any of its tokens.
+        return () if self.alphabet else tuple(token for token in self.tokens if token is not None)
+
+    def rows(self, tokens: Tokens) -> list[int]:
+        """The row for each token of a question."""
+        rows = {token: row for row, token in enumerate(self.tokens)}
+        if None not in rows and (unknown := [token for token in tokens if token not in rows]):
+            raise InputError(
+                f"the model has no embedding for {quote(unknown[0])}, only for {quote_all(self.tokens)}"
+            )
+        return [rows.get(token, len(rows) - 1) for token in tokens]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Transformer(Recognizer):
     """Reads BOS and then the word, and accepts where `output` (one row) is above 0.
@@ -158,21 +182,15 @@ class Transformer(Recognizer):
 
     def embed(self, tokens: Tokens) -> Integers:
         """The embedding of each token of a question."""
-        rows = {token: row for row, token in enumerate(self.tokens)}
-        if None not in rows and (unknown := [token for token in tokens if token not in rows]):
-            raise InputError(
-                f"the model has no embedding for {quote(unknown[0])}, only for {quote_all(self.tokens)}"
-            )
-        return self.embedding[[rows.get(token, -1) for token in tokens]]
+        return self.embedding[Vocabulary(self.tokens).rows(tokens)]
 
     @property
     def alphabet(self) -> tuple[str, ...] | None:
-        return closed_alphabet(self.tokens)
+        return Vocabulary(self.tokens).alphabet
 
     @property
     def mentioned(self) -> tuple[str, ...]:
-        # A closed model has no stand-in, and --alphabet may leave out any of its tokens.
-        return () if self.alphabet else tuple(token for token in self.tokens if token is not None)
+        return Vocabulary(self.tokens).mentioned
 
     def reader(self, tokens: Tokens) -> Reader:
         from crasp.transformer.reader import ModelReader
