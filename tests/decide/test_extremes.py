@@ -1,14 +1,18 @@
 """Inputs that small random programs never reach: huge constants, wide states and large alphabets."""
 
+from contextlib import suppress
+
 import pytest
 
 import crasp
 from crasp.budget import Budget, OutOfBudget
-from crasp.decide import questions
+from crasp.decide import questions, scheduling
+from crasp.decide.finding import Finding
 from crasp.decide.normalising import Normalised
 from crasp.decide.questions import find_witness
 from crasp.decide.states import StateSpace, reader_of
 from crasp.errors import LimitError
+from crasp.logic.words import Word
 from crasp.machine.lowering import lower
 
 # Too many conditionals to split into cases. They all vanish unless the token is c.
@@ -82,3 +86,27 @@ def test_word_that_cannot_be_replayed_in_time_is_not_returned(monkeypatch):
     answer = crasp.witness('#"a" == 1000000000')
     assert (answer.verdict, answer.none_up_to) == ("unknown", 999999999)
     assert "could not be checked" in answer.reason
+
+
+def test_a_long_search_reports_the_lengths_that_it_has_covered():
+    reports = []
+    equations = "x^2 = 2y^2", "x = t + 1"
+    crasp.diophantine(equations, solve=True, timeout=1, progress=lambda *report: reports.append(report))
+    assert reports
+    assert [done for _, done, _ in reports] == sorted(done for _, done, _ in reports)
+
+
+@pytest.mark.parametrize(("lengths_a_second", "is_proved"), [(50, True), (1, False)])
+def test_search_for_a_shorter_word_goes_on_while_it_can_finish(lengths_a_second, is_proved, monkeypatch):
+    finding, clock = Finding(Word.of("a" * 1000)), [0.0]
+    monkeypatch.setattr(scheduling, "perf_counter", lambda: clock[0])
+
+    def steady():
+        for second in range(1, 1000):
+            clock[0] += 1
+            finding.exclude_up_to(min(999, second * lengths_a_second), "search")
+            yield True
+
+    with suppress(crasp.OutOfBudget):
+        scheduling.run_engines([steady()], finding, Budget(60), is_complete=lambda: False)
+    assert finding.proved == is_proved

@@ -1,8 +1,9 @@
 """What the engines know about a question."""
 
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from crasp.budget import Progress
 from crasp.logic.words import Word
 
 # An engine works in short slices. It yields True while it only waits for the solver.
@@ -23,11 +24,18 @@ class Finding:
     reason: str | None = None
     # What each input says of the word.
     verdicts: tuple[bool, ...] = ()
+    progress: Progress | None = field(default=None, compare=False, repr=False)
 
     @property
     def proved(self) -> bool:
         """The word is a shortest one or, without a word, there is none."""
         return self.is_empty if self.word is None else self.word.length <= self.none_up_to + 1
+
+    def report(self) -> None:
+        if self.progress and self.word:
+            self.progress("proving a word shortest", self.none_up_to, self.word.length - 1)
+        elif self.progress:
+            self.progress("searching by length", self.none_up_to, None)
 
     def found(self, word: Word, method: str) -> None:
         if self.word is None or word.length < self.word.length:

@@ -63,7 +63,7 @@ def decide(
             arithmetic = NEWER if is_first == (count == 1) else OLDER
             yield from phases(merged()[0], count, arithmetic, finding, budget)
 
-    engines = [search_system(system, machine.tokens, finding, budget)] if "search" in methods else []
+    engines = search_system(system, machine.tokens, finding, budget) if "search" in methods else []
     engines += [by_phases(True), by_phases(False)] if "phases" in methods else []
     engines += [joining(method) for method in methods if method in starters]
     run_engines([*engines, *beside], finding, budget, is_complete=lambda: bool(stretches()))

@@ -4,8 +4,9 @@ import operator
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import product
+from math import inf
 
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.portfolio import METHODS, decide
 from crasp.decide.scheduling import run_engines
@@ -17,22 +18,28 @@ from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
 from crasp.machine.evaluate import accepts
 from crasp.machine.gates import ALWAYS, NEVER, Machine
-from crasp.machine.lowering import Lowering
+from crasp.machine.lowering import Lowering, lower
 from crasp.machine.reader import Language, program_of
 
 # Says, from each input's verdict on a word, whether that word is a witness.
 Wanted = Callable[..., bool]
 
-_FIRST_SEARCH_SECONDS = 0.25
+# Seconds of searching an input's own states; then of turning it into a program, and the most of the budget.
+_TURNS = ((0.01, 0.25, 1 / 8), (0.25, inf, 1 / 2))
 _LONGEST_STEPWISE_REPLAY = 1_000_000
 # The seconds that replaying a longer word may take past the time limit.
 _REPLAY_GRACE = 0.8
 
 
 def find_witness(
-    language: Language, tokens: Tokens, budget: Budget, *, methods: Collection[str] = METHODS
+    language: Language,
+    tokens: Tokens,
+    budget: Budget,
+    *,
+    methods: Collection[str] = METHODS,
+    progress: Progress | None = None,
 ) -> Finding:
-    return _find([language], bool, tokens, budget, methods)
+    return _find([language], bool, tokens, budget, methods, progress)
 
 
 def find_difference(
@@ -44,31 +51,40 @@ def find_difference(
     subset: bool = False,
     within: Language | None = None,
     methods: Collection[str] = METHODS,
+    progress: Progress | None = None,
 ) -> Finding:
     differ = operator.gt if subset else operator.ne
     if within is None:
-        return _find([left, right], differ, tokens, budget, methods)
-    return _find([left, right, within], lambda x, y, z: z and differ(x, y), tokens, budget, methods)
+        return _find([left, right], differ, tokens, budget, methods, progress)
+    return _find([left, right, within], lambda x, y, z: z and differ(x, y), tokens, budget, methods, progress)
 
 
 def _find(
-    languages: Sequence[Language], wanted: Wanted, tokens: Tokens, budget: Budget, methods: Collection[str]
+    languages: Sequence[Language],
+    wanted: Wanted,
+    tokens: Tokens,
+    budget: Budget,
+    methods: Collection[str],
+    progress: Progress | None,
 ) -> Finding:
-    finding = Finding()
+    finding = Finding(progress=progress)
+    machines: Iterable[Machine] = (lower(language, tokens) for language in languages)
+    # A long word is replayed on the inputs' programs, once there are any, since those can skip.
+    skipping = machines
     try:
-        question, machines = _question(languages, wanted, tokens, budget)
-        # A long word is replayed on the inputs' programs, once there are any, since those can skip.
-        stand_ins = machines
-        if all(isinstance(language, Program) for language in languages):
+        if _are_programs(languages):
+            question, machines = _question(languages, wanted, tokens, budget)
+            skipping = machines
             decide(question, finding, budget, methods=methods)
         else:
             states = Product([reader_of(language, tokens, budget) for language in languages], tokens, wanted)
-            searching = _search_first(states, tokens, finding, budget)
+            searching = search(states, tokens, finding)
+            if states.is_table:
+                run_engines([searching], finding, budget, is_complete=lambda: True)
+            programs = _search_or_translate(searching, languages, tokens, finding, budget)
             if not finding.proved:
-                share = budget.share(budget.seconds_left / 2)
-                programs = [_as_program(language, tokens, share) for language in languages]
                 try:
-                    question, stand_ins = _question(programs, wanted, tokens, budget)
+                    question, skipping = _question(programs, wanted, tokens, budget)
                     decide(question, finding, budget, methods=methods, beside=[searching])
                 except LimitError:
                     engines = [searching, walks(states, tokens, finding)]
@@ -78,25 +94,31 @@ def _find(
     if finding.word is not None and finding.word.length <= _LONGEST_STEPWISE_REPLAY:
         _replay(finding, machines, wanted, None)
     elif finding.word is not None:
-        _replay(finding, stand_ins, wanted, Budget(budget.seconds_left + _REPLAY_GRACE, budget.memory))
+        _replay(finding, skipping, wanted, Budget(budget.seconds_left + _REPLAY_GRACE, budget.memory))
     finding.reason = None if finding.proved else finding.reason or "every method gave up"
     return finding
 
 
-def _search_first(states: Product, tokens: Tokens, finding: Finding, budget: Budget) -> Engine:
-    """Most questions about a DFA or a model end in its own states, before a program is worth building.
+def _are_programs(languages: Sequence[Language]) -> bool:
+    return all(isinstance(language, Program) for language in languages)
 
-    Gives the search, which can go on from where it stopped.
-    """
-    searching = search(states, tokens, finding)
-    if states.is_table:
-        run_engines([searching], finding, budget, is_complete=lambda: True)
-        return searching
-    with suppress(OutOfBudget):
-        share = budget.share(min(_FIRST_SEARCH_SECONDS, budget.seconds_left / 4))
-        # Running an engine closes it, so this one runs behind a generator of its own.
-        run_engines([(waits for waits in searching)], finding, share, is_complete=lambda: True)
-    return searching
+
+def _search_or_translate(
+    searching: Engine, languages: Sequence[Language], tokens: Tokens, finding: Finding, budget: Budget
+) -> Sequence[Language]:
+    """The inputs as programs, where they have any. It is not known whether that or the search is quicker."""
+    for search_seconds, translation_seconds, most in _TURNS:
+        if _are_programs(languages):
+            break
+        with suppress(OutOfBudget):
+            share = budget.share(min(search_seconds, budget.seconds_left / 4))
+            # Running an engine closes it, so this one runs behind a generator of its own.
+            run_engines([(waits for waits in searching)], finding, share, is_complete=lambda: True)
+        if finding.proved:
+            break
+        share = budget.share(min(translation_seconds, budget.seconds_left * most))
+        languages = [_as_program(language, tokens, share) for language in languages]
+    return languages
 
 
 def _replay(finding: Finding, machines: Iterable[Machine], wanted: Wanted, budget: Budget | None) -> None:

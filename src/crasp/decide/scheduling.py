@@ -10,6 +10,7 @@ from crasp.errors import CraspError
 _SLICE_SECONDS = 0.0004
 _POLL_SECONDS = 0.00005
 _LONGEST_SLEEP = 0.005
+_REPORT_SECONDS = 0.2
 # A search cannot close a wider gap than this, one length at a time.
 _WIDEST_GAP = 100_000
 
@@ -29,14 +30,15 @@ def run_engines(
     """
     # An engine that overruns its slice pays the time back in later rounds.
     credits = dict.fromkeys(engines, 0.0)
-    word = finding.word
-    found_at = busy_at = perf_counter()
+    wait = _Wait(finding, budget)
+    busy_at = reported_at = perf_counter()
     try:
         while credits and not finding.proved:
             budget.check()
-            if finding.word is not word:
-                word, found_at = finding.word, perf_counter()
-            if word and perf_counter() - found_at > _patience(finding, budget) and not is_complete():
+            if perf_counter() - reported_at > _REPORT_SECONDS:
+                reported_at = perf_counter()
+                finding.report()
+            if wait.is_over() and not is_complete():
                 raise OutOfBudget("the search for a shorter one stopped, which a longer time limit delays")
             waiting = [_take_turn(engine, credits, finding) for engine in list(credits)]
             if all(waiting):
@@ -65,7 +67,31 @@ def _take_turn(engine: Engine, credits: dict[Engine, float], finding: Finding) -
     return waits and perf_counter() - started < _POLL_SECONDS
 
 
-def _patience(finding: Finding, budget: Budget) -> float:
-    assert finding.word is not None
-    is_near = finding.word.length - finding.none_up_to <= _WIDEST_GAP
-    return max(5, budget.timeout / 10) if is_near else max(1, budget.timeout / 60)
+class _Wait:
+    """The time given to proving a word shortest. It starts afresh with a new word, or after good progress."""
+
+    def __init__(self, finding: Finding, budget: Budget) -> None:
+        self._finding, self._budget = finding, budget
+        self._restart()
+
+    def _restart(self) -> None:
+        self._word, self._none_up_to, self._since = (
+            self._finding.word,
+            self._finding.none_up_to,
+            perf_counter(),
+        )
+
+    def is_over(self) -> bool:
+        finding, timeout = self._finding, self._budget.timeout
+        if finding.word is None:
+            return False
+        gap, waited = finding.word.length - finding.none_up_to, perf_counter() - self._since
+        if finding.word is self._word:
+            if waited <= (max(5, timeout / 10) if gap <= _WIDEST_GAP else max(1, timeout / 60)):
+                return False
+            gained = finding.none_up_to - self._none_up_to
+            # Lengths can be too large for a float.
+            if not gained or gap // gained >= self._budget.seconds_left / waited:
+                return True
+        self._restart()
+        return False

@@ -1,9 +1,9 @@
 """Breadth-first search for a shortest accepted word."""
 
 from array import array
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from heapq import heappop, heappush
-from itertools import islice, product
+from itertools import product
 from typing import Any, Protocol
 
 from crasp.budget import Budget
@@ -27,16 +27,43 @@ class Graph(Protocol):
     def expand(self, state: Any) -> tuple[int | None, list[Successor]]: ...
 
 
-def search_system(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> Engine:
-    """Pruning costs more than it saves until the states are many, so it is eager only in a second pass."""
-    yield from islice(
-        search(StateSpace(system, budget, patience=LAZY), tokens, finding), _SLICES_BEFORE_PRUNING
-    )
-    if not finding.proved:
-        yield from search(StateSpace(system, budget, patience=EAGER), tokens, finding)
+def search_system(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> list[Engine]:
+    """Pruning costs more than it saves until the states are many, and sometimes even then.
+
+    So a search that prunes eagerly starts late, and replaces the first only once it has caught up.
+    """
+    wants_pruning, pruned_length = False, 0
+
+    def lengths(patience: float) -> Iterator[int]:
+        return _lengths_searched(StateSpace(system, budget, patience=patience), tokens, finding)
+
+    def lazy() -> Engine:
+        nonlocal wants_pruning
+        try:
+            for slices, length in enumerate(lengths(LAZY)):
+                wants_pruning = slices >= _SLICES_BEFORE_PRUNING
+                if wants_pruning and pruned_length >= length:
+                    return
+                yield False
+        finally:
+            wants_pruning = True
+
+    def eager() -> Engine:
+        nonlocal pruned_length
+        while not wants_pruning:
+            yield True
+        for length in lengths(EAGER):
+            pruned_length = length
+            yield False
+
+    return [lazy(), eager()]
 
 
 def search(graph: Graph, tokens: Tokens, finding: Finding) -> Engine:
+    return (False for _ in _lengths_searched(graph, tokens, finding))
+
+
+def _lengths_searched(graph: Graph, tokens: Tokens, finding: Finding) -> Iterator[int]:
     """Visits states by the length of their shortest word. A repeated token may skip many lengths."""
     # A dict is freed in the order of allocation, many times faster than a set: a time-out must end promptly.
     seen = {graph.start: None}
@@ -81,7 +108,7 @@ def search(graph: Graph, tokens: Tokens, finding: Finding) -> Engine:
                 codes.append(code)
             place += 1
             if not place % _STATES_PER_SLICE:
-                yield False
+                yield length
         level, length = following, length + 1
     finding.exclude_all(METHOD)
 
