@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from time import monotonic
 
-from crasp.errors import CraspError, InputError
+from crasp.errors import CraspError, InputError, whole_number
 
 # Told what is being done, how much of it is done, and the total if that is known.
 Progress = Callable[[str, float, float | None], None]
@@ -25,11 +25,11 @@ class Budget:
     """`timeout` seconds from now, and `memory` megabytes more than the process holds at the start."""
 
     def __init__(self, timeout: float = DEFAULT_TIMEOUT, memory: int = DEFAULT_MEMORY) -> None:
-        if not (timeout > 0 and memory > 0):
-            raise InputError("timeout and memory must be above 0")
-        self.timeout = timeout
-        self.memory = memory
-        self._deadline = monotonic() + timeout
+        if not (hasattr(timeout, "__float__") and timeout > 0):
+            raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}")
+        self.timeout: float = float(timeout)
+        self.memory: int = whole_number("memory", memory, least=1)
+        self._deadline = monotonic() + self.timeout
         self._next_memory_check = monotonic() + _MEMORY_CHECK_SECONDS
         self._baseline: int | None = None
 

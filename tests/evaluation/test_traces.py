@@ -102,7 +102,7 @@ def test_the_page_stands_alone_and_tokens_stay_text(tmp_path):
 
 
 def test_notebooks_show_a_table():
-    program = crasp.Program("a", lines={"<b>": crasp.count("a")})
+    program = crasp.Program(crasp.token("a"), lines={"<b>": crasp.count("a")})
     page = Page(crasp.trace(program, "aa")._repr_html_())
     assert "table" in page.tags and "html" not in page.tags
     assert "<b>" in page.texts

@@ -36,7 +36,7 @@ def test_python_s_own_connectives_are_refused(mistake):
         (lambda: count("a") > 0.5, "expected a term"),
         (lambda: count("a") * count("b"), "constant"),
         (lambda: crasp.Program(count("a")), "expected a formula"),
-        (lambda: crasp.Program("c", alphabet="ab"), "outside the alphabet"),
+        (lambda: crasp.Program(crasp.token("c"), alphabet="ab"), "outside the alphabet"),
     ],
 )
 def test_type_errors(mistake, message):

@@ -75,7 +75,7 @@ def test_another_output():
 def test_files_saved_on_windows(tmp_path, name):
     text = 'alphabet "é" "b"\n\nout = "é"  ' if name == "p.cr" else "Alphabet: é, b\n\nOut = é  "
     (tmp_path / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert crasp.load(tmp_path / name) == crasp.Program("é", alphabet="éb")
+    assert crasp.load(tmp_path / name) == crasp.Program(crasp.token("é"), alphabet="éb")
 
 
 @needs_real

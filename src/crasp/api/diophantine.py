@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.errors import InputError
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.program import Program
@@ -86,6 +86,7 @@ def diophantine(
     solve: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
+    progress: Progress | None = None,
 ) -> Diophantine:
     """Polynomial equations over the natural numbers, 0 included, as a program of depth at most 2.
 
@@ -100,7 +101,7 @@ def diophantine(
         return result
     from crasp.decide.questions import find_witness
 
-    finding = find_witness(result.program, joint_tokens(result.program), budget)
+    finding = find_witness(result.program, joint_tokens(result.program), budget, progress=progress)
     result = replace(result, method=finding.method, reason=finding.reason)
     if finding.word is None and finding.proved:
         return replace(result, verdict="unsolvable")

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable
 from importlib import resources
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
 
 from crasp.errors import InputError, ParseError
@@ -33,6 +32,10 @@ def load(source: Source, *, output: str | None = None, plus_is_union: bool = Fal
     `output` picks a program's output line. `plus_is_union` reads `+` in a regex as papers write it.
     Every public function calls this on its inputs, so call it only to set these or to reuse the result.
     """
+    if output is not None and not is_program_text(source):
+        raise InputError(
+            "--output picks a line of a program's text, and this input has none; -o names a file"
+        )
     if isinstance(source, Program | Recognizer):
         return source
     if isinstance(source, Formula):
@@ -54,12 +57,19 @@ def load(source: Source, *, output: str | None = None, plus_is_union: bool = Fal
 
             return Regular.from_dfa(source)
         raise InputError(f"expected a program, a formula, a path, a DFA or a model, not {source!r}")
-    if Path(source).suffix.lower() == ".safetensors":
+    if not is_program_text(source):
         from crasp.transformer.files import load_model
 
         return load_model(source)
     text = read_text(source, max_characters=MAX_PROGRAM_CHARACTERS)
     return parse(text, output=output, origin=origin_of(source))
+
+
+def is_program_text(source: Source) -> bool:
+    """Whether `load` would parse it, or the file that it names, as a program."""
+    is_regex = isinstance(source, str) and source.startswith("re:")
+    is_text = isinstance(source, str | os.PathLike) and not is_regex
+    return is_text and not str(source).lower().endswith(".safetensors")
 
 
 def _inline(text: str, output: str | None) -> Program:

@@ -1,10 +1,10 @@
 """Shortest accepted words, and shortest words on which two inputs differ."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference, find_witness
 from crasp.logic.alphabet import OTHER
@@ -36,6 +36,10 @@ class Answer:
     none_up_to: int | None
     accepted_by: Literal["first", "second"] | None = None
 
+    def __bool__(self) -> NoReturn:
+        # `if diff(a, b):` would otherwise be true of equivalent inputs too.
+        raise TypeError("an answer may be unknown, so it has no truth value: look at its verdict")
+
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "witness": self.witness and self.witness.to_json()}
 
@@ -65,11 +69,12 @@ def witness(
     alphabet: Alphabet = None,
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
+    progress: Progress | None = None,
 ) -> Answer:
     """A shortest accepted word (`nonempty`), a proof that there is none (`empty`), or `unknown`."""
     budget = Budget(timeout, memory)
     (language,), tokens = load_together(source, alphabet=alphabet)
-    return _answer(find_witness(language, tokens, budget), "nonempty", "empty")
+    return _answer(find_witness(language, tokens, budget, progress=progress), "nonempty", "empty")
 
 
 def diff(
@@ -81,6 +86,7 @@ def diff(
     alphabet: Alphabet = None,
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
+    progress: Progress | None = None,
 ) -> Answer:
     """A shortest word on which the inputs disagree (`different`), a proof (`equivalent`), or `unknown`.
 
@@ -90,7 +96,9 @@ def diff(
     budget = Budget(timeout, memory)
     sources = (left, right) if within is None else (left, right, within)
     (first, second, *rest), tokens = load_together(*sources, alphabet=alphabet)
-    finding = find_difference(first, second, tokens, budget, subset=subset, within=rest[0] if rest else None)
+    finding = find_difference(
+        first, second, tokens, budget, subset=subset, within=rest[0] if rest else None, progress=progress
+    )
     return _answer(finding, "different", "included" if subset else "equivalent")
 
 

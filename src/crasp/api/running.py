@@ -53,6 +53,8 @@ def run(
     With `lengths`, what lies past each row's length is padding of any value, and its positions are False.
     """
     evaluator = _evaluator(source, alphabet)
+    if hasattr(words, "columns"):
+        raise InputError("a data frame has several columns: give the one that holds the words")
     if hasattr(words, "__array__"):
         import numpy as np
 
@@ -74,14 +76,14 @@ def run(
 
 
 def run_stream(
-    source: Source, file: StrPath, *, positions: bool = False, alphabet: Alphabet = None
+    source: Source, path: StrPath, *, positions: bool = False, alphabet: Alphabet = None
 ) -> Iterator[list[Any]]:
     """The verdicts of a file of words, or for `-` of standard input: a list for the lines that have arrived.
 
     A verdict is a bool, or with `positions` bytes that are 1 where a prefix is accepted and 0 elsewhere.
     """
     evaluator = _evaluator(source, alphabet)
-    return _verdicts(evaluator, read_words(file, evaluator.machine.tokens), positions)
+    return _verdicts(evaluator, read_words(path, evaluator.machine.tokens), positions)
 
 
 def trace(source: Source, word: WordLike, *, alphabet: Alphabet = None) -> Trace:
@@ -92,12 +94,12 @@ def trace(source: Source, word: WordLike, *, alphabet: Alphabet = None) -> Trace
     return Trace(positions, shown, dict(zip(names, zip(*values, strict=True), strict=True)))
 
 
-def trace_stream(source: Source, file: StrPath, *, alphabet: Alphabet = None) -> Iterator[Trace]:
+def trace_stream(source: Source, path: StrPath, *, alphabet: Alphabet = None) -> Iterator[Trace]:
     """The trace of each word of a file, or for `-` of standard input."""
     (language,), tokens = load_together(source, alphabet=alphabet)
-    with open_text(file) as lines:
+    with open_text(path) as lines:
         for number, text in word_lines(lines):
-            word = parse_word(text, tokens, origin=origin_of(file), line=number)
+            word = parse_word(text, tokens, origin=origin_of(path), line=number)
             yield trace(language, word, alphabet=closed_alphabet(tokens))
 
 
@@ -127,8 +129,8 @@ def _as_word(word: WordLike, tokens: Tokens, number: int = 1) -> Word:
 
 
 def _tokens_of(word: Any) -> Tokens:
-    tokens = tuple(word) if isinstance(word, Iterable) else (word,)
-    if not all(issubclass(kind, str | None) for kind in set(map(type, tokens))):
+    tokens = tuple(word) if isinstance(word, Iterable) else None
+    if tokens is None or not all(issubclass(kind, str | None) for kind in set(map(type, tokens))):
         raise InputError("a word is a string, a Word or a list of string tokens; codes go in a NumPy array")
     if not tokens:
         raise InputError("a word has at least one token")

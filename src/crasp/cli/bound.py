@@ -6,7 +6,16 @@ import click
 
 import crasp
 from crasp.cli.class_options import class_options
-from crasp.cli.options import UNKNOWN, YES, budget_options, finish, input_options, json_option, load_input
+from crasp.cli.options import (
+    UNKNOWN,
+    YES,
+    budget_options,
+    finish,
+    input_options,
+    json_option,
+    load_inputs,
+)
+from crasp.cli.out_option import out_option
 from crasp.cli.progress import progress_display
 
 
@@ -19,12 +28,7 @@ from crasp.cli.progress import progress_display
 @click.option(
     "--teach", metavar="FILE", help="Write a small labelled set of words that rules out every rival."
 )
-@click.option(
-    "-o",
-    "--out",
-    metavar="FILE",
-    help="Write the impostor here. A model's goes to a temporary file otherwise.",
-)
+@out_option("Write the impostor here. A model's goes to a temporary file otherwise.")
 @input_options
 @budget_options
 @json_option
@@ -52,7 +56,8 @@ def command(
     """
     if whole_class and (teach or out):
         raise click.UsageError("--teach and --out are about one target, so they do not go with --class")
-    language = None if source is None else load_input(source, output=output, plus_is_union=plus_is_union)
+    given = [] if source is None else [source]
+    language = next(iter(load_inputs(*given, output=output, plus_is_union=plus_is_union)), None)
     if whole_class:
         with progress_display() as progress:
             complexity = crasp.class_bound(language, progress=progress, **options)

@@ -4,6 +4,7 @@ import click
 
 import crasp
 from crasp.cli.options import budget_options, finish, input_options, json_option, load_input
+from crasp.cli.out_option import out_option
 
 
 @click.command("compile")
@@ -15,7 +16,7 @@ from crasp.cli.options import budget_options, finish, input_options, json_option
     "The default is fixed where that applies.",
 )
 @click.option("--one-head", is_flag=True, help="Give a fixed model one head a layer, at twice the depth.")
-@click.option("-o", "--out", metavar="FILE", required=True, help="The .safetensors file to write.")
+@out_option("The .safetensors file to write.", required=True)
 @input_options
 @budget_options
 @json_option

@@ -4,13 +4,14 @@ import click
 
 import crasp
 from crasp.cli.options import budget_options, finish, input_options, json_option, load_input
+from crasp.cli.out_option import out_option
 from crasp.files import write_text
 
 
 @click.command("convert")
 @click.argument("source", metavar="INPUT")
 @click.option("--to", "form", metavar="FORM", required=True, help="One of the forms above.")
-@click.option("-o", "--out", metavar="FILE", help="Write the result here instead of printing it.")
+@out_option("Write the result here instead of printing it.")
 @input_options
 @budget_options
 @json_option

@@ -3,12 +3,21 @@ from typing import Any
 import click
 
 import crasp
-from crasp.cli.options import NO, UNKNOWN, YES, budget_options, finish, input_options, json_option
+from crasp.cli.options import (
+    ERROR,
+    NO,
+    UNKNOWN,
+    YES,
+    budget_options,
+    finish,
+    input_options,
+    json_option,
+)
+from crasp.cli.out_option import out_option
 from crasp.cli.progress import progress_display
 from crasp.files import write_text
 
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt")
-_ERROR = 2
 
 
 @click.command("define")
@@ -16,7 +25,7 @@ _ERROR = 2
 @click.option("--file", "path", metavar="F", help="A list or table of regexes, or - for standard input.")
 @click.option("--end-marker", is_flag=True, help="Read the verdict at an extra final token.")
 @click.option("--classify", is_flag=True, help="Find only the fragment, without program or reason.")
-@click.option("-o", "--out", metavar="F", help="Also write the program to this file.")
+@out_option("Also write the program to this file.")
 @input_options
 @budget_options
 @json_option
@@ -44,6 +53,8 @@ def command(
     is_list = source is None or (source.lower().endswith(_LIST_SUFFIXES) and not source.startswith("re:"))
     if out is not None and (is_list or classify):
         raise click.UsageError("--out writes one program: it takes one input, and no --classify")
+    if output is not None and is_list:
+        raise click.UsageError("--output picks a line of a program, and a file of regexes has none")
     if source is not None and not is_list:
         language = crasp.load(source, output=output, plus_is_union=plus_is_union)
         answer = crasp.define(language, evidence=not classify, **options)
@@ -63,4 +74,4 @@ def command(
     for error in errors:
         click.echo(f"error: {error}", err=True)
     is_unfinished = any(row.definition and row.definition.is_unfinished for row in answers.rows)
-    finish(answers, as_json=as_json, status=_ERROR if errors else UNKNOWN if is_unfinished else YES)
+    finish(answers, as_json=as_json, status=ERROR if errors else UNKNOWN if is_unfinished else YES)

@@ -4,6 +4,8 @@ import click
 
 import crasp
 from crasp.cli.options import NO, UNKNOWN, YES, budget_options, finish, json_option
+from crasp.cli.out_option import out_option
+from crasp.cli.progress import progress_display
 from crasp.files import read_text, write_text
 
 
@@ -20,7 +22,7 @@ class _Command(click.Command):
 @click.command("diophantine", cls=_Command)
 @click.argument("equations", metavar="EQUATION...", nargs=-1, required=True)
 @click.option("--solve", is_flag=True, help="Search for an accepted word, and decode it.")
-@click.option("-o", "--out", metavar="FILE", help="Write the program here instead of printing it.")
+@out_option("Write the program here instead of printing it.")
 @budget_options
 @json_option
 def command(
@@ -41,7 +43,8 @@ def command(
     texts = [
         read_text("-", max_characters=MAX_EQUATION_CHARACTERS) if text == "-" else text for text in equations
     ]
-    result = crasp.diophantine(texts, solve=solve, timeout=timeout, memory=memory)
+    with progress_display() as progress:
+        result = crasp.diophantine(texts, solve=solve, timeout=timeout, memory=memory, progress=progress)
     if out is not None:
         write_text(out, result.text)
     if out is None or solve or as_json:

@@ -5,6 +5,7 @@ import click
 
 import crasp
 from crasp.cli.options import alphabet_option, budget_options, json_option
+from crasp.cli.out_option import out_option
 from crasp.files import write_text
 
 
@@ -22,7 +23,7 @@ from crasp.files import write_text
     metavar="N",
     help="Stop after building this many summands and connectives.  [default: 1000000]",
 )
-@click.option("-o", "--out", metavar="FILE", help="Write the program here instead of printing it.")
+@out_option("Write the program here instead of printing it.")
 @alphabet_option
 @budget_options
 @json_option

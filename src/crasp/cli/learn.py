@@ -12,9 +12,10 @@ from crasp.cli.options import (
     finish,
     input_options,
     json_option,
-    load_input,
+    load_inputs,
     seed_option,
 )
+from crasp.cli.out_option import out_option
 from crasp.cli.progress import progress_display
 from crasp.files import write_text
 
@@ -27,7 +28,7 @@ from crasp.files import write_text
 @click.option("--errors", metavar="N", type=click.IntRange(0), default=0, help="Let N labels be wrong.")
 @class_options
 @click.option("--prove", is_flag=True, help="Spend up to the time limit on proving the program minimal.")
-@click.option("-o", "--out", metavar="FILE", help="Also write the program to this file.")
+@out_option("Also write the program to this file.")
 @input_options
 @budget_options
 @seed_option
@@ -56,8 +57,9 @@ def command(
     inputs = {name: text for name, text in (("target", target), ("minimize", minimize)) if text is not None}
     if len(inputs) + bool(data) != 1:
         raise click.UsageError("give exactly one of DATA, --target and --minimize")
-    for name, text in inputs.items():
-        options[name] = load_input(text, output=output, plus_is_union=plus_is_union)
+    options.update(
+        zip(inputs, load_inputs(*inputs.values(), output=output, plus_is_union=plus_is_union), strict=True)
+    )
     with progress_display() as progress:
         learned = crasp.learn(data or None, progress=progress, **options)
     status = {"none": NO, "unknown": UNKNOWN}.get(learned.verdict, YES)

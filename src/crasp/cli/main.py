@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from crasp.budget import OutOfBudget
-from crasp.cli.options import UNKNOWN
+from crasp.cli.options import ERROR, UNKNOWN
 from crasp.errors import CraspError
 
 COMMANDS = (
@@ -60,12 +60,19 @@ class _Commands(click.Group):
             sys.exit(UNKNOWN)
         except (CraspError, OSError) as error:
             click.echo(f"error: {error}", err=True)
-            sys.exit(2)
+            sys.exit(ERROR)
         except MemoryError:
             click.echo("error: out of memory", err=True)
-            sys.exit(2)
+            sys.exit(ERROR)
         except KeyboardInterrupt:
             sys.exit(130)
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception:
+            # Python would exit with 1, which is a verdict.
+            sys.excepthook(*sys.exc_info())
+            click.echo("error: this is a fault in crasp, and no answer: please report it", err=True)
+            sys.exit(ERROR)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -14,7 +14,7 @@ from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT
 if TYPE_CHECKING:
     from crasp.machine.reader import Language
 
-YES, NO, UNKNOWN = 0, 1, 3
+YES, NO, ERROR, UNKNOWN = range(4)
 
 Decorator = Callable[[Any], Any]
 
@@ -35,6 +35,8 @@ def stacked(*decorators: Decorator) -> Decorator:
 def _split_alphabet(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:
     if text is None:
         return None
+    if text[1:] and "," not in text and not text.startswith('"'):
+        raise click.BadParameter(f"put commas between tokens, as in a,b; for the one token, write '{text},'")
     return [
         token.strip() or token
         for row in csv.reader(text.splitlines(), skipinitialspace=True)
@@ -54,24 +56,24 @@ input_options = stacked(
     click.option("--plus-is-union", is_flag=True, help="Read + in a regex as union, as papers do."),
 )
 
-budget_options = stacked(
-    click.option(
-        "--timeout",
-        metavar="SECONDS",
-        type=click.FloatRange(0, min_open=True),
-        default=DEFAULT_TIMEOUT,
-        show_default=True,
-        help="Stop searching after this long.",
-    ),
-    click.option(
-        "--memory",
-        metavar="MB",
-        type=click.IntRange(1),
-        default=DEFAULT_MEMORY,
-        show_default=True,
-        help="Stop searching past this much memory.",
-    ),
+
+def timeout_option(default: float | None, text: str) -> Decorator:
+    seconds = click.FloatRange(0, min_open=True)
+    return click.option(
+        "--timeout", metavar="SECONDS", type=seconds, default=default, show_default=True, help=text
+    )
+
+
+memory_option = click.option(
+    "--memory",
+    metavar="MB",
+    type=click.IntRange(1),
+    default=DEFAULT_MEMORY,
+    show_default=True,
+    help="Stop past this much memory.",
 )
+
+budget_options = stacked(timeout_option(DEFAULT_TIMEOUT, "Stop searching after this long."), memory_option)
 
 json_option = click.option(
     "--json",
@@ -85,12 +87,36 @@ seed_option = click.option(
 )
 
 
-def load_input(source: str, *, output: str | None = None, plus_is_union: bool = False) -> "Language":
-    """`crasp.load`, which also shows how a regex in the papers' notation was read."""
-    language = crasp.load(source, output=output, plus_is_union=plus_is_union)
-    if plus_is_union and (reading := getattr(language, "reading", None)):
-        click.echo(f"read {source} as {reading}", err=True)
-    return language
+def list_option(name: str, metavar: str, text: str, default: str = "") -> Decorator:
+    """A list with commas, which may also be given in several parts."""
+    return click.option(
+        name,
+        metavar=metavar,
+        multiple=True,
+        default=[default] if default else [],
+        show_default=bool(default),
+        callback=lambda _context, _option, parts: ",".join(parts),
+        help=text,
+    )
+
+
+def load_inputs(*sources: str, output: str | None = None, plus_is_union: bool = False) -> "list[Language]":
+    """`crasp.load` for each. `output` is for the programs, and regexes in the papers' notation are shown."""
+    from crasp.api.inputs import is_program_text
+
+    if output is not None and not any(map(is_program_text, sources)):
+        raise click.UsageError("--output picks a line of a program, and there is none here; -o names a file")
+    languages = []
+    for source in sources:
+        line = output if is_program_text(source) else None
+        languages.append(crasp.load(source, output=line, plus_is_union=plus_is_union))
+        if plus_is_union and (reading := getattr(languages[-1], "reading", None)):
+            click.echo(f"read {source} as {reading}", err=True)
+    return languages
+
+
+def load_input(source: str, **reading: Any) -> "Language":
+    return load_inputs(source, **reading)[0]
 
 
 def finish(result: Result, *, as_json: bool, status: int = YES) -> NoReturn:

@@ -1,33 +1,49 @@
 """Progress bars on standard error, for every command."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+from crasp.budget import Progress
+
+if TYPE_CHECKING:
+    import rich.progress
 
 
 @contextmanager
-def progress_display() -> Iterator[Callable[[str, float, float | None], None] | None]:
-    """Gives the `progress(description, done, total)` callback of the API, or None off a terminal.
+def progress_display() -> Iterator[Progress | None]:
+    """Gives the `progress` callback of the API, or None off a terminal.
 
-    There is one bar, which a new description starts afresh. A total of None means that it is not known.
+    There is one bar, which a new description starts afresh. A quick answer never waits for its library.
     """
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    with Progress(
-        *columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True, redirect_stdout=False
-    ) as display:
+    with ExitStack() as stack:
+        bars = cache(lambda: stack.enter_context(_bars()))
 
         def report(description: str, done: float, total: float | None) -> None:
-            for task in display.tasks:
+            if max(done, total or 0) > sys.maxsize:
+                done, total = 0, None
+            for task in bars().tasks:
                 if task.description == description:
-                    return display.update(task.id, completed=done, total=total)
-                display.remove_task(task.id)
-            display.add_task(description, completed=int(done), total=total)
+                    return bars().update(task.id, completed=done, total=total)
+                bars().remove_task(task.id)
+            bars().add_task(description, completed=int(done), total=total)
             return None
 
-        yield report
+        yield report if sys.stderr.isatty() else None
+
+
+def _bars() -> "rich.progress.Progress":
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(text_format_no_percentage="{task.completed:,}"),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )

@@ -8,6 +8,7 @@ import click
 
 import crasp
 from crasp.cli.options import input_options, json_option, load_input
+from crasp.cli.out_option import out_option
 from crasp.files import origin_of, write_text
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _DIGITS = bytes.maketrans(b"\0\1", b"01")
 @click.option("--file", "files", metavar="F", multiple=True, help="Read a word a line; - is standard input.")
 @click.option("--positions", is_flag=True, help="Also give the verdict of every prefix, as 0s and 1s.")
 @click.option("--trace", is_flag=True, help="Show each named line at each position.")
-@click.option("-o", "--out", metavar="PAGE.html", help="Write the traces as one HTML page.")
+@out_option("Write the traces as one HTML page.", metavar="PAGE.html")
 @click.option(
     "--check",
     "datasets",

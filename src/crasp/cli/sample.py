@@ -12,38 +12,34 @@ from crasp.cli.options import (
     budget_options,
     input_options,
     json_option,
+    list_option,
     load_input,
     seed_option,
 )
+from crasp.cli.out_option import out_option
 from crasp.cli.progress import progress_display
 
 
 @click.command("sample")
 @click.argument("source", metavar="INPUT")
-@click.option(
-    "--lengths", metavar="BINS", default="1-50", show_default=True, help="Bins, as in 1-50,51-100,500."
-)
+@list_option("--lengths", "BINS", "Bins, as in 1-50,51-100,500.", "1-50")
 @click.option(
     "-n", "--count", type=click.IntRange(1), default=1000, show_default=True, help="Words in each bin."
 )
-@click.option(
+@list_option(
     "--kinds",
-    metavar="KIND[=SHARE],...",
-    default="accepted,rejected",
-    show_default=True,
-    help="Any of accepted, rejected, near (near misses) and boundary.",
+    "KIND[=SHARE],...",
+    "Any of accepted, rejected, near (near misses) and boundary.",
+    "accepted,rejected",
 )
-@click.option(
+@list_option(
     "--labels",
-    metavar="LABEL,...",
-    default="verdict",
-    show_default=True,
-    help="Add, for each position: prefixes (verdicts), next (tokens that may follow) or states (of the DFA).",
+    "LABEL,...",
+    "Add, for each position: prefixes (verdicts), next (tokens that may follow) or states (of the DFA).",
+    "verdict",
 )
-@click.option(
-    "--splits", metavar="NAME=SHARE,...", help="Disjoint splits, as in train=8,test=2; a file each."
-)
-@click.option("-o", "--out", metavar="FILE", help="Write here, with a manifest, and not to standard output.")
+@list_option("--splits", "NAME=SHARE,...", "Disjoint splits, as in train=8,test=2; a file each.")
+@out_option("Write here, with a manifest, and not to standard output.")
 @click.option(
     "--format",
     type=click.Choice(["jsonl", "csv", "tsv", "paired"]),
@@ -56,7 +52,7 @@ from crasp.cli.progress import progress_display
 @json_option
 def command(
     source: str,
-    splits: str | None,
+    splits: str,
     out: str | None,
     format: str | None,
     per_bin: bool,

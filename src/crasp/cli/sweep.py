@@ -3,24 +3,35 @@ from typing import Any
 import click
 
 import crasp
-from crasp.cli.options import finish, input_options, json_option, load_input
+from crasp.cli.options import (
+    finish,
+    input_options,
+    json_option,
+    load_inputs,
+    memory_option,
+    timeout_option,
+)
+from crasp.cli.out_option import out_option
 from crasp.cli.progress import progress_display
 from crasp.cli.train import settings_options
 
 
 def _numbers(name: str, default: str, text: str) -> Any:
-    def split(_context: click.Context, _option: click.Parameter, listed: str) -> list[int]:
+    def split(_context: click.Context, _option: click.Parameter, parts: list[str]) -> list[int]:
+        listed = ",".join(parts)
         try:
             return [int(number) for number in listed.replace(",", " ").split()]
         except ValueError:
             raise click.BadParameter(f"expected whole numbers such as {default}, not {listed!r}") from None
 
-    return click.option(name, metavar="N,N", default=default, show_default=True, callback=split, help=text)
+    return click.option(
+        name, metavar="N,N", multiple=True, default=[default], show_default=True, callback=split, help=text
+    )
 
 
 @click.command("sweep")
 @click.argument("sources", metavar="TASK...", nargs=-1, required=True)
-@click.option("-o", "--out", metavar="FOLDER", required=True, help="Where runs, tables and plots go.")
+@out_option("Where runs, tables and plots go.", metavar="FOLDER", required=True)
 @_numbers("--lengths", "10,20,40", "The training lengths.")
 @_numbers("--seeds", "0,1,2", "The seeds, each of which gives a run.")
 @_numbers("--test-lengths", "10,20,50,100,200", "Where to measure accuracy.")
@@ -28,14 +39,8 @@ def _numbers(name: str, default: str, text: str) -> Any:
 @click.option("--max-length", default=256, show_default=True, help="Probe this far before calling diff.")
 @click.option("--workers", type=int, help="Local processes.  [default: one a core]")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
-@click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=click.FloatRange(0, min_open=True),
-    default=10.0,
-    show_default=True,
-    help="For each call of diff and bound.",
-)
+@timeout_option(10.0, "For each call of diff and bound.")
+@memory_option
 @settings_options
 @input_options
 @json_option
@@ -50,7 +55,7 @@ def command(
     Example:
       crasp sweep example:at_least_5 example:majority --lengths 10,20 --seeds 0,1 -o results
     """
-    tasks = {source: load_input(source, output=output, plus_is_union=plus_is_union) for source in sources}
+    tasks = dict(zip(sources, load_inputs(*sources, output=output, plus_is_union=plus_is_union), strict=True))
     with progress_display() as progress:
         result = crasp.sweep(tasks, progress=progress, **options)
     finish(result, as_json=as_json)

@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 import crasp
-from crasp.budget import DEFAULT_MEMORY
 from crasp.cli.options import (
     UNKNOWN,
     YES,
@@ -12,9 +11,12 @@ from crasp.cli.options import (
     input_options,
     json_option,
     load_input,
+    memory_option,
     seed_option,
     stacked,
+    timeout_option,
 )
+from crasp.cli.out_option import out_option
 from crasp.cli.progress import progress_display
 from crasp.lab.settings import FOR_PROOFS, Settings
 
@@ -52,24 +54,12 @@ settings_options = stacked(
 
 @click.command("train")
 @click.argument("source", metavar="TASK")
-@click.option("-o", "--out", metavar="FILE", help=f"The model file to write.  [default: {_DEFAULT_OUT}]")
+@out_option(f"The model file to write.  [default: {_DEFAULT_OUT}]")
 @click.option("--until-proved", is_flag=True, help="Retrain on failures until it is right at every length.")
 @_setting("length", int, "The longest training word.")
 @settings_options
-@click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=click.FloatRange(0, min_open=True),
-    help="Stop after this long, and keep a checkpoint.  [default: never; for proofs 120]",
-)
-@click.option(
-    "--memory",
-    metavar="MB",
-    type=click.IntRange(1),
-    default=DEFAULT_MEMORY,
-    show_default=True,
-    help="Stop past this much memory.",
-)
+@timeout_option(None, "Stop after this long, and keep a checkpoint.  [default: never; for proofs 120]")
+@memory_option
 @seed_option
 @input_options
 @json_option

@@ -4,6 +4,7 @@ import click
 
 import crasp
 from crasp.cli.options import NO, UNKNOWN, YES, budget_options, finish, input_options, json_option, load_input
+from crasp.cli.progress import progress_display
 
 
 @click.command("witness")
@@ -20,5 +21,7 @@ def command(source: str, output: str | None, plus_is_union: bool, as_json: bool,
     Example:
       crasp witness '7 * #"a" + 11 * #"b" == 400'
     """
-    answer = crasp.witness(load_input(source, output=output, plus_is_union=plus_is_union), **options)
+    language = load_input(source, output=output, plus_is_union=plus_is_union)
+    with progress_display() as progress:
+        answer = crasp.witness(language, progress=progress, **options)
     finish(answer, as_json=as_json, status={"empty": NO, "unknown": UNKNOWN}.get(answer.verdict, YES))

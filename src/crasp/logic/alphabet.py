@@ -1,6 +1,7 @@
 """Which tokens a question is about."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -31,11 +32,13 @@ def quote_all(tokens: Iterable[Token]) -> str:
 
 
 def declared(tokens: Iterable[str]) -> tuple[str, ...]:
-    """A declaration without its repeats."""
-    unique = tuple(dict.fromkeys(tokens))
+    """A declaration without its repeats. A string gives its characters, and a set is sorted."""
+    if isinstance(tokens, str) and len(tokens) > 1 and re.search(r"[,\s]", tokens):
+        raise InputError(f'the alphabet {tokens!r} could be split in two ways: give a list, as in ["a", "b"]')
+    unique = tuple(dict.fromkeys(tokens)) if isinstance(tokens, Iterable) else ()
     if not unique or not all(isinstance(token, str) for token in unique):
         raise InputError("an alphabet needs at least one token, and each token is a string")
-    return unique
+    return tuple(sorted(unique)) if isinstance(tokens, set | frozenset) else unique
 
 
 def joint_tokens(*inputs: HasTokens, alphabet: Iterable[str] | None = None) -> Tokens:

@@ -101,10 +101,30 @@ def _from_rows(rows: list[tuple[type[Node], Op, list[int], Any]]) -> Node:
     return nodes[-1]
 
 
+class _Sameness(Enum):
+    """What `==` says of two formulas. It is no bool, which `&` would quietly take for `true` or `false`."""
+
+    DIFFERENT = False
+    SAME = True
+
+    def __bool__(self) -> bool:
+        return self is _Sameness.SAME
+
+    def __repr__(self) -> str:
+        return str(bool(self))
+
+
 class Formula(Node):
     """True or false at each position. Combine with `&`, `|` and `~`; a string stands for its token."""
 
     __slots__ = ()
+    __hash__ = Node.__hash__
+
+    def __eq__(self, other: object) -> Any:
+        return _Sameness.SAME if self is other else _Sameness.DIFFERENT
+
+    def __ne__(self, other: object) -> Any:
+        return _Sameness.DIFFERENT if self is other else _Sameness.SAME
 
     def __invert__(self) -> Formula:
         return Formula(Op.NOT, (self,))
@@ -201,6 +221,8 @@ def as_formula(value: FormulaLike) -> Formula:
         return TRUE if value else FALSE
     if isinstance(value, str):
         return Formula(Op.TOKEN, (), str(value))
+    if isinstance(value, _Sameness):
+        raise InputError("== and != only tell whether two formulas are one: write iff(p, q) or ~iff(p, q)")
     raise InputError(f"expected a formula, a token or a bool, not {value!r}")
 
 

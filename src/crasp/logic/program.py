@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from crasp.errors import InputError
 from crasp.logic.alphabet import declared, joint_tokens, quote_all
-from crasp.logic.formula import Formula, FormulaLike, Node, Op, as_formula, one_line_repr, walk
+from crasp.logic.formula import Formula, Node, Op, as_formula, one_line_repr, walk
 from crasp.logic.measures import Measures, measure
 from crasp.logic.printing import print_lines
 
@@ -26,11 +27,15 @@ class Program:
 
     def __init__(
         self,
-        output: FormulaLike,
+        output: Formula | bool,
         *,
         alphabet: Iterable[str] | None = None,
         lines: Mapping[str, Node] | Iterable[Line] = (),
     ) -> None:
+        if isinstance(output, str):
+            raise InputError(
+                "a Program is made of a formula: crasp.parse reads text, and crasp.token makes a token"
+            )
         self.output: Formula = as_formula(output)
         self.alphabet = None if alphabet is None else declared(alphabet)
         self.lines = tuple(map(Line, lines, lines.values()) if isinstance(lines, Mapping) else lines)

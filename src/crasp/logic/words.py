@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, groupby, repeat
 from typing import Any
 
+from crasp.errors import InputError
 from crasp.logic.alphabet import OTHER, Token, Tokens, quote
 
 Run = tuple[Tokens, int]
@@ -22,6 +24,10 @@ class Word:
     """Each block of tokens, repeated as often as its run says. Iterating gives the tokens."""
 
     runs: tuple[Run, ...]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.runs, str):
+            raise InputError("a Word is made of runs: Word.of takes tokens, and functions take text as it is")
 
     @classmethod
     def of(cls, tokens: Iterable[Token]) -> "Word":
@@ -39,7 +45,7 @@ class Word:
                 merged.append((block, repeats))
         return cls(tuple(_fold_repeats(merged)))
 
-    @property
+    @cached_property
     def length(self) -> int:
         return sum(len(block) * repeats for block, repeats in self.runs)
 
@@ -64,6 +70,10 @@ class Word:
 
     def __str__(self) -> str:
         """Text that `crasp run` reads back."""
+        match self.runs:
+            case [([str(token)], repeats)] if token[1:] and not 1 < repeats <= _LONGEST_SPELLED_OUT:
+                # Without a space in the word, an input whose tokens are characters would split this one.
+                return quote(token) + f"^{repeats}" * (repeats != 1)
         if self.length <= _LONGEST_SPELLED_OUT or all(repeats == 1 for _, repeats in self.runs):
             return " ".join(spell_token(token) for token in self)
         parts = []

@@ -46,7 +46,10 @@ def _output(statements: list[_Statement], name: str | None, meaning: Meaning, or
     spans = {line_name: span for line_name, span, _ in statements}
     if name is not None and name not in spans:
         names = ", ".join([line_name for line_name in spans if line_name][-20:]) or "none"
-        raise InputError(f"{origin} has no line named {name}: pick one with --output (its lines: {names})")
+        hint = "; to write a file, use -o" if "." in name else ""
+        raise InputError(
+            f"{origin} has no line named {name}: pick one with --output (its lines: {names}){hint}"
+        )
     return meaning.formula(statements[-1][1] if name is None else spans[name])
 
 

@@ -15,6 +15,7 @@ MAX_POWER_DIGITS = 4000
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 _STRING = re.compile(STRING)
 _POWER = re.compile(r"\^[0-9]")
+_TYPESET_POWER = re.compile(r"\^\{[0-9]+\}")
 _PIECES = {
     # By whether the word is compressed, and whether it is split into characters.
     (False, False): re.compile(rf'(?P<string>{STRING})|(?P<bare>[^\s"]+)|\S'),
@@ -22,6 +23,7 @@ _PIECES = {
     (True, False): re.compile(rf'(?P<string>{STRING})|(?P<bare>[^\s"()^]+)|\^(?P<power>[0-9]+)|\S'),
     (True, True): re.compile(rf'(?P<string>{STRING})|(?P<bare>{OTHER}|[^\s"()^])|\^(?P<power>[0-9]+)|\S'),
 }
+_ALL_OR_NO_SPACES = "a word with spaces is split only at them: put one after every token, or none at all"
 _QUOTE_BRACKETS = 'in a word with ^, a bracket that is a token takes quotes: "("^3'
 
 
@@ -37,12 +39,16 @@ def parse_word(text: str, tokens: Tokens | None, *, origin: str = "<word>", line
 
 
 def is_compressed(text: str) -> bool:
-    return "^" in text and _POWER.search(_STRING.sub('""', text)) is not None
+    return "^" in text and _POWER.search(_blanked(text)) is not None
 
 
 def has_spaces(text: str) -> bool:
-    bare = _STRING.sub('""', text) if '"' in text else text
+    bare = _blanked(text) if '"' in text else text
     return bool(bare) and bare.split(maxsplit=1) != [bare]
+
+
+def _blanked(text: str) -> str:
+    return _STRING.sub(lambda string: "_" * len(string[0]), text)
 
 
 class WordSyntax:
@@ -68,6 +74,12 @@ class WordSyntax:
 
     def split(self, text: str, by_character: bool) -> Sequence[Token]:
         """The tokens of text that has no powers."""
+        if (
+            "^" in text
+            and "^" not in (self.known or "^")
+            and (power := _TYPESET_POWER.search(_blanked(text)))
+        ):
+            raise Mistake(power.start(), "this power is in LaTeX", "write a^10, without braces")
         if '"' not in text and OTHER not in text:
             pieces = text.strip() if by_character else text.split()
             if self.known is None or self.known.issuperset(pieces):
@@ -106,6 +118,14 @@ class WordSyntax:
             elif piece[0] == ")":
                 if opened is None or not width:
                     raise Mistake(start, "this ) closes no block of tokens", _QUOTE_BRACKETS)
+                inside = text[opened + 1 : start].strip()
+                if (
+                    width == 1
+                    and inside[1:]
+                    and self.has_only_characters
+                    and set(inside) <= (self.known or set())
+                ):
+                    raise Mistake(opened + 1, f"{inside[:60]} would be one unknown token", _ALL_OR_NO_SPACES)
                 opened, base_end, needs_power = None, piece.end(), True
             elif piece[0] == "^":
                 raise Mistake(start, "this ^ has no number", 'write a^1000, or "^" for the token')
@@ -136,7 +156,7 @@ class WordSyntax:
             return None
         hint = "widen the alphabet with --alphabet"
         if token and self.has_only_characters and self.known.issuperset(token):
-            hint = "a word with spaces is split only at them: put one after every token, or none at all"
+            hint = _ALL_OR_NO_SPACES
         elif token and not self.has_only_characters and len(piece.string.split()) == 1:
             hint = f"put spaces between tokens, or {hint}"
         shown, alphabet = quote(token and token[:60]), quote_all((self.tokens or ())[:30])

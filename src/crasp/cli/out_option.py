@@ -1,0 +1,39 @@
+"""The option that names a file to write, which must not cost the user another."""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from crasp.cli.options import Decorator, stacked
+
+# The parameters of commands that can name files.
+_READ = ("source", "sources", "model", "data", "target", "minimize", "labels", "files")
+_WRITTEN = ("out", "teach")
+
+
+def out_option(text: str, *, metavar: str = "FILE", required: bool = False) -> Decorator:
+    return stacked(click.option("-o", "--out", metavar=metavar, required=required, help=text), _guarded)
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def checking(**options: Any) -> None:
+        taken = set(map(os.path.realpath, _paths(options, _READ)))
+        for path in _paths(options, _WRITTEN):
+            if path.lower().endswith(".crasp"):
+                raise click.UsageError(f"{path} could not be read back: programs are written as .cr")
+            if os.path.realpath(path) in taken:
+                raise click.UsageError(f"{path} is another file of this command: choose a new name")
+            taken.add(os.path.realpath(path))
+        command(**options)
+
+    return checking
+
+
+def _paths(options: dict[str, Any], names: tuple[str, ...]) -> list[str]:
+    values = (options.get(name) or () for name in names)
+    paths = (path for value in values for path in ([value] if isinstance(value, str) else value))
+    return [path for path in paths if path != "-" and not path.startswith("/dev/")]
