@@ -1,5 +1,6 @@
 """The `crasp` command."""
 
+import gc
 import json
 import os
 import signal
@@ -45,6 +46,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Unwinding as for Ctrl-C stops the solver's processes and removes half-written files.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Formulas are many small objects that stay, and looking them over again took a third of the time.
+        gc.set_threshold(50_000)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
