@@ -72,8 +72,8 @@ def test_latex_uses_the_notation_of_the_paper():
 
 
 def test_tokens_stay_text_in_latex():
-    text = crasp.convert(crasp.token("\\input{x} 5% a_b^c ~ $&#\n"), "latex").text
+    text = crasp.convert(crasp.token("\\input{x} 5% a_b^c ~ $&#\n!`"), "latex").text
     assert text.splitlines()[1] == (
         r'\varphi &:= \texttt{"\textbackslash{}\textbackslash{}input\{x\}\ 5\%\ a\_b\textasciicircum{}c\ '
-        r'\textasciitilde{}\ \$\&\#\textbackslash{}n"}'
+        r'\textasciitilde{}\ \$\&\#\textbackslash{}n!\textasciigrave{}"}'
     )

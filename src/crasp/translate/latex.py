@@ -30,6 +30,8 @@ _ESCAPES = str.maketrans(
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
         "~": r"\textasciitilde{}",
+        # After ! or ? a plain one would join it into another sign.
+        "`": r"\textasciigrave{}",
         " ": r"\ ",
     }
 )
