@@ -17,7 +17,7 @@ from itertools import count
 from pathlib import Path
 
 import crasp
-from crasp.data.reading import read_dataset
+from crasp.data.reading import read_data
 from crasp.logic.alphabet import joint_tokens
 from crasp.machine.lowering import lower
 from crasp.syntax.equations import parse_equations
@@ -107,7 +107,7 @@ def read_data(text, folder):
         (folder / name).write_bytes(encoded(content))
     for name, tokens in (("data.csv", None), ("data.csv", ("a", "b")), ("x_src.txt", None)):
         with suppress(crasp.CraspError):
-            read_dataset(folder / name, tokens=tokens)
+            read_data(folder / name, tokens=tokens)
     crasp.define_file(folder / "data.csv", evidence=False, timeout=1)
 
 

@@ -7,9 +7,8 @@ import struct
 import pytest
 
 import crasp
-from crasp.api import datasets
 from crasp.automata import construction, definability, drawing, mealy, positions
-from crasp.data import reading, sampling, tables
+from crasp.data import examples, request, sampling, tables
 from crasp.decide import horn
 from crasp.lab import probing, settings, sweeping
 from crasp.logic import builder, formula
@@ -121,15 +120,15 @@ CASES = {
     ],
     (sampling, "MAX_SAMPLE_ALPHABET"): [*SAMPLE, *alphabet(sampling.MAX_SAMPLE_ALPHABET + 1)],
     (sampling, "MAX_SAMPLE_LENGTH"): [*SAMPLE, "--lengths", sampling.MAX_SAMPLE_LENGTH + 1],
-    (datasets, "MAX_SAMPLE_WORDS"): [*SAMPLE, "-n", datasets.MAX_SAMPLE_WORDS + 1],
-    (datasets, "MAX_SAMPLE_TOKENS"): [*SAMPLE, "--lengths", 500, "-n", datasets.MAX_SAMPLE_TOKENS // 500 + 1],
+    (request, "MAX_SAMPLE_WORDS"): [*SAMPLE, "-n", request.MAX_SAMPLE_WORDS + 1],
+    (request, "MAX_SAMPLE_TOKENS"): [*SAMPLE, "--lengths", 500, "-n", request.MAX_SAMPLE_TOKENS // 500 + 1],
     (tables, "MAX_TABLE_LINES"): [
         *("run", '"a"', "--check"),
         saved("data.csv", lambda: "a,1\n" * (tables.MAX_TABLE_LINES + 1)),
     ],
-    (reading, "MAX_DATA_TOKENS"): [
+    (examples, "MAX_DATA_TOKENS"): [
         *("run", '"a"', "--check"),
-        saved("data.csv", lambda: f"a^{reading.MAX_DATA_TOKENS + 1},1"),
+        saved("data.csv", lambda: f"a^{examples.MAX_DATA_TOKENS + 1},1"),
     ],
     (settings, "MAX_TRAINING_LENGTH"): [*TRAIN, "--length", settings.MAX_TRAINING_LENGTH + 1],
     (settings, "MAX_TRAINING_TOKENS"): [*TRAIN, "--words", settings.MAX_TRAINING_TOKENS // 20 + 1],

@@ -3,12 +3,11 @@ from .api.bounds import class_bound as class_bound
 from .api.brackets import Bound as Bound
 from .api.brackets import ClassBound as ClassBound
 from .api.brackets import Complexity as Complexity
+from .api.checking import check as check
 from .api.convert import Conversion as Conversion
 from .api.convert import chen_member as chen_member
 from .api.convert import concatenate as concatenate
 from .api.convert import convert as convert
-from .api.datasets import check as check
-from .api.datasets import sample as sample
 from .api.define import Definition as Definition
 from .api.define import define as define
 from .api.define import to_dfa as to_dfa
@@ -18,7 +17,7 @@ from .api.info import Info as Info
 from .api.info import info as info
 from .api.inputs import examples as examples
 from .api.inputs import load as load
-from .api.learning import Learned as Learned
+from .api.learned import Learned as Learned
 from .api.learning import learn as learn
 from .api.models import compile as compile
 from .api.models import extract as extract
@@ -34,6 +33,7 @@ from .api.running import run as run
 from .api.running import run_stream as run_stream
 from .api.running import trace as trace
 from .api.running import trace_stream as trace_stream
+from .api.sampling import sample as sample
 from .api.sweeps import sweep as sweep
 from .api.traces import Trace as Trace
 from .api.training import train as train

@@ -53,5 +53,5 @@ def test_published_data_sets(tmp_path):
     lines = (REAL / "datasets/L3_tgt.txt").read_text().splitlines()
     lines[41] = "1" + lines[41][1:]
     (tmp_path / "flipped.txt").write_text("\n".join(lines))
-    audit = crasp.check("re:a+b+a+", REAL / "datasets/L3_src.txt", targets=tmp_path / "flipped.txt")
+    audit = crasp.check("re:a+b+a+", REAL / "datasets/L3_src.txt", labels=tmp_path / "flipped.txt")
     assert [(wrong.line, wrong.position) for wrong in audit.wrong_labels] == [(42, 1)]

@@ -5,8 +5,9 @@ import random
 import pytest
 
 from crasp import CraspError, InputError, LimitError
-from crasp.data import reading, tables
-from crasp.data.reading import read_dataset, read_datasets
+from crasp.data import examples, tables
+from crasp.data.pooling import Pool
+from crasp.data.reading import read_data
 from crasp.data.tables import read_table
 
 CLEAN = [(tuple("0011"), True), (tuple("NA"), False), (("é",), True)]
@@ -19,6 +20,11 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
+
+
+def read_dataset(*files, **options):
+    (dataset,) = read_data(*files, **options)
+    return dataset
 
 
 def rows(dataset):
@@ -39,15 +45,34 @@ def rows(dataset):
         "word,accepted\n0011,1\nNA,0\né,1\n",
         "Accept\tString\nyes\t0011\nno\tNA\nyes\té\n",
         "sentence,label,source\n0011,1,web\nNA,0,book\né,1,web\n",
+        ",0,1\n0,0011,1\n1,NA,0\n2,é,1\n",
+        "0,1\n0011,True\nNA,False\né,True\n",
+        "id,input,output,note\n0,0011,1,x\n1,NA,0,y\n1,é,1,\n",
+        "input,output,Accepted\n0011,0,1\nNA,0,0\né,0,1\n",
+        "word,label\n['0' '0' '1' '1'],1\n\"[np.str_('N'), 'A']\",0\n[],1\n\"('\\xe9',)\",1\n",
+        'word\tlabel\n[0, 0, 1, 1]\t1\n["N","A"]\t0\n["\\u00e9"]\t[True]\n',
+        '{"input": "0011", "y": 1}\n{"input": "NA", "y": 0, "note": "x"}\n{"input": "é", "y": 1}',
         "0011 1\nNA 0\né 1\n",
         "Words\nx,y\n0011,1\n// a comment\nNA,0\né,1\n",
         "word,in the language\n0 0 1 1,1\nN A,0\n,1\né,1\n",
         "word,label\n0^2 1^2,1\nword,label\nNA,0\né,1\n",
-        '{"word": "0011", "label": true}\n\n{"Input": ["N","A"], "Target":0}\n{"word": "é", "label": "yes"}',
+        '{"word": "0011", "label": true}\n\n{"Word": ["N","A"], "LABEL":0}\n{"word": "é", "label": "yes"}',
     ],
 )
 def test_every_form_gives_the_same_rows(saved, text):
     assert rows(read_dataset(saved(text))) == CLEAN
+
+
+@pytest.mark.parametrize("text", ["0,1\nab,1\nb,0\n", "0\t1\n1\tab\n0\t1\n0\tb\n", "0,1\n,1\nab,1\nb,0\n"])
+def test_the_column_numbers_of_a_data_frame_are_no_word(saved, text):
+    assert rows(read_dataset(saved(text))) == [(("a", "b"), True), (("b",), False)]
+
+
+def test_words_that_only_resemble_a_data_frame_stay_words(saved):
+    assert rows(read_dataset(saved("x,y\n0,1\n10,0\n"))) == [(("0",), True), (("1", "0"), False)]
+    assert rows(read_dataset(saved("(),1\n[],1\n"))) == [(("(", ")"), True), (("[", "]"), True)]
+    dataset = read_dataset(saved("['a'],1\n['a,0\n"), tokens=tuple("[]'a"))
+    assert rows(dataset) == [(tuple("['a']"), True), (tuple("['a"), False)]
 
 
 def test_rows_keep_their_lines(saved):
@@ -64,9 +89,9 @@ def test_a_word_without_spaces_is_split_as_the_other_words_are(saved):
 
 def test_paired_files_find_each_other(saved):
     source, targets = saved("aab\n\nb a\nab\n", "x_src.txt"), saved("001\nno yes\n1", "x_tgt.txt")
-    for dataset in (read_dataset(source), read_dataset(targets), *read_datasets([source, targets])):
+    for dataset in (read_dataset(source), read_dataset(targets), *read_data([source, targets])):
         assert [e.labels for e in dataset.examples] == [(False, False, True), (False, True), (True,)]
-    assert len(read_datasets([source, targets])) == 1
+    assert len(read_data([source, targets])) == 1
     assert rows(read_dataset(saved("ab", "words"), saved("+-", "answers"))) == [(("a", "b"), False)]
 
 
@@ -88,13 +113,24 @@ def test_paired_files_find_each_other(saved):
         ('{"word": ' + "[" * 100_000, "nested too deeply"),
         ("label,note\n1,good\n0,bad\n", "data.csv:1: this header has no column of words"),
         ("Title\nid,Accepted\n17,1\n18,0\n", "data.csv:2: this header has no column of words"),
+        ("0,1\n01,1\n10,0\n", "data.csv:1: 0,1 may be a data frame's header"),
+        ("word,rejected\nab,1\nba,0\n", "under rejected, 1 may mean accepted or rejected"),
+        ("w,Rejected\nab,1\nba,0\n", "data.csv:1: this header has no column of words"),
+        ("input,gold,output\nab,1,0\nba,0,0\n", "gold or output could hold the labels"),
+        ("input,target,output\nab,1,0\n", "target or output could hold the labels"),
+        ('{"input": "ab", "gold": true, "output": 0}', "gold or output could hold the labels"),
+        ('{"word": "a", "label": 1}\n{"word": "b", "output": 0}', "data.csv:2: this word has no label"),
+        ('{"word": "a", "label": 1}\n{"label": 0}', "data.csv:2: this row has no word"),
+        ("word,note,kind\nab,x,y\n", "no column or key of labels"),
+        ("word,label\n['a' 'b' ... 'a'],1\n", "data.csv:2: line 2 starts like a Python list"),
+        ("word;label\n('a', 'b');1\n('a', exit());1\n", "data.csv:3: line 2 starts like a Python list"),
         ("word,label,label\nab,1,0\n", "two columns named label"),
         ("ab,1\nba,0\nword,label\naa,1\n", "data.csv:1: this row of data is above the header.*line 3"),
         ("a b,1,near\nword,label,kind\na a,1,near\n", "data.csv:1: this row of data is above the header"),
         ("word,label\n", "has no labelled words"),
         ("word,label\né,1\n".encode("utf-16"), "save it as UTF-8"),
     ],
-    ids=range(20),
+    ids=lambda value: ascii(value[:24]),
 )
 def test_bad_data_names_cause_and_line(saved, text, message):
     with pytest.raises(InputError, match=message):
@@ -114,18 +150,21 @@ def test_paired_files_of_unequal_length_are_refused(saved):
 
 def test_contradictions_name_both_lines(saved):
     with pytest.raises(InputError, match="line 3 accepts a b and line 1 rejects it"):
-        read_dataset(saved("ab,0\nb,1\nab,1\n")).require_consistent()
-    dataset = read_dataset(saved("word,label\naab,010\naaa,000\nab,0\n"))
-    assert dataset.contradictions() == [(("a", "a"), 2, 3)]
+        Pool(read_data(saved("ab,0\nb,1\nab,1\n"))).require_consistent(0)
+    files = [saved("word,label\naab,010\n", "one.csv"), saved("ab,0\nb,0\naaa,000\n", "two.csv")]
+    with pytest.raises(
+        InputError, match=r"line 2 of \S*one.csv accepts a a and line 3 of \S*two.csv rejects"
+    ):
+        Pool(read_data(files)).require_consistent(0)
 
 
 def test_limits(saved, monkeypatch):
-    with pytest.raises(LimitError, match=f"{reading.MAX_DATA_TOKENS:,} tokens"):
-        read_dataset(saved(f"a^{reading.MAX_DATA_TOKENS + 1},1\n"))
+    with pytest.raises(LimitError, match=f"{examples.MAX_DATA_TOKENS:,} tokens"):
+        read_dataset(saved(f"a^{examples.MAX_DATA_TOKENS + 1},1\n"))
     with pytest.raises(LimitError, match="lines"):
         read_dataset(saved("\n" * (tables.MAX_TABLE_LINES + 1)))
-    monkeypatch.setattr(tables, "MAX_TABLE_CHARACTERS", 4)
-    with pytest.raises(LimitError, match="characters"):
+    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 4)
+    with pytest.raises(LimitError, match="4 bytes"):
         read_dataset(saved("aab,1"))
 
 
@@ -153,6 +192,8 @@ def test_noise_raises_only_our_errors(saved):
         '{"word":',
         ',"label":',
         "null",
+        "0,1\n",
+        "('a',",
     ]
     rng, outcomes = random.Random(0), set()
     for _ in range(1500):

@@ -5,10 +5,11 @@ import json
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import crasp
-from crasp.data.reading import read_dataset
+from crasp.data.reading import read_data
 from crasp.data.writing import write_dataset
 
 import naive
@@ -87,7 +88,7 @@ def test_files_pass_their_own_audit(tmp_path, format, labels):
     options = ["--labels", labels, "--format", format, "--splits", "train,test", "--per-bin", "--seed", 3]
     result = cli("sample", "re:(ab)+a*", "--lengths", "1-9,20", "-n", 12, "-o", tmp_path / "d.txt", *options)
     assert result.exit_code == 0
-    manifest = json.loads((tmp_path / "d.manifest.json").read_text())
+    manifest = json.loads((tmp_path / "d.txt.manifest.json").read_text())
     assert (manifest["format_version"], manifest["seed"], manifest["words"]) == (1, 3, 24)
     assert len(manifest["files"]) == (8 if format == "paired" else 4)
     audit = crasp.check(manifest["program"], [tmp_path / name for name in manifest["files"]])
@@ -95,11 +96,14 @@ def test_files_pass_their_own_audit(tmp_path, format, labels):
 
 
 @pytest.mark.parametrize("name", ["d.csv", "d.tsv", "d.jsonl"])
-@pytest.mark.parametrize("tokens", [AWKWARD, list("01"), list("+-=( "), ["word", "label", None]])
+@pytest.mark.parametrize(
+    "tokens", [AWKWARD, list("01"), list("+-=( "), ["word", "label", None], ["['a',", "'b']"]]
+)
 def test_written_words_read_back_whole(tmp_path, name, tokens):
     words = [(word, len(word) == 1) for word in naive.words(tokens, 2)]
     write_dataset(tmp_path / name, words)
-    assert [(example.word, example.accepted) for example in read_dataset(tmp_path / name).examples] == words
+    (dataset,) = read_data(tmp_path / name)
+    assert [(example.word, example.accepted) for example in dataset.examples] == words
 
 
 def test_a_spreadsheet_finds_no_formula_or_number_in_a_word(tmp_path):
@@ -131,6 +135,37 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("d.csv", "old")]
 
 
+def test_each_file_keeps_its_own_manifest(tmp_path):
+    sample = crasp.sample("example:dyck", count=4)
+    manifests = [sample.save(tmp_path / name)[-1] for name in ("d.csv", "d.jsonl")]
+    assert [json.loads(path.read_text())["files"] for path in manifests] == [["d.csv"], ["d.jsonl"]]
+
+
+def test_numbers_may_be_numpys_and_a_bin_is_named_as_it_was_given():
+    def draw(number):
+        return crasp.sample("example:dyck", lengths=number(10), count=number(6), seed=number(1))
+
+    sample = draw(np.int64)
+    assert json.dumps(sample.to_json()) == json.dumps(draw(int).to_json())
+    assert list(sample.rows(bin=10)) == list(sample.rows(bin=range(10, 11))) == list(draw(int))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"splits": [0.8, 0.2]}, "each split needs a name"),
+        ({"splits": 0.2}, "each split needs a name"),
+        ({"splits": {"train": None}}, "a number above 0"),
+        ({"count": 2.5}, "count must be a whole number"),
+        ({"seed": None}, "seed must be a whole number"),
+        ({"lengths": None}, "written like 100"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(crasp.InputError, match=message):
+        crasp.sample("example:majority", **arguments)
+
+
 def test_json_is_one_object():
     found = json.loads(cli("sample", '#"a" >= 2', "-n", 4, "--lengths", 3, "--json").stdout)
     assert found["alphabet"] == ["a", None] and len(found["rows"]) == 4
@@ -154,6 +189,8 @@ def test_running_out_of_time_exits_3():
         (["--kinds", "close"], "a kind is one of"),
         (["--splits", "../x"], "letters, digits"),
         (["--splits", "train=-1"], "a number above 0"),
+        (["--splits", "src,tgt"], "splits src and tgt would read back as"),
+        (["--splits", "a_target,a_source"], "splits a_source and a_target would read back as"),
         (["--format", "paired"], "name them with -o"),
         (["--labels", "states"], "may not be regular"),
     ],

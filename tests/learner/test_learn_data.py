@@ -122,9 +122,9 @@ def test_running_out_of_time_is_unknown():
         ({"data": [("a", True)], "target": '"a"'}, "exactly one of"),
         ({"data": []}, "no labelled words"),
         ({"data": 5}, "expected a file"),
-        ({"data": [("a", True), ("", True)]}, "row 2"),
-        ({"data": [("ab", "yes")]}, "row 1"),
-        ({"data": [("abb", [True, False])]}, "row 1"),
+        ({"data": [("a", True), "ab"]}, "<data>:2: this row is not a pair"),
+        ({"data": [("ab", "maybe")]}, '<data>:1: "maybe" is not a label'),
+        ({"data": [("abb", [True, False])]}, "<data>:1: 2 labels"),
         ({"data": [("ac", True)], "alphabet": "ab"}, '"c" is outside'),
         ({"data": [("a", True)], "errors": -1}, "at least 0"),
         ({"data": [("a", True)], "labels": "labels.txt"}, "one file of words"),
@@ -134,6 +134,19 @@ def test_running_out_of_time_is_unknown():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(crasp.InputError, match=message):
         crasp.learn(**arguments)
+
+
+def test_a_sample_is_data():
+    assert_equivalent(
+        crasp.learn(crasp.sample("example:majority", lengths="1-9", count=200)), "example:majority"
+    )
+
+
+def test_wrong_rows_of_several_files_name_their_file(tmp_path):
+    (tmp_path / "one.csv").write_text("a,1\nb,0\na,1\n")
+    (tmp_path / "two.csv").write_text("bb,0\na,0\n")
+    learned = crasp.learn([tmp_path / "one.csv", tmp_path / "two.csv"], errors=1)
+    assert learned.wrong == (f"line 2 of {tmp_path / 'two.csv'}",)
 
 
 def test_too_much_data_is_refused(monkeypatch):

@@ -90,25 +90,23 @@ def audit(datasets: Sequence[Dataset], labeller: Labeller) -> Audit:
         lines: dict[Tokens, int] = {}
         for example in dataset.examples:
             word, line = example.word, example.line
-            if word in lines:
-                duplicates.append(Repeat(dataset.origin, line, dataset.origin, lines[word]))
-                continue
-            lines[word] = line
-            if word in earlier:
+            if (first := lines.setdefault(word, line)) != line:
+                duplicates.append(Repeat(dataset.origin, line, dataset.origin, first))
+            elif earlier and word in earlier:
                 overlaps.append(Repeat(dataset.origin, line, *earlier[word]))
-        earlier = {word: (dataset.origin, line) for word, line in lines.items()} | earlier
+        if dataset is not datasets[-1]:
+            earlier = {word: (dataset.origin, line) for word, line in lines.items()} | earlier
     rows = sum(len(dataset.examples) for dataset in datasets)
     empty_words = sum(len(dataset.empty_lines) for dataset in datasets)
     return Audit(rows, tuple(wrong), tuple(duplicates), tuple(overlaps), empty_words)
 
 
 def _wrong_labels(dataset: Dataset, labeller: Labeller) -> Iterator[WrongLabel]:
-    words: list[Codes] = [labeller.coding.codes(example.word) for example in dataset.examples]
-    meanings = _meanings(dataset.examples, words, labeller)
-    for first in range(0, len(words), _ROWS_AT_ONCE):
-        part = slice(first, first + _ROWS_AT_ONCE)
-        rows = zip(dataset.examples[part], words[part], labeller.prefixes(words[part]), strict=True)
-        for example, word, verdicts in rows:
+    meanings = _meanings(dataset.examples, labeller)
+    for first in range(0, len(dataset.examples), _ROWS_AT_ONCE):
+        examples = dataset.examples[first : first + _ROWS_AT_ONCE]
+        words: list[Codes] = [labeller.coding.codes(example.word) for example in examples]
+        for example, word, verdicts in zip(examples, words, labeller.prefixes(words), strict=True):
             if fault := next(_faults(example, word, verdicts, meanings, labeller), None):
                 length, cause = fault
                 subject = abridged(example.word[:length])
@@ -116,12 +114,13 @@ def _wrong_labels(dataset: Dataset, labeller: Labeller) -> Iterator[WrongLabel]:
                 yield WrongLabel(dataset.origin, example.line, length, f"{subject} {cause}")
 
 
-def _meanings(examples: Sequence[Example], words: list[Codes], labeller: Labeller) -> dict[str, int]:
+def _meanings(examples: Sequence[Example], labeller: Labeller) -> dict[str, int]:
     """The state of the minimal DFA that each of the file's names mostly stands for. Several may share one."""
     uses: Counter[tuple[str, int]] = Counter()
-    for example, word in zip(examples, words, strict=True):
+    for example in examples:
         if example.states:
-            uses.update(zip(example.states, labeller.states(word), strict=True))
+            states = labeller.states(labeller.coding.codes(example.word))
+            uses.update(zip(example.states, states, strict=True))
     return dict(use for use, _ in reversed(uses.most_common()))
 
 

@@ -1,181 +1,89 @@
-"""Reading labelled words from CSV, TSV, JSON Lines, and paired source and target files."""
+"""Reading labelled words, from files or from Python's own values."""
 
+import gc
 import os
-import re
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
-from crasp.data.dataset import Dataset, Example
-from crasp.data.records import VERDICTS, Record, parse_json, read_paired_records, read_records
-from crasp.errors import InputError, LimitError
+from crasp.data.dataset import Dataset
+from crasp.data.examples import dataset_of
+from crasp.data.records import Record, keyed_records, pair_of, read_paired_records, read_records
+from crasp.errors import InputError
 from crasp.files import StrPath, origin_of
-from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote, quote_all
-from crasp.syntax.mistakes import Mistake
-from crasp.syntax.words import WordSyntax, has_spaces
+from crasp.logic.alphabet import Tokens
 
-MAX_DATA_TOKENS = 100_000_000
+# Files; pairs of a word and its labels, or a mapping of them; or rows with keys, such as a `Sample` gives.
+Data: TypeAlias = (
+    StrPath | Iterable[StrPath] | Iterable[tuple[Any, Any]] | Mapping[Any, Any] | Iterable[Mapping[str, Any]]
+)
 
-_PARTNERS = {"src": "tgt", "source": "target"}
+_IN_MEMORY = "<data>"
 
 
-def read_dataset(
-    path: StrPath, targets: StrPath | None = None, *, tokens: Tokens | None = None, need_labels: bool = True
-) -> Dataset:
-    """The rows of one file, or of a source file and its `targets`. `NAME_src.txt` finds `NAME_tgt.txt`.
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Rows hold no cycles, and looking through them for some again and again would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
-    `tokens` say whether a word without spaces is split into characters; without them the file's other words
-    do. A token outside closed `tokens` is an error, and one outside open `tokens` is kept as it is. With
+
+@_without_cycle_collection()
+def read_data(
+    data: Data, labels: StrPath | None = None, *, tokens: Tokens | None = None, need_labels: bool = True
+) -> list[Dataset]:
+    """A data set for each file or pair of files, or one for rows. `labels` is the partner of a single file.
+
+    `tokens` say whether a word without spaces is split into characters; without them the other words do. A
+    token outside closed `tokens` is an error, and one outside open `tokens` is kept as it is. With
     `need_labels`, every row has a verdict.
     """
-    if targets is None:
-        path, targets = _pair_of(path)
-    records = read_records(path) if targets is None else read_paired_records(path, targets)
-    origin = origin_of(path if targets is None else targets)
-    words = _Words(records, tokens, origin_of(path))
-    examples, empty_lines = [], []
-    for record in records:
-        if record.word == [] or (isinstance(record.word, str) and record.word.strip() in words.empty):
-            empty_lines.append(record.line)
-            continue
-        example = _example(record, words.read(record), f"{origin}:{record.line}")
-        if not (example.labels or (not need_labels and (example.states or example.following))):
-            raise InputError(f"{origin}:{record.line}: this word has no label that says if it is accepted")
-        examples.append(example)
-    if not examples:
-        raise InputError(f"{origin} has no labelled words")
-    return Dataset(examples, origin, tuple(empty_lines))
+    items = _items(data)
+    are_files = all(isinstance(item, str | os.PathLike) for item in items)
+    if labels is not None and not (are_files and len(items) == 1 and isinstance(labels, str | os.PathLike)):
+        raise InputError("labels names a file, which goes with exactly one file of words")
+    if not are_files:
+        return [dataset_of(_records(items), _IN_MEMORY, _IN_MEMORY, tokens, need_labels)]
+    pairs = dict.fromkeys(map(pair_of, items)) if labels is None else [(items[0], labels)]
+    return [_read_files(words, partner, tokens, need_labels) for words, partner in pairs]
 
 
-def read_datasets(
-    paths: Iterable[StrPath], *, tokens: Tokens | None = None, need_labels: bool = True
-) -> list[Dataset]:
-    """A data set for each path, where the two files of a pair count as one, as in `NAME_*.txt`."""
-    pairs = dict.fromkeys(map(_pair_of, paths))
-    return [read_dataset(*pair, tokens=tokens, need_labels=need_labels) for pair in pairs]
+def _items(data: Data) -> list[Any]:
+    if isinstance(data, str | os.PathLike):
+        return [data]
+    # A data frame would give the names of its columns, which read as names of files.
+    if hasattr(data, "columns"):
+        raise InputError('give the rows of a data frame as pairs, as in zip(frame["word"], frame["label"])')
+    if not isinstance(data, Iterable):
+        raise InputError(f"expected a file or pairs of a word and its label, not {data!r}")
+    items = list(data.items() if hasattr(data, "items") else data)
+    if not items:
+        raise InputError("there are no labelled words: the data is empty")
+    return items
 
 
-def _pair_of(path: StrPath) -> tuple[StrPath, StrPath | None]:
-    """The source and target files that `path` is one of, or else `path` and None."""
-    file = Path(path)
-    for marks in _PARTNERS.items():
-        if match := re.fullmatch(rf"(.*[-_.]|)(?:{'|'.join(marks)})([-_.].*|)", file.name):
-            source, targets = (file.with_name(match[1] + mark + match[2]) for mark in marks)
-            if source.exists() and targets.exists():
-                return source, targets
-    return os.fspath(path), None
+def _read_files(words: StrPath, labels: StrPath | None, tokens: Tokens | None, need_labels: bool) -> Dataset:
+    records = read_records(words) if labels is None else read_paired_records(words, labels)
+    return dataset_of(records, origin_of(labels or words), origin_of(words), tokens, need_labels)
 
 
-class _Words:
-    """Reads the words of one file, all split in the same way."""
-
-    def __init__(self, records: list[Record], tokens: Tokens | None, origin: str) -> None:
-        self._origin = origin
-        self._syntax = WordSyntax(tokens and closed_alphabet(tokens))
-        self._syntax.has_only_characters = WordSyntax(tokens).has_only_characters
-        # One copy of each token, however often it occurs.
-        self._vocabulary: dict[Token, Token] = {}
-        self._total = 0
-        self.empty = {"", "ε"} - set(tokens or ())
-        if tokens is None:
-            self._choose_splitting([record for record in records if isinstance(record.word, str)])
-
-    def _choose_splitting(self, records: list[Record]) -> None:
-        spaced = [record for record in records if has_spaces(record.word.strip())]
-        long = next((r for r in spaced if any(token and token[1:] for token in self._parsed(r))), None)
-        if long is None:
-            return
-        self._syntax.has_only_characters = False
-        if len({record.word for record in records} - {record.word for record in spaced}) > 2 * len(spaced):
-            raise InputError(
-                f"{self._origin}:{long.line}: this word is split at its spaces into longer tokens, but most "
-                "words here have no spaces: remove them, or name the tokens with --alphabet"
-            )
-
-    def read(self, record: Record) -> Tokens:
-        word = self._parsed(record) if isinstance(record.word, str) else self._listed(record)
-        self._total += len(word)
-        return tuple(map(self._vocabulary.setdefault, word, word))
-
-    def _parsed(self, record: Record) -> list[Token]:
-        if "\n" in record.word.strip():
-            raise InputError(
-                f"{self._origin}:{record.line}: this word goes on past its line: is a quote stray?"
-            )
-        try:
-            runs = self._syntax.runs(record.word)
-        except Mistake as mistake:
-            raise mistake.placed(record.word, self._origin, record.source_line or record.line) from None
-        if self._total + sum(len(block) * repeats for block, repeats in runs) > MAX_DATA_TOKENS:
-            place = f"{self._origin}:{record.line}"
-            raise LimitError(f"{place}: the words pass the limit of {MAX_DATA_TOKENS:,} tokens")
-        word: list[Token] = []
-        for block, repeats in runs:
-            word += block * repeats
-        return word
-
-    def _listed(self, record: Record) -> list[Token]:
-        word: list[Token] = record.word
-        place, known = f"{self._origin}:{record.line}", self._syntax.known
-        if not _is_token_list(word):
-            raise InputError(f"{place}: a word is a string or a list of tokens")
-        if known is not None and not known.issuperset(word):
-            token = next(token for token in word if token not in known)
-            raise InputError(
-                f"{place}: {quote(token)} is outside the alphabet {quote_all(self._syntax.tokens or ())}: "
-                "widen it with --alphabet"
-            )
-        return word
+def _records(rows: list[Any]) -> list[Record]:
+    if all(isinstance(row, Mapping) for row in rows):
+        plain = [{key: _plain(value) for key, value in row.items()} for row in rows]
+        return keyed_records(enumerate(plain, 1), _IN_MEMORY)
+    records = []
+    for number, row in enumerate(map(_plain, rows), 1):
+        if not (isinstance(row, list | tuple) and len(row) == 2):
+            raise InputError(f"{_IN_MEMORY}:{number}: this row is not a pair of a word and its label")
+        records.append(Record(number, *map(_plain, row)))
+    return records
 
 
-def _is_token_list(value: Any) -> bool:
-    return isinstance(value, list) and set(map(type, value)) <= {str, type(None)}
-
-
-def _example(record: Record, word: Tokens, place: str) -> Example:
-    verdict = _verdicts(record.label, place)
-    labels = _verdicts(record.prefixes, place) or verdict
-    states, following = _states(record.states, place), _following(record.following, place)
-    # Some data sets also give the state before the first token.
-    states = states[len(states) == len(word) + 1 :]
-    for name, count in (
-        ("labels", labels[1:] and len(labels)),
-        ("states", len(states)),
-        ("sets", len(following)),
-    ):
-        if count and count != len(word):
-            raise InputError(f"{place}: {count:,} {name} for a word of {len(word):,} tokens")
-    return Example(word, labels, record.line, states, following, bool(verdict) and verdict[-1] != labels[-1])
-
-
-def _verdicts(value: Any, place: str) -> tuple[bool, ...]:
-    if value is None:
-        return ()
-    text = (" ".join(map(str, value)) if isinstance(value, list) else str(value)).strip().casefold()
-    # Only signs and digits are run together: other text without spaces is one label, however misspelt.
-    labels = text.split() if text in VERDICTS or text.strip("01+-") else text
-    try:
-        return tuple(map(VERDICTS.__getitem__, labels))
-    except KeyError as error:
-        raise InputError(
-            f"{place}: {quote(error.args[0][:60])} is not a label: "
-            "write 1 or 0, true or false, yes or no, + or -, accept or reject"
-        ) from None
-
-
-def _states(value: Any, place: str) -> tuple[str, ...]:
-    if isinstance(value, str):
-        value = (
-            re.findall(r"[^\W\d]\d+", value) if re.fullmatch(r"(?:[^\W\d]\d+)++", value) else value.split()
-        )
-    if value is not None and not _is_token_list(value):
-        raise InputError(f"{place}: states are a list of names, one for each position")
-    return tuple(map(str, value or ()))
-
-
-def _following(value: Any, place: str) -> tuple[Tokens, ...]:
-    if value and isinstance(value, str):
-        value = parse_json(value, place)
-    if value and not (isinstance(value, list) and all(map(_is_token_list, value))):
-        raise InputError(f'{place}: next tokens are a JSON list for each position, like [["a", "b"], ["b"]]')
-    return tuple(map(tuple, value or ()))
+def _plain(value: Any) -> Any:
+    """Arrays and tensors as lists, and their scalars as Python's."""
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crasp.data.labels import Labeller
+from crasp.data.request import Bin, named_bin
 from crasp.data.writing import Fields, files_of, format_of, open_replacing, write_rows
 from crasp.errors import InputError
 from crasp.files import StrPath
@@ -67,8 +68,9 @@ class Sample:
     def __iter__(self) -> Iterator[Fields]:
         return self.rows()
 
-    def rows(self, *, split: str | None = None, bin: str | None = None) -> Iterator[Fields]:
+    def rows(self, *, split: str | None = None, bin: Bin | None = None) -> Iterator[Fields]:
         """Each has `word`, `label`, any labels for each position, `kind`, `bin`, and any `split`."""
+        bin = None if bin is None else named_bin(bin)[0]
         for name, known in ((split, self.splits), (bin, self._bins)):
             if name is not None and name not in known:
                 raise InputError(f"this sample has {', '.join(known) or 'no splits'}, not {name!r}")
@@ -110,7 +112,7 @@ class Sample:
             # A device such as /dev/stdout has no place beside it.
             if target.is_file() or not target.exists():
                 manifest = {**self.to_json(), "format": format, "files": [name.name for name in paths]}
-                paths.append(target.with_suffix(".manifest.json"))
+                paths.append(target.with_name(f"{target.name}.manifest.json"))
                 print(json.dumps(manifest, indent=2), file=open_replacing(files, paths[-1]), flush=True)
         return paths
 

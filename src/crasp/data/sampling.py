@@ -127,6 +127,15 @@ class Sampler:
         spread([(node, sign) for node in comparisons for sign in (-1, 1)], count, self._random, fill)
 
 
+# In the order of drawing: the uniform kinds come first, while no word is taken, and the slowest last.
+KINDS = {
+    "accepted": Sampler.accepted,
+    "rejected": Sampler.rejected,
+    "near": Sampler.near_misses,
+    "boundary": Sampler.boundary,
+}
+
+
 def check_lengths(lengths: range) -> None:
     if not lengths or lengths.step < 0 or lengths[0] < 1:
         raise InputError("lengths go from a shorter to a longer one, and a word has at least one token")

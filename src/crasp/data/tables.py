@@ -1,15 +1,17 @@
 """Tables as people save them: any common separator, a title above the header, blank rows, stray spaces."""
 
 import csv
+import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from crasp.errors import InputError, LimitError
 from crasp.files import StrPath, origin_of, read_text
 
-MAX_TABLE_CHARACTERS = 250_000_000
+MAX_TABLE_BYTES = 250_000_000
 MAX_TABLE_LINES = 5_000_000
 
 _SEPARATORS = "\t,;|"
@@ -44,7 +46,11 @@ class Table(NamedTuple):
 
 def read_lines(path: StrPath) -> list[Line]:
     """The numbered lines of a file, without blank ones and `//` comments."""
-    text = read_text(path, max_characters=MAX_TABLE_CHARACTERS)
+    # Unlike Path.is_file, this leaves a file that cannot be reached to `read_text`.
+    if os.path.isfile(path) and Path(path).stat().st_size > MAX_TABLE_BYTES:  # noqa: PTH113
+        raise LimitError(f"{origin_of(path)} is larger than the limit of {MAX_TABLE_BYTES:,} bytes")
+    # A pipe has no size, so it is cut off as it is read.
+    text = read_text(path, max_characters=MAX_TABLE_BYTES)
     if text.count("\n") > MAX_TABLE_LINES:
         raise LimitError(f"{origin_of(path)} is longer than the limit of {MAX_TABLE_LINES:,} lines")
     lines = enumerate(text.split("\n"), 1)
@@ -60,7 +66,7 @@ def parse_table(
     lines: list[Line], origin: str, headers: Collection[str], fits: Callable[[list[str]], bool] | None = None
 ) -> Table:
     """`fits` tells a row of data by its cells. It finds the separator of a file without a header."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))
     first = lines[:_FIRST_LINES]
     for place, (_, line) in enumerate(first):
         splits = {separator: _cells(line.casefold(), separator) for separator in _SEPARATORS}
@@ -88,7 +94,7 @@ def parse_table(
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
     return cells

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
+from crasp.data.literals import LIST_START
 from crasp.errors import InputError
 from crasp.files import StrPath, replacing
 from crasp.logic.alphabet import Token, Tokens, quote
@@ -32,7 +33,7 @@ def word_text(word: Tokens, *, in_cell: bool = False) -> str:
     """Tokens with spaces between them. Quotes on the first keep it whole, or keep a cell as text."""
     first, *rest = map(_spelled, word)
     text = " ".join([first, *rest])
-    is_ambiguous = not rest and (len(first) > 1 or first == "ε")
+    is_ambiguous = LIST_START.match(text) if rest else len(first) > 1 or first == "ε"
     return " ".join([quote(word[0]), *rest]) if is_ambiguous or (in_cell and _NOT_TEXT.match(text)) else text
 
 
