@@ -171,6 +171,12 @@ def test_a_failure_is_found_where_extraction_is_too_large():
     assert crasp.diff(model, "example:majority").verdict == "different"
 
 
+def test_too_many_combinations_of_heads_are_refused_before_any_is_tried(monkeypatch):
+    monkeypatch.delattr("crasp.transformer.extraction.layers.cover_hulls")
+    with pytest.raises(crasp.LimitError, match="size budget"):
+        crasp.extract(random_model(0, "fixed", 24, 12, 4, 1, heads=2))
+
+
 def test_extraction_stops_at_its_budgets():
     model = balanced(random_model(0, "fixed", 6, 2, 3, 2))
     with pytest.raises(crasp.LimitError, match="size budget of 100"):

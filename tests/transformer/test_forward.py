@@ -53,6 +53,21 @@ def test_stepping_agrees_with_the_forward_pass(kind, precision, fraction, width,
         assert (Reader.verdicts(reader, codes) == reader.verdicts(codes)).all()
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_sums_that_are_carried_through_long_runs_give_the_same_outputs(seed):
+    model = random_model(seed, "log", 16, (2, 10)[seed % 2], 3, 2, heads=2, scale=1 + seed // 4)
+    reader, codes = model.reader(model.tokens), np.repeat([[0, 1, 0], [0, 0, 1]], 100, axis=1)
+    # The verdict alone would hide most errors.
+    reader._accepts = lambda vector: model.output.apply(
+        model.numbers, np.array(reader._vectors.vectors[vector])
+    )
+    for word, logits in zip(codes.tolist(), reader.logits(codes), strict=True):
+        state = reader.start
+        for code, logit in zip(word, logits, strict=True):
+            state, output = reader.step(state, code)
+            assert output == logit
+
+
 def test_a_fixed_model_has_finitely_many_states():
     reader = random_model(0, "fixed", 4, 1, 2, 2).reader(("a", "b"))
     seen, pending = {reader.start}, [reader.start]

@@ -13,7 +13,7 @@ from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
 from crasp.logic.words import Word
-from crasp.machine.reader import Language
+from crasp.machine.reader import Language, program_of
 from crasp.transformer.model import Transformer
 from crasp.transformer.numbers import Integers
 
@@ -126,7 +126,7 @@ class _Search:
 
     def _program(self, model: Transformer) -> Language:
         with suppress(LimitError, OutOfBudget):
-            return model.as_program(self.tokens, self.budget.share(_SECONDS_A_RIVAL))
+            return program_of(model, self.tokens, self.budget.share(_SECONDS_A_RIVAL))
         return model
 
     def _try(self, rival: Transformer) -> bool:

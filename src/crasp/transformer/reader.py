@@ -4,7 +4,7 @@ A head's state says, for each key, how often it has occurred and what its values
 """
 
 from bisect import bisect_left
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from operator import add, mul
 from typing import Any
@@ -23,6 +23,8 @@ Vector = tuple[int, ...]
 HeadState = tuple[Vector, ...] | None
 
 _REMEMBERED = 1 << 16
+# States with more keys seldom recur, and are slow to hash.
+_MOST_KEYS_REMEMBERED = 64
 
 
 class _Numbering(dict[Vector, int]):
@@ -60,6 +62,8 @@ class _HeadReader:
             # Past this total, every share of a `fixed` head rounds to 0.
             self.limits = [weight * self.numbers.one for weight in np.maximum(heaviest, of_bos).tolist()]
         self.start: HeadState = ((self._key(head.bos_key), 1, *head.bos_value.tolist()),)
+        # A `log` head's latest state and query, with the total weight and the weighted sums that they gave.
+        self._latest: tuple[HeadState, int, int, list[int]] = None, 0, 0, []
 
     def _weigh(self, keys: Integers, queries: Integers) -> Integers:
         return self.numbers.exp(product(keys, queries.T))
@@ -92,7 +96,7 @@ class _HeadReader:
     def step(self, state: HeadState, query: int, entry: Vector) -> tuple[HeadState, Vector]:
         if state is None:
             return None, self.zeros
-        key = entry[0]
+        before, added, key = state, entry[2:], entry[0]
         if cap := self.caps[key]:
             place = end = bisect_left(state, (key,))
             if place < len(state) and state[place][0] == key:
@@ -104,18 +108,30 @@ class _HeadReader:
         if len(row) < len(self.caps):
             unseen = np.array(self.keys.vectors[len(row) :], dtype=np.int64)
             row += self._weigh(unseen, np.array([self.queries.vectors[query]], dtype=np.int64))[:, 0].tolist()
+        latest, latest_query, total, weighted = self._latest
+        if latest is before and latest_query == query:
+            weight = row[key]
+            weighted = [so_far + weight * value for so_far, value in zip(weighted, added, strict=True)]
+            return self._average(state, query, total + weight, weighted)
         keys, counts, *sums = zip(*state, strict=True)
         weights = [row[key] for key in keys]
         total = sum(map(mul, weights, counts))
+        if total and not self.is_fixed:
+            return self._average(state, query, total, [sum(map(mul, weights, column)) for column in sums])
         if not total:
             weights, total = [1] * len(keys), sum(counts)
         if not self.is_fixed:
-            return state, tuple([sum(map(mul, weights, column)) // total for column in sums])
+            return state, tuple([sum(column) // total for column in sums])
         fraction = self.numbers.fraction
         shares = [(weight << fraction) // total for weight in weights]
         if not any(shares):
             return None if self._is_spent(keys, counts) else state, self.zeros
         return state, tuple([sum(map(mul, shares, column)) >> fraction for column in sums])
+
+    def _average(self, state: HeadState, query: int, total: int, sums: list[int]) -> tuple[HeadState, Vector]:
+        """Keeps the sums, so that the next token of the same word need not add up every key again."""
+        self._latest = state, query, total, sums
+        return state, tuple([weighted // total for weighted in sums])
 
     def _is_spent(self, keys: Vector, counts: Vector) -> bool:
         return self.all_queries is not None and all(
@@ -135,9 +151,11 @@ class _LayerReader:
         self.start = tuple(head.start for head in self.heads)
         self.project = lru_cache(_REMEMBERED)(self._project)
         self.finish = lru_cache(_REMEMBERED)(self._finish)
-        self.step = lru_cache(_REMEMBERED)(self._step)
+        self.step: Callable[..., Any] = lru_cache(_REMEMBERED)(self._step)
 
     def _project(self, vector: int) -> list[tuple[int, Vector]]:
+        if any(len(head.caps) > _MOST_KEYS_REMEMBERED for head in self.heads):
+            self.step = self._step
         return [head.project(np.array(self.vectors.vectors[vector], dtype=np.int64)) for head in self.heads]
 
     def _finish(self, vector: int, outputs: tuple[Vector, ...]) -> int:

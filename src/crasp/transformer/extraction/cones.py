@@ -13,7 +13,7 @@ import numpy as np
 from crasp.transformer.extraction.attention import View
 from crasp.transformer.extraction.context import Context, check_classes
 from crasp.transformer.extraction.covers import outputs_at
-from crasp.transformer.extraction.tail import Probe
+from crasp.transformer.extraction.tail import Readout
 from crasp.transformer.extraction.trees import Boxes
 from crasp.transformer.grouping import distinct
 from crasp.transformer.numbers import Integers, product
@@ -86,7 +86,7 @@ class _Cone(NamedTuple):
         return np.vstack([heads[1:].repeat(repeats, axis=1), lasts.astype(np.int64)])
 
 
-def cover_cones(context: Context, probe: Probe, views: list[View]) -> Boxes | None:
+def cover_cones(context: Context, readout: Readout, views: list[View]) -> Boxes | None:
     """Boxes of the heads' outputs, side by side. None if no word gives every view a weight above 0."""
     size, own = 1 + len(views[0].sources), views[0].own
     assert own is not None
@@ -130,13 +130,13 @@ def cover_cones(context: Context, probe: Probe, views: list[View]) -> Boxes | No
         if (lows > highs).any():
             continue
         if (lows == highs).all():
-            add(lows[None], highs[None], probe.labels(lows[None]))
-        elif (verdict := _verdict(probe, (above / below).astype(float), heads, lows, highs)) is not None:
+            add(lows[None], highs[None], readout.labels(lows[None]))
+        elif (verdict := _verdict(readout, (above / below).astype(float), heads, lows, highs)) is not None:
             add(lows[None], highs[None], np.array([[int(verdict)]]))
         elif (counts := cone.counts()) is not None:
             if counts.size:
                 points = distinct(outputs_at(views, counts))[0]
-                labels = probe.labels(points)
+                labels = readout.labels(points)
                 if (labels == labels[0]).all():
                     add(points.min(axis=0)[None], points.max(axis=0)[None], labels[:1])
                 else:
@@ -153,20 +153,21 @@ def cover_cones(context: Context, probe: Probe, views: list[View]) -> Boxes | No
 
 
 def _verdict(
-    probe: Probe, averages: Integers, heads: Integers, lows: Integers, highs: Integers
+    readout: Readout, averages: Integers, heads: Integers, lows: Integers, highs: Integers
 ) -> bool | None:
     """The verdict, if it is proved the same all over a region with these `averages` on its edges."""
-    if probe.tail.output is None:
+    if readout.tail.output is None:
         return None
     # Rounding down moves an average by half a step, give or take half. A settled output is known exactly.
     is_open = lows < highs
     centres = np.where(is_open[:, None], averages - 0.5, lows[:, None])
     radii = is_open * 0.5
-    corners = probe.row[None].astype(float)
+    corners = readout.row[None].astype(float)
     for head in range(heads[-1] + 1):
         own = heads == head
-        moves = centres[own].T @ probe.scatter[own]
+        moves = centres[own].T @ readout.scatter[own]
         if len(corners) * len(moves) > _MOST_LISTED:
-            moves, radii[own] = ((lows + highs) / 2)[own][None] @ probe.scatter[own], (highs - lows)[own] / 2
+            moves = ((lows + highs) / 2)[own][None] @ readout.scatter[own]
+            radii[own] = (highs - lows)[own] / 2
         corners = (corners[:, None] + moves).reshape(-1, corners.shape[1])
-    return probe.tail.verdict_within(corners, radii @ probe.scatter)
+    return readout.tail.verdict_within(corners, radii @ readout.scatter)

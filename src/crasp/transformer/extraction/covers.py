@@ -7,7 +7,7 @@ import numpy as np
 
 from crasp.transformer.extraction.attention import Regime, View
 from crasp.transformer.extraction.context import MAX_CANDIDATES, Context, check_candidates, check_classes
-from crasp.transformer.extraction.tail import SLACK, Probe, Reals
+from crasp.transformer.extraction.tail import SLACK, Readout, Reals
 from crasp.transformer.extraction.trees import Boxes
 from crasp.transformer.forward import mix
 from crasp.transformer.grouping import distinct
@@ -18,27 +18,27 @@ _CHUNK = 1 << 16
 _MOST_DIMENSIONS = 64
 
 
-def cover_line(context: Context, probe: Probe, low: int, high: int) -> Boxes:
+def cover_line(context: Context, readout: Readout, low: int, high: int) -> Boxes:
     """The maximal stretches of one output on which the results are constant. The range may be huge."""
     lows, highs = np.array([[low]]), np.array([[high]])
     starts = []
     while len(lows):
         context.spend(len(lows))
-        is_done = (lows == highs)[:, 0] | probe.tail.is_constant_between(
-            probe.inputs(lows), probe.inputs(highs)
+        is_done = (lows == highs)[:, 0] | readout.tail.is_constant_between(
+            readout.inputs(lows), readout.inputs(highs)
         )
         starts.append(lows[is_done])
         lows, highs = lows[~is_done], highs[~is_done]
         middles = np.where((lows < 0) & (highs >= 0), 0, (lows + highs + 1) >> 1)
         lows, highs = np.vstack([lows, middles]), np.vstack([middles - 1, highs])
     lows = np.sort(np.vstack(starts), axis=0)
-    labels = probe.labels(lows)
+    labels = readout.labels(lows)
     changes = np.append(True, (labels[1:] != labels[:-1]).any(axis=1))
     check_classes(int(changes.sum()))
     return Boxes(lows[changes], np.vstack([lows[changes][1:] - 1, [[high]]]), labels[changes])
 
 
-def cover_counts(context: Context, probe: Probe, views: list[View]) -> Boxes | None:
+def cover_counts(context: Context, readout: Readout, views: list[View]) -> Boxes | None:
     """For `fixed` heads, boxes of the counts of the classes themselves. None if those are too many.
 
     A count stops mattering once it alone makes every share round to 0.
@@ -82,7 +82,7 @@ def cover_counts(context: Context, probe: Probe, views: list[View]) -> Boxes | N
         counts = bases.repeat(per_line, axis=0)
         counts[:, longest] = np.sort(along).ravel()
         outputs, groups = distinct(outputs_at(views, counts.T))
-        results = probe.labels(outputs)[groups]
+        results = readout.labels(outputs)[groups]
         # A run of equal results becomes one box.
         is_start = np.append(True, (results[1:] != results[:-1]).any(axis=1))
         is_start[::per_line] = True
@@ -105,12 +105,12 @@ def outputs_at(views: list[View], counts: Integers) -> Integers:
     return np.vstack(parts).T
 
 
-def cover_hulls(context: Context, probe: Probe, regimes: list[Regime]) -> Boxes:
+def cover_hulls(context: Context, readout: Readout, regimes: list[Regime]) -> Boxes:
     """Every grid point that the heads' outputs may round to, each head taken on its own."""
     points = np.zeros((1, 0), dtype=np.int64)
     for regime in regimes:
         points = _pairs(points, _cells_near(context, regime.corners()))
-    return Boxes(points, points, probe.labels(points))
+    return Boxes(points, points, readout.labels(points))
 
 
 def _pairs(left: Integers, right: Integers) -> Integers:

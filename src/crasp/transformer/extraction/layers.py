@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from math import prod
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from crasp.transformer.extraction.attention import Regime, View
 from crasp.transformer.extraction.context import Context, check_classes
 from crasp.transformer.extraction.covers import cover_counts, cover_hulls, cover_line
 from crasp.transformer.extraction.signals import Partition, Stream, Table
-from crasp.transformer.extraction.tail import Probe, Tail
+from crasp.transformer.extraction.tail import Readout, Tail
 from crasp.transformer.extraction.trees import Boxes, Label, Outcome, choose, separate
 from crasp.transformer.extraction.views import Sum, as_sum, inputs_of, view_of_classes, view_of_sum
 from crasp.transformer.model import Affine, Mask, Stage
 from crasp.transformer.wiring import WiredHead, WiredLayer, needed_for
 from crasp.translate.connectives import conjoin, disjoin, negate
+
+# What one choice of a regime for every head costs of the size budget.
+_COMBINATION_SIZE = 3
 
 
 def run_layer(stream: Stream, layer: WiredLayer, output: Affine | None) -> Table | None:
@@ -86,12 +90,12 @@ def tabulate(
     classes = stream.joint(sorted({*tail.columns, *inputs_of(*read)}))
     wheres: defaultdict[Label, list[Formula]] = defaultdict(list)
     for own, (case, row) in enumerate(zip(classes.partition.cases, classes.rows, strict=True)):
-        probe = Probe(tail, row[tail.columns], places)
+        readout = Readout(tail, row[tail.columns], places)
         if total:
-            outcome = _decide_line(context, probe, view_of_sum(stream, heads[0], row, total), total)
+            outcome = _decide_line(context, readout, view_of_sum(stream, heads[0], row, total), total)
         else:
             views = [view_of_classes(context, head, row, classes)._replace(own=own) for head in heads]
-            outcome = _decide_space(context, probe, views)
+            outcome = _decide_space(context, readout, views)
         for label, where in outcome.items():
             wheres[label].append(conjoin([case, where]))
         check_classes(len(wheres))
@@ -100,11 +104,11 @@ def tabulate(
     return Table(Partition([negate(cases[1]), cases[1]] if len(cases) == 2 else cases), np.array(labels))
 
 
-def _decide_line(context: Context, probe: Probe, view: View, total: Sum) -> Outcome:
+def _decide_line(context: Context, readout: Readout, view: View, total: Sum) -> Outcome:
     """The results where they depend on the average of one exact sum, as in a compiled model."""
     # Shares that were rounded down pull the output towards 0.
     values = [total.low, total.high, view.bos.value[0], 0]
-    boxes = cover_line(context, probe, min(values), max(values))
+    boxes = cover_line(context, readout, min(values), max(values))
     if len(boxes.lows) == 1:
         return {tuple(boxes.labels[0].tolist()): TRUE}
     if context.model.kind == "fixed" and boxes.lows[1:].tolist() == [[0]]:
@@ -115,46 +119,58 @@ def _decide_line(context: Context, probe: Probe, view: View, total: Sum) -> Outc
     def within(regimes: list[Regime]) -> Outcome:
         return separate(context, boxes, regimes[0].at_least)
 
-    return _by_regime(context, [view], [], within)
+    return _by_regime(context, [view], within)
 
 
-def _decide_space(context: Context, probe: Probe, views: list[View]) -> Outcome:
+def _decide_space(context: Context, readout: Readout, views: list[View]) -> Outcome:
     """The results where they depend on any attention outputs, as in a trained model."""
     classes = [source.formula for source in views[0].sources]
     is_fixed = context.model.kind == "fixed"
-    if is_fixed and (boxes := cover_counts(context, probe, views)):
+    if is_fixed and (boxes := cover_counts(context, readout, views)):
         return separate(context, boxes, lambda place, bound: context.at_least({classes[place]: 1}, bound))
 
     def within(regimes: list[Regime]) -> Outcome:
         if is_fixed or len(classes) > cones.MOST_CLASSES:
-            boxes: Boxes | None = cover_hulls(context, probe, regimes)
+            boxes: Boxes | None = cover_hulls(context, readout, regimes)
         else:
-            boxes = cones.cover_cones(context, probe, [regime.view for regime in regimes])
+            boxes = cones.cover_cones(context, readout, [regime.view for regime in regimes])
         tests = [partial(r.at_least, place) for r in regimes for place in range(len(r.view.bos.value))]
         return separate(context, boxes, lambda column, bound: tests[column](bound)) if boxes else {}
 
-    return _by_regime(context, views, [], within)
+    return _by_regime(context, views, within)
 
 
-def _by_regime(
-    context: Context, views: list[View], chosen: list[Regime], within: Callable[[list[Regime]], Outcome]
-) -> Outcome:
+def _by_regime(context: Context, views: list[View], within: Callable[[list[Regime]], Outcome]) -> Outcome:
     """Splits by the total weight of each head in turn. An empty outcome stands for what cannot occur."""
-    if len(chosen) == len(views):
-        return within(chosen)
+    choices = [
+        (
+            list(view.regimes()) if view.least_total or any(s.weight for s in view.sources) else [],
+            [] if view.least_total else list(view.blinded().regimes()),
+        )
+        for view in views
+    ]
+    # Every combination will be visited, so a model with too many is refused before the first.
+    counts = [len(sighted) + len(blind) for sighted, blind in choices]
+    context.spend(_COMBINATION_SIZE * (prod(counts) - max(counts)))
 
-    def chain(view: View) -> Outcome:
-        steps: list[tuple[int, Outcome]] = []
-        for regime in view.regimes():
-            outcome = _by_regime(context, views, [*chosen, regime], within)
+    def split(chosen: list[Regime]) -> Outcome:
+        if len(chosen) == len(views):
+            context.budget.check()
+            return within(chosen)
+        sighted, blind = (chain(chosen, regimes) for regimes in choices[len(chosen)])
+        if sighted and blind:
+            return choose(context, views[len(chosen)].total_reaches(1), sighted, blind)
+        return sighted or blind
+
+    def chain(chosen: list[Regime], regimes: list[Regime]) -> Outcome:
+        steps: list[tuple[Regime, Outcome]] = []
+        for regime in regimes:
+            outcome = split([*chosen, regime])
             if outcome and (not steps or outcome != steps[-1][1]):
-                steps.append((regime.low, outcome))
+                steps.append((regime, outcome))
         while len(steps) > 1:
-            (low, later), (earlier_low, earlier) = steps.pop(), steps.pop()
-            steps.append((earlier_low, choose(context, view.total_reaches(low), later, earlier)))
+            (regime, later), (first, earlier) = steps.pop(), steps.pop()
+            steps.append((first, choose(context, regime.view.total_reaches(regime.low), later, earlier)))
         return steps[0][1] if steps else {}
 
-    view = views[len(chosen)]
-    sighted = chain(view) if view.least_total or any(source.weight for source in view.sources) else {}
-    blind = {} if view.least_total else chain(view.blinded())
-    return choose(context, view.total_reaches(1), sighted, blind) if sighted and blind else sighted or blind
+    return split([])

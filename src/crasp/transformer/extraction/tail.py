@@ -114,7 +114,7 @@ class Tail:
         return True if low > 0 else False if high < 1 else None
 
 
-class Probe:
+class Readout:
     """A tail at one input row. Attention output i is added to input `places[i]`."""
 
     def __init__(self, tail: Tail, row: Integers, places: Integers) -> None:
