@@ -52,6 +52,7 @@ def rows(dataset):
         "word,label\n['0' '0' '1' '1'],1\n\"[np.str_('N'), 'A']\",0\n[],1\n\"('\\xe9',)\",1\n",
         'word\tlabel\n[0, 0, 1, 1]\t1\n["N","A"]\t0\n["\\u00e9"]\t[True]\n',
         '{"input": "0011", "y": 1}\n{"input": "NA", "y": 0, "note": "x"}\n{"input": "é", "y": 1}',
+        "word,label,\n0011,1,a note\nNA,0,\né,1,\n",
         "0011 1\nNA 0\né 1\n",
         "Words\nx,y\n0011,1\n// a comment\nNA,0\né,1\n",
         "word,in the language\n0 0 1 1,1\nN A,0\n,1\né,1\n",

@@ -81,10 +81,10 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 def _named_records(table: Table, header: list[str]) -> Iterator[Record]:
     for line, cells in table.rows:
-        if len(cells) > len(header):
+        if len(cells) > table.width:
             raise InputError(
                 f"{table.origin}:{line}: this row has {len(cells)} cells, but the header has "
-                f"{len(header)}: put quotes around a cell that holds the separator"
+                f"{table.width}: put quotes around a cell that holds the separator"
             )
     # Files that were joined repeat their header.
     rows = [row for row in table.rows if list(map(str.casefold, row.cells)) != header]

@@ -37,6 +37,8 @@ class Table(NamedTuple):
     origin: str
     header: list[str] | None
     rows: list[Row]
+    # The header's cells, with any empty ones at its end.
+    width: int = 1
 
     def column(self, names: Iterable[str]) -> int | None:
         """The place of the first of `names` that the header has."""
@@ -86,7 +88,8 @@ def parse_table(
                             f"{origin}:{number}: this row of data is above the header, "
                             f"which is on line {first[place][0]}: move the header to the top"
                         )
-                return Table(origin, header, list(_rows(below, separator, origin)))
+                width = len(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+                return Table(origin, header, list(_rows(below, separator, origin)), width)
     if fits:
         scores = {s: sum(fits(_cells(line, s)) for _, line in first) for s in _SEPARATORS + " "}
         return Table(origin, None, list(_rows(lines, max(scores, key=scores.__getitem__), origin)))
