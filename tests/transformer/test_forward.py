@@ -4,6 +4,7 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
+import crasp
 from crasp.errors import InputError, LimitError
 from crasp.machine.reader import Reader
 from crasp.transformer import forward
@@ -66,6 +67,12 @@ def test_sums_that_are_carried_through_long_runs_give_the_same_outputs(seed):
         for code, logit in zip(word, logits, strict=True):
             state, output = reader.step(state, code)
             assert output == logit
+
+
+def test_a_power_that_a_log_model_counts_for_ever_is_refused_without_a_step(monkeypatch):
+    monkeypatch.setattr("crasp.transformer.reader.ModelReader.step", None)
+    with pytest.raises(LimitError, match="no pattern to skip"):
+        crasp.run(random_model(0, "log", 24, 20, 4, 2, heads=2), f"a^{10**18}")
 
 
 def test_a_fixed_model_has_finitely_many_states():

@@ -55,6 +55,9 @@ def _python_object(text: str) -> Any:
 )
 @click.option("--counts-only", is_flag=True, help="MODEL depends only on token counts and the last token.")
 @click.option("--bos", metavar="ID", type=click.IntRange(0), help="An id to put first, for a PyTorch module.")
+@click.option(
+    "--threshold", type=float, help="A module's single output accepts above this: 0.5 for a probability."
+)
 @input_options
 @budget_options
 @seed_option

@@ -30,6 +30,9 @@ def skip_through(
     stepper: Stepper, block: Sequence[int], repeats: int, effort: int, budget: Budget | None
 ) -> int:
     """Reads `block` up to `repeats` times, at most `effort` of them step by step. Gives how many it read."""
+    readers = [gate.reader for gate in stepper.machine.gates if isinstance(gate, Reads)]
+    if any(reader.grows_on(code) for reader in readers for code in set(block)):
+        return 0
     power = _Power(stepper, block, effort, budget)
     with suppress(_OutOfEffort):
         power.read(repeats)

@@ -31,6 +31,10 @@ class Reader(ABC):
         """The verdict of every later step, where that is known to be the same. None is always safe."""
         return None
 
+    def grows_on(self, code: int) -> bool:
+        """Whether this token always leads to a state that the word has not had. False is always safe."""
+        return False
+
     def verdicts(self, codes: "NDArray[np.integer[Any]]") -> "NDArray[np.bool_]":
         """The verdict at every position of each row of `codes`."""
         import numpy as np

@@ -196,6 +196,13 @@ class ModelReader(Reader):
             following.append(heads)
         return tuple(following), self._accepts(vector)
 
+    def grows_on(self, code: int) -> bool:
+        return any(
+            head.caps[entry[0]] == np.inf
+            for layer in self._layers[:1]
+            for head, (_, entry) in zip(layer.heads, layer.project(self._embedded[code]), strict=True)
+        )
+
     def logits(self, codes: Integers) -> Integers:
         """The mantissa of the model's output at every position of each row of `codes`."""
         return logits(self._model, self._wired, self._embedding, codes)
