@@ -102,7 +102,7 @@ def read_regex(text, _folder):
             crasp.load(f"re:{text}", plus_is_union=plus_is_union)
 
 
-def read_data(text, folder):
+def read_data_files(text, folder):
     for name, content in (("data.csv", text), ("x_src.txt", "aab\nb a\n"), ("x_tgt.txt", text)):
         (folder / name).write_bytes(encoded(content))
     for name, tokens in (("data.csv", None), ("data.csv", ("a", "b")), ("x_src.txt", None)):
@@ -183,7 +183,7 @@ READERS = {
     "word_file": read_word_file,
     "regex": read_regex,
     "equations": lambda text, _folder: parse_equations([text]),
-    "data": read_data,
+    "data": read_data_files,
     "model": read_model,
 }
 
