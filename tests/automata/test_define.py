@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import crasp
-from crasp.automata import construction
+from crasp.automata import construction, tracking
 from crasp.automata.definability import analyse
 from crasp.automata.mealy import Mealy, explore
 from crasp.automata.obstacle import find_obstacle
@@ -55,6 +55,24 @@ def test_deep_dyck_has_depth_two():
     assert measures.size < 45
 
 
+def test_large_languages_get_proved_programs():
+    rng = random.Random(0)
+    keywords = {"".join(rng.choices("abcdefghijkl", k=rng.randint(2, 6))) for _ in range(40)}
+    program = crasp.define("re:" + "|".join(sorted(keywords))).program
+    for word in [*keywords, *(word[::-1] for word in keywords)]:
+        assert naive.accepts(program, word) == (word in keywords)
+    # Searching the program's states would meet every subset of these tokens.
+    assert crasp.define("re:" + "".join(f'"t{n}"*' for n in range(60))).program.measures.size < 2000
+
+
+def test_components_are_tracked_only_as_needed():
+    table = crasp.load("re:a{2000}").reader(("a", None))
+    sink = table.targets[0][1]
+    tracker = tracking.Tracker(analyse(table, Budget()), [("a",), (None,)], sink, Budget())
+    construction._output(tracker, sink)
+    assert len(tracker.names) < 100
+
+
 def test_shuffle_of_two_dycks():
     text = 'x = #"a" - #"b"; y = #"c" - #"d"; historically(0 <= x <= 16 && 0 <= y <= 16) && x + y == 0'
     answer = crasp.define(text, alphabet="abcd")
@@ -91,9 +109,10 @@ def follow(table, state, word):
     return state, steps
 
 
-def test_every_answer_has_sound_evidence():
+def test_every_answer_has_sound_evidence(monkeypatch):
     rng, tokens, fragments = random.Random(0), ("a", "b", "c"), Counter()
-    for _ in range(500):
+    for trial in range(500):
+        monkeypatch.setattr(tracking, "_MOST_SHARED_FACTS", 160 * (trial % 2))
         table = random_table(rng)
         analysis = analyse(table, Budget())
         fragments[analysis.fragment] += 1
@@ -145,8 +164,8 @@ def test_a_language_that_has_a_program_is_never_called_undefinable():
 
 def test_a_wrong_program_does_not_pass_the_check(monkeypatch):
     wrong = crasp.parse('d = #"a" - #"b"; historically(0 <= d <= 299) && d == 0')
-    monkeypatch.setattr(construction, "build_program", lambda *_: wrong)
-    with pytest.raises(AssertionError, match="differs"):
+    monkeypatch.setattr(construction, "_candidates", lambda *_: [(wrong.output, {})])
+    with pytest.raises(AssertionError, match="could not be proved"):
         crasp.define(dyck(300), alphabet="ab")
 
 

@@ -1,14 +1,14 @@
 """A short formula that separates two sets of transitions: a greedy cover by conjunctions of known facts."""
 
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import reduce
+from collections.abc import Iterator
+from functools import partial, reduce
 from math import inf
 from operator import and_
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from crasp.automata.facts import NO_CONDITION, Fact, Gauge, union
+from crasp.automata.facts import NO_CONDITION, Fact, Gauge
+from crasp.automata.transitions import union
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import any_of
@@ -31,17 +31,32 @@ class Range(NamedTuple):
 Option = tuple[Fact, Range | None]
 
 
-class Coverer:
-    """`columns` holds the tokens of each code. `known` gives the facts and gauges to try at a state."""
+class Knowledge(Protocol):
+    def options(self, state: int, transition: int) -> list[Option]:
+        """What is known to hold at `transition`, which starts in `state`."""
 
-    def __init__(
-        self,
-        columns: list[Tokens],
-        states: int,
-        known: Callable[[int], list[Fact | Gauge]],
-        budget: Budget,
-    ) -> None:
-        self.columns, self.known, self.budget = columns, known, budget
+    def deepen(self, state: int) -> bool:
+        """Finds out more about `state`, and says whether it could."""
+
+
+def options_at(transition: int, knowns: list[Fact | Gauge]) -> Iterator[Option]:
+    for known in knowns:
+        if isinstance(known, Fact):
+            if known.holds & transition:
+                yield known, None
+            continue
+        low, high = known.bounds_at(transition)
+        if low >= 0:
+            ranges = [(low, high), (low, None), (None, high)] if high < len(known.values) else [(low, None)]
+            for places in ranges:
+                yield known.between(*places), Range(known, *places)
+
+
+class Coverer:
+    """`columns` holds the tokens of each code."""
+
+    def __init__(self, columns: list[Tokens], states: int, knowledge: Knowledge, budget: Budget) -> None:
+        self.columns, self.states, self.knowledge, self.budget = columns, states, knowledge, budget
         self.everything = (1 << states * len(columns)) - 1
         first_column = self.everything // ((1 << len(columns)) - 1)
         self.reading = [first_column << code for code in range(len(columns))]
@@ -78,7 +93,7 @@ class Coverer:
             tokens = [token for code in codes for token in self.columns[code] if token is not None]
             holds = union(self.reading[code] for code in codes)
             self._token_tests[codes] = Fact(
-                (any_of(tokens),), holds, self.everything ^ holds, 2 * len(tokens) - 1
+                (partial(any_of, tokens),), holds, self.everything ^ holds, 2 * len(tokens) - 1
             )
         return self._token_tests[codes]
 
@@ -88,8 +103,13 @@ class Coverer:
         missing, size, needs = wanted, 0, 0
         while missing:
             self.budget.check()
-            cube = self._best_cube(missing, unwanted, paid | needs)
+            seed = missing & -missing
+            state, code = divmod(seed.bit_length() - 1, len(self.columns))
+            cube = self._best_cube(self.knowledge.options(state, seed), code, missing, unwanted, paid | needs)
             if cube is None:
+                # More facts cost time for each state, which only a long formula can repay.
+                if limit > self.states and self.knowledge.deepen(state):
+                    continue
                 return None
             cubes.append(cube)
             missing &= ~cube.holds
@@ -105,15 +125,17 @@ class Coverer:
             if wanted & ~(covered | holds):
                 kept.append(cube)
                 holds |= cube.holds
-        formula = _factored([tuple(dict.fromkeys(cube.parts)) for cube in reversed(kept)], _MOST_FACTORINGS)
+
+        def formula() -> Formula:
+            return _factored([cube.conjuncts() for cube in reversed(kept)], _MOST_FACTORINGS)
+
         size = max(1, sum(cube.size + 1 for cube in kept) - 1)
         return Fact((formula,), wanted, unwanted, size, union(cube.needs for cube in kept))
 
-    def _best_cube(self, missing: int, unwanted: int, paid: int) -> Fact | None:
-        """A conjunction that holds at the first of `missing`, at many others, and nowhere in `unwanted`."""
-        seed = missing & -missing
-        state, code = divmod(seed.bit_length() - 1, len(self.columns))
-        options = [option for option in self._options(state, seed) if option[0].fails & unwanted]
+    def _best_cube(
+        self, options: list[Option], code: int, missing: int, unwanted: int, paid: int
+    ) -> Fact | None:
+        """A conjunction of `options` that allows `code`, much of `missing`, and nothing in `unwanted`."""
         # One attempt leaves the other tokens to a test of the token, and one does without such a test.
         attempts = dict.fromkeys([unwanted, unwanted & self.reading[code]])
         cubes = filter(None, (self._cube(options, missing, unwanted, rivals, paid) for rivals in attempts))
@@ -128,11 +150,11 @@ class Coverer:
         chosen: list[Option] = []
         left, covered = rivals, missing
         while left:
-            options = [option for option in options if option[0].fails & left]
-            if not options:
+            options, best = _most_worth(options, left, covered, paid)
+            if best is None:
                 return None
-            fact, origin = max(options, key=lambda option: _worth(option[0], left, covered, paid))
-            chosen.append((fact, origin))
+            chosen.append(best)
+            fact = best[0]
             left, covered, paid = left & ~fact.fails, covered & fact.holds, paid | fact.needs
 
         facts = [fact for fact, _ in chosen]
@@ -150,46 +172,31 @@ class Coverer:
         ]
         return self.among(codes, excluded) & cube
 
-    def _options(self, state: int, seed: int) -> Iterator[Option]:
-        for known in self.known(state):
-            if isinstance(known, Fact):
-                if known.holds & seed:
-                    yield known, None
-                continue
-            low, high = known.bounds_at(seed)
-            if low >= 0:
-                ranges = (
-                    [(low, high), (low, None), (None, high)] if high < len(known.values) else [(low, None)]
-                )
-                for places in ranges:
-                    yield known.between(*places), Range(known, *places)
-
 
 def _cost(fact: Fact, paid: int) -> int:
     return fact.size + (fact.needs & ~paid).bit_count()
 
 
-def _worth(fact: Fact, unwanted: int, wanted: int, paid: int) -> float:
-    excluded = (fact.fails & unwanted).bit_count()
-    return excluded * excluded * (fact.holds & wanted).bit_count() / (_cost(fact, paid) + 1)
+def _most_worth(
+    options: list[Option], unwanted: int, wanted: int, paid: int
+) -> tuple[list[Option], Option | None]:
+    """The options that exclude any of `unwanted`, and the one that does most for its cost."""
+    useful, best, most = [], None, -1.0
+    ceiling, unpaid = wanted.bit_count(), ~paid
+    for option in options:
+        fact = option[0]
+        if excluded := (fact.fails & unwanted).bit_count():
+            useful.append(option)
+            rate = excluded * excluded / (fact.size + (fact.needs & unpaid).bit_count() + 1)
+            if rate * ceiling > most and (worth := rate * (fact.holds & wanted).bit_count()) > most:
+                best, most = option, worth
+    return useful, best
 
 
 def _widened(origin: Range, unwanted: int, wanted: int) -> Fact:
     """The widest range that still fails at all of `unwanted`, if that gains anything."""
     gauge, low, high = origin
-    narrow = gauge.between(low, high)
-
-    def leaks(low: int | None, high: int | None) -> bool:
-        return bool(unwanted & ~gauge.between(low, high).fails)
-
-    if low is not None:
-        low = bisect_left(range(low), True, key=lambda place: not leaks(place, high))
-        low = None if high is not None and not low else low
-    if high is not None:
-        last = len(gauge.values) - 1
-        high = bisect_left(range(last + 1), True, high, key=lambda place: leaks(low, place)) - 1
-        high = None if low is not None and high == last else high
-    wide = gauge.between(low, high)
+    narrow, wide = gauge.between(low, high), gauge.widened(low, high, unwanted)
     return wide if wide.size < narrow.size or wanted & wide.holds & ~narrow.holds else narrow
 
 

@@ -1,5 +1,6 @@
 """Which regular languages programs can define: those whose states counts can tell apart."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import gcd
 from typing import Literal
@@ -74,13 +75,13 @@ def _split(table: Mealy, states: list[int], budget: Budget) -> Component:
             if len(numbers) > count:
                 blocks, count = finer, len(numbers)
                 potentials.append(potential)
+            if count == len(states):
+                break
     return Component(states, potentials, blocks)
 
 
-def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> list[Potential]:
+def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> Iterator[Potential]:
     """A basis of the potentials over `blocks`, the most useful first. Each is 0 at the first state."""
-    from flint import fmpz_mat
-
     types: dict[Type, int] = {}
     order = [min(blocks)]
     seen = set(order)
@@ -109,22 +110,37 @@ def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> list[Po
         loop[kind] += 1
         loops.add(tuple(loop))
     budget.check()
-    basis, nullity = fmpz_mat(list(loops)).nullspace()
+    counts = list(zip(*paths.values(), strict=True))
+    path_blocks = [blocks[state] for state in paths]
+    count = len(set(path_blocks))
 
-    potentials = []
-    for column in range(nullity):
+    def values(weights: dict[int, int]) -> list[int]:
+        totals = [0] * len(paths)
+        for kind, weight in weights.items():
+            totals = [total + weight * times for total, times in zip(totals, counts[kind], strict=True)]
+        return totals
+
+    def splits_per_weight(weights: dict[int, int]) -> float:
         budget.check()
-        vector = [int(basis[row, column]) for row in range(len(types))]
-        factor = gcd(*vector) * (1 if next(filter(None, vector)) > 0 else -1)
-        weights = [weight // factor for weight in vector]
-        values = {order[0]: 0}
-        for source, kind, target in tree:
-            values[target] = values[source] + weights[kind]
-        potentials.append(Potential(blocks, {t: w for t, w in zip(types, weights, strict=True) if w}, values))
-    count = len(set(blocks.values()))
+        parts = set(zip(path_blocks, values(weights), strict=True))
+        return (len(parts) - count) / sum(map(abs, weights.values()))
 
-    def splits_per_weight(potential: Potential) -> float:
-        parts = {(blocks[state], value) for state, value in potential.values.items()}
-        return (len(parts) - count) / sum(map(abs, potential.weights.values()))
+    kinds = list(types)
+    for weights in sorted(_null_space(list(loops)), key=splits_per_weight, reverse=True):
+        budget.check()
+        by_type = {kinds[kind]: weight for kind, weight in weights.items()}
+        yield Potential(blocks, by_type, dict(zip(paths, values(weights), strict=True)))
 
-    return sorted(potentials, key=splits_per_weight, reverse=True)
+
+def _null_space(rows: list[tuple[int, ...]]) -> Iterator[dict[int, int]]:
+    """A basis, as each vector's entries other than 0: coprime, and with the first one positive."""
+    from flint import fmpz_mat
+
+    matrix, denominator, rank = fmpz_mat(rows).rref()
+    width = len(rows[0])
+    pivots = [next(column for column in range(row, width) if matrix[row, column]) for row in range(rank)]
+    for free in sorted({*range(width)} - {*pivots}):
+        vector = {pivot: -int(entry) for row, pivot in enumerate(pivots) if (entry := matrix[row, free])}
+        vector[free] = int(denominator)
+        factor = gcd(*vector.values()) * (1 if vector[min(vector)] > 0 else -1)
+        yield {column: entry // factor for column, entry in vector.items()}

@@ -2,26 +2,28 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import chain, compress
 from math import inf
 
-from crasp.automata.covers import Coverer
-from crasp.automata.definability import Analysis, Component, Potential
-from crasp.automata.facts import NO_CONDITION, Fact, Gauge, union
+from crasp.automata.covers import Coverer, Option, options_at
+from crasp.automata.definability import Analysis, Potential
+from crasp.automata.facts import NO_CONDITION, Fact, Gauge
+from crasp.automata.transitions import as_flags, from_flags, out_of, union
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import count, previously
 from crasp.logic.formula import Node, Term
 from crasp.logic.linear import Linear
 from crasp.logic.measures import bits
-from crasp.translate.connectives import conjoin
 
 # Facts beyond these serve only their own component, which keeps each choice among them quick.
 _MOST_SHARED_FACTS = 160
 _MOST_COUNTED_TOKENS = 32
+_MOST_REMEMBERED_TRANSITIONS = 256
 
 
 class Tracker:
-    """Knows enough facts to separate any two sets of `live` transitions, those that do not start in `sink`.
+    """Finds enough facts to separate any two sets of `live` transitions, those that do not start in `sink`.
 
     `columns` holds the tokens of each code. What the formulas say after `sink` is reached is left open.
     """
@@ -31,41 +33,62 @@ class Tracker:
         self.components = [part for part in analysis.components if part.states != [sink]]
         self.places = {state: place for place, part in enumerate(self.components) for state in part.states}
         self.names: dict[Node, str] = {}
+        self._targets = list(chain.from_iterable(table.targets))
         self._shared: list[Fact | Gauge] = []
-        self._local: list[list[Fact | Gauge]] = [[] for _ in self.components]
+        # Only the components that are tracked have an entry.
+        self._local: dict[int, list[Fact | Gauge]] = {}
+        # For a transition: how many shared facts it was tried on, and the options that they gave.
+        self._remembered: dict[int, tuple[int, list[Option]]] = {}
         self._units = 0
-        self._coverer = Coverer(columns, len(table), self._known, budget)
+        self._is_tracking = False
+        self._coverer = Coverer(columns, len(table), self, budget)
         self.separate = self._coverer.separate
 
-        row = (1 << table.width) - 1
-        self._inside = [
-            union(row << state * table.width for state in part.states) for part in self.components
-        ]
-        self._into = [0] * len(self.components)
         self._sources: list[set[int]] = [set() for _ in self.components]
         for state, place in self.places.items():
-            budget.check()
-            for code, target in enumerate(table.targets[state]):
-                if target != sink:
-                    self._into[self.places[target]] |= self._bit(state, code)
+            for target in set(table.targets[state]):
+                if self.places.get(target, place) != place:
                     self._sources[self.places[target]].add(place)
-        for place, sources in enumerate(self._sources):
-            sources.discard(place)
-        self.live = union(self._inside)
-        self.sinking = self.live & ~union(self._into)
+        self.live = out_of(bytes(state != sink for state in range(len(table))), table.width)
+        self.sinking = self.live & from_flags(target == sink for target in self._targets)
 
         self._count_tokens(list(range(table.width)), budget)
         for code in range(min(table.width, _MOST_COUNTED_TOKENS) if table.width > 1 else 0):
             self._count_tokens([code], budget)
         self._find_regions(budget)
-        for place, component in enumerate(self.components):
-            self._track(place, component)
+        # A later component is tracked only if these facts fail to tell its states from the rest.
+        for component in self.components:
+            if len(self._shared) < _MOST_SHARED_FACTS:
+                self.deepen(component.states[0])
 
-    def _bit(self, state: int, code: int) -> int:
-        return 1 << state * self.table.width + code
+    def options(self, state: int, transition: int) -> list[Option]:
+        if len(self._remembered) == _MOST_REMEMBERED_TRANSITIONS:
+            self._remembered.clear()
+        tried, shared = self._remembered.get(transition, (0, []))
+        shared += options_at(transition, self._shared[tried:])
+        self._remembered[transition] = len(self._shared), shared
+        return [*options_at(transition, self._local.get(self.places[state], [])), *shared]
 
-    def _known(self, state: int) -> list[Fact | Gauge]:
-        return self._local[self.places[state]] + self._shared
+    def deepen(self, state: int) -> bool:
+        """Tracks the state's component, after all that lead to it. Those need nothing more."""
+        if self._is_tracking or self.places[state] in self._local:
+            return False
+        due, pending = set(), [self.places[state]]
+        while pending:
+            if (place := pending.pop()) not in due and place not in self._local:
+                due.add(place)
+                pending += self._sources[place]
+        self._is_tracking = True
+        for place in sorted(due):
+            self._track(place)
+        self._is_tracking = False
+        return True
+
+    def _out_of(self, states: int) -> int:
+        return out_of(as_flags(states), self.table.width)
+
+    def _into(self, states: int) -> int:
+        return from_flags(map(as_flags(states).ljust(len(self.table), b"\0").__getitem__, self._targets))
 
     def _shared_cost(self, size: int) -> int:
         self._units += size
@@ -73,18 +96,17 @@ class Tracker:
 
     def _count_tokens(self, codes: list[int], budget: Budget) -> None:
         """Adds how often the tokens have occurred. That is never needed, but often shortest."""
-        counted = self._coverer.among(codes, [code for code in range(self.table.width) if code not in codes])
+        table, places = self.table, self.places
+        counted = self._coverer.among(codes, sorted({*range(table.width)} - {*codes}))
+        added = [len(codes) > 1 or code in codes for code in range(table.width)]
         fewest, most = [inf] * len(self.components), [0.0] * len(self.components)
         fewest[0] = 0
-        lows: defaultdict[float, int] = defaultdict(int)
-        highs: defaultdict[float, int] = defaultdict(int)
-        seen = unseen = 0
         for place, component in enumerate(self.components):
             budget.check()
             steps = {
-                (self.places.get(target), code in codes)
+                step
                 for state in component.states
-                for code, target in enumerate(self.table.targets[state])
+                for step in zip(map(places.get, table.targets[state]), added, strict=True)
             }
             if (place, True) in steps:
                 most[place] = inf
@@ -92,21 +114,19 @@ class Tracker:
                 if target is not None:
                     fewest[target] = min(fewest[target], fewest[place] + step)
                     most[target] = max(most[target], most[place] + step)
-            inside = self._inside[place]
-            for added, transitions in enumerate((inside & counted.fails, inside & counted.holds)):
-                lows[fewest[place] + added] |= transitions
-                highs[most[place] + added] |= transitions
-            seen |= inside if fewest[place] else 0
-            unseen |= 0 if most[place] else inside
-        formula, size = conjoin(counted.parts), 1 + max(1, counted.size)
-        finite = ({int(n): where for n, where in side.items() if n < inf} for side in (lows, highs))
-        occurred = Fact((previously(formula),), seen, unseen, size)
-        self._shared += [occurred, ~occurred, Gauge.of(count(formula), size, 0, *finite)]
+        lows = [fewest[places[state]] if state in places else -inf for state in range(len(table))]
+        highs = [most[places[state]] if state in places else inf for state in range(len(table))]
+        seen = out_of(bytes(low > 0 for low in lows), table.width)
+        unseen = out_of(bytes(high == 0 for high in highs), table.width)
+        formula, size = counted.formula(), 1 + max(1, counted.size)
+        occurred = Fact((lambda: previously(formula),), seen, unseen, size)
+        after = ([bound + step for bound in side for step in added] for side in (lows, highs))
+        self._shared += [occurred, ~occurred, Gauge.of(count(formula), size, 0, *after)]
 
     def _find_regions(self, budget: Budget) -> None:
-        """For each component, the transitions that may follow it, that must, and that can lead into it."""
-        self._may_follow, self._must_follow = self._inside.copy(), self._inside.copy()
-        self._leading = self._into.copy()
+        """For each component, the states that may follow it, that must, and that can lead into it."""
+        inside = [union(1 << state for state in part.states) for part in self.components]
+        self._may_follow, self._must_follow, self._leading = inside.copy(), inside.copy(), inside
         # Bit i is set if every path to the component passes through component i.
         dominators: list[int] = []
         for place, sources in enumerate(self._sources):
@@ -119,28 +139,33 @@ class Tracker:
             for source in self._sources[place]:
                 self._may_follow[source] |= self._may_follow[place]
 
-    def _track(self, place: int, component: Component) -> None:
-        inside, local = self._inside[place], self._local[place]
-        entering = self._into[place] & ~inside
+    def _track(self, place: int) -> None:
+        states = self._may_follow[place] & self._leading[place]
+        inside, arriving = self._out_of(states), self._into(states)
+        may_follow, must_follow = map(self._out_of, (self._may_follow[place], self._must_follow[place]))
+        local = self._local[place] = []
+        entering = arriving & ~inside
         # The transitions that a word can take without having been in this component.
-        outside = self.live & ~self._must_follow[place]
+        outside = self.live & ~must_follow
         entered = not_left = NO_CONDITION
         if place:
             trigger = self.separate(entering, outside & ~entering & ~self.sinking)
-            entered = self._since("entered", trigger, self._must_follow[place], outside)
+            entered = self._since("entered", trigger, must_follow, outside)
             local.append(entered)
-        for potential in component.potentials:
+        for potential in self.components[place].potentials:
             local.append(self._gauge(potential, inside, entering, outside))
-        if leaving := inside & ~self._into[place] & ~self.sinking:
-            trigger = self.separate(leaving, self._leading[place])
-            left = self._since(
-                "left", trigger, self._must_follow[place] ^ inside, inside | self._leading[place]
+        if leaving := inside & ~arriving & ~self.sinking:
+            leading = self._into(self._leading[place])
+            not_left = ~self._since(
+                "left", self.separate(leaving, leading), must_follow ^ inside, inside | leading
             )
-            not_left = ~left
 
         # So far only words that have not left the component mattered. From here on, all do.
-        entered = replace(entered, fails=entered.fails & ~self._may_follow[place])
-        within = replace(entered & not_left, holds=inside, fails=self.live ^ inside)
+        entered = replace(entered, fails=entered.fails & ~may_follow)
+        both = entered & not_left
+        # Where neither half is known, the proof must find them side by side.
+        parts = both.parts if may_follow == must_follow else (both.formula,)
+        within = replace(both, parts=parts, holds=inside, fails=self.live ^ inside)
         # A potential drifts once its component is left. The guard shows a search that it no longer matters.
         gauges = [replace(known, guard=not_left) for known in local if isinstance(known, Gauge)]
         facts = [fact for half in (entered, not_left, within) if half.parts for fact in (half, ~half)]
@@ -150,29 +175,29 @@ class Tracker:
             local[:] = gauges
 
     def _since(self, name: str, trigger: Fact, holds: int, fails: int) -> Fact:
-        formula = previously(conjoin(trigger.parts))
+        formula = previously(trigger.formula())
         self.names.setdefault(formula, name)
-        return Fact((formula,), holds, fails, 1, trigger.needs | self._shared_cost(trigger.size))
+        return Fact((lambda: formula,), holds, fails, 1, trigger.needs | self._shared_cost(trigger.size))
 
     def _gauge(self, potential: Potential, inside: int, entering: int, outside: int) -> Gauge:
         """A sum that is 0 until the component is entered, and then equals the potential of the state."""
         adding: defaultdict[int, int] = defaultdict(int)
-        values: defaultdict[int, int] = defaultdict(int)
+        values = [inf] * len(self._targets)
+        width = self.table.width
         for state, value in potential.values.items():
-            for code in range(self.table.width):
+            for code in range(width):
                 weight = potential.weight(state, code)
-                adding[weight] |= self._bit(state, code)
-                values[value + weight] |= self._bit(state, code)
-        while entering:
-            state, code = divmod(entering.bit_length() - 1, self.table.width)
-            adding[potential.values[self.table.targets[state][code]]] |= self._bit(state, code)
-            entering ^= self._bit(state, code)
+                values[state * width + code] = value + weight
+                if weight:
+                    adding[weight] |= 1 << state * width + code
+        for transition, target in compress(enumerate(self._targets), as_flags(entering)):
+            adding[potential.values[target]] |= 1 << transition
 
         weights: dict[Term, int] = {}
         size, needs = -1, 0
         for weight in sorted(adding.keys() - {0}, reverse=True):
             fact = self.separate(adding[weight], (inside | outside & ~self.sinking) & ~adding[weight], needs)
-            weights[count(conjoin(fact.parts))] = weight
+            weights[count(fact.formula())] = weight
             size += 3 + (bits(weight) if abs(weight) > 1 else 0)
             needs |= fact.needs | self._shared_cost(fact.size - 1)
         term = Linear(weights).compare("==").args[0]
