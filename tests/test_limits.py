@@ -10,7 +10,7 @@ import crasp
 from crasp.automata import construction, definability, drawing, mealy, positions
 from crasp.data import examples, request, sampling, tables
 from crasp.decide import horn
-from crasp.lab import probing, settings, sweeping
+from crasp.lab import grid, probing, settings
 from crasp.logic import builder, formula
 from crasp.machine import evaluate, lowering, tracing
 from crasp.syntax import equations, meaning, programs, regex, word_files, words
@@ -80,7 +80,7 @@ CASES = {
     (evaluate, "MAX_SPELLED_OUT_FOR_READERS"): [
         "run",
         saved("model.safetensors", lambda: crasp.compile("example:majority")),
-        f"a^{evaluate.MAX_SPELLED_OUT_FOR_READERS + evaluate.MAX_POWER_STEPS + 2}",
+        f"a^{evaluate.MAX_SPELLED_OUT_FOR_READERS + 2}",
     ],
     (tracing, "MAX_TRACE_CELLS"): [
         *("run", '"a"', "--trace", "--file"),
@@ -138,9 +138,9 @@ CASES = {
     (settings, "MAX_LAYERS"): [*TRAIN, "--layers", settings.MAX_LAYERS + 1],
     (settings, "MAX_TRAINED_BITS"): [*TRAIN, "--bits", settings.MAX_TRAINED_BITS + 1],
     (probing, "MAX_PROBE_LENGTH"): ["probe", '"a"', '"a"', "--max-length", probing.MAX_PROBE_LENGTH + 1],
-    (sweeping, "MAX_SWEEP_RUNS"): [
+    (grid, "MAX_SWEEP_RUNS"): [
         *("sweep", '"a"', "-o", "results", "--lengths", joined(",", "{}", 100)),
-        *("--seeds", joined(",", "{}", sweeping.MAX_SWEEP_RUNS // 100 + 1)),
+        *("--seeds", joined(",", "{}", grid.MAX_SWEEP_RUNS // 100 + 1)),
     ],
 }
 

@@ -55,3 +55,11 @@ def test_published_data_sets(tmp_path):
     (tmp_path / "flipped.txt").write_text("\n".join(lines))
     audit = crasp.check("re:a+b+a+", REAL / "datasets/L3_src.txt", labels=tmp_path / "flipped.txt")
     assert [(wrong.line, wrong.position) for wrong in audit.wrong_labels] == [(42, 1)]
+
+
+def test_command_takes_labels_from_a_file_of_any_name(tmp_path):
+    (tmp_path / "words.txt").write_text("aab\nabb\n")
+    (tmp_path / "gold.txt").write_text("1\n1\n")
+    result = cli("run", '#"a" > #"b"', "--check", tmp_path / "words.txt", "--labels", tmp_path / "gold.txt")
+    assert result.exit_code == 1
+    assert "gold.txt:2" in result.stdout

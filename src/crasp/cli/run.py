@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import crasp
-from crasp.cli.options import input_options, json_option, load_input
+from crasp.cli.options import NO, YES, finish, input_options, json_option, load_input
 from crasp.cli.out_option import out_option
 from crasp.files import origin_of, write_text
 
@@ -33,6 +33,7 @@ _DIGITS = bytes.maketrans(b"\0\1", b"01")
     multiple=True,
     help="Report the wrong labels of a data set. Further arguments are more data sets.",
 )
+@click.option("--labels", metavar="FILE", help="With --check: the labels of DATA's words, line by line.")
 @input_options
 @json_option
 def command(
@@ -43,6 +44,7 @@ def command(
     trace: bool,
     out: str | None,
     datasets: tuple[str, ...],
+    labels: str | None,
     alphabet: list[str] | None,
     as_json: bool,
     **reading: Any,
@@ -62,6 +64,8 @@ def command(
         raise click.UsageError(
             "--check reads its words from DATA, and takes no --file, --positions or --trace"
         )
+    if labels and not datasets:
+        raise click.UsageError("--labels goes with --check")
     files = files or (() if words or datasets else ("-",))
     if source == "-" and "-" in (*files, *datasets):
         raise click.UsageError(
@@ -73,9 +77,9 @@ def command(
         raise click.UsageError("--trace already shows every position: leave out --positions")
     language = load_input(source, **reading)
     if datasets:
-        from crasp.cli.check import check_files
-
-        check_files(language, [*datasets, *words], alphabet=alphabet, as_json=as_json)
+        audit = crasp.check(language, [*datasets, *words], labels=labels, alphabet=alphabet)
+        # Repeats and overlap may be meant.
+        finish(audit, as_json=as_json, status=NO if audit.wrong_labels else YES)
     if trace:
         typed = (crasp.trace(language, word, alphabet=alphabet) for word in words)
         read = (trace_stream(language, file, alphabet=alphabet) for file in files)

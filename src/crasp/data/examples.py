@@ -15,7 +15,8 @@ from crasp.logic.words import Run, Word
 from crasp.syntax.mistakes import Mistake
 from crasp.syntax.words import WordSyntax, has_spaces
 
-MAX_DATA_TOKENS = 100_000_000
+# The size of the file already bounds the words without powers.
+MAX_DATA_TOKENS = 30_000_000
 
 
 def dataset_of(
@@ -85,9 +86,6 @@ class _Words:
 
     def read(self, record: Record) -> Tokens:
         word = self._parsed(record) if isinstance(record.word, str) else self._listed(record)
-        self._total += len(word)
-        if self._total > MAX_DATA_TOKENS:
-            raise self._past_limit(record)
         # Python itself keeps one copy of each ASCII character.
         if isinstance(word, str) and word.isascii():
             return tuple(word)
@@ -109,16 +107,16 @@ class _Words:
             raise mistake.placed(record.word, self._origin, record.source_line or record.line) from None
 
     def _spelled_out(self, runs: Sequence[Run], record: Record) -> list[Token]:
-        if self._total + sum(len(block) * repeats for block, repeats in runs) > MAX_DATA_TOKENS:
-            raise self._past_limit(record)
+        self._total += sum(len(block) * repeats for block, repeats in runs)
+        if self._total > MAX_DATA_TOKENS:
+            raise LimitError(
+                f"{self._origin}:{record.line}: written out, the words with powers pass the limit of "
+                f"{MAX_DATA_TOKENS:,} tokens"
+            )
         word: list[Token] = []
         for block, repeats in runs:
             word += block * repeats
         return word
-
-    def _past_limit(self, record: Record) -> LimitError:
-        place = f"{self._origin}:{record.line}"
-        return LimitError(f"{place}: the words pass the limit of {MAX_DATA_TOKENS:,} tokens")
 
     def _listed(self, record: Record) -> Sequence[Token]:
         word: Sequence[Token] = record.word
