@@ -11,6 +11,7 @@ from crasp.automata import construction, definability, drawing, mealy, positions
 from crasp.data import examples, request, sampling, tables
 from crasp.decide import horn
 from crasp.lab import grid, probing, settings
+from crasp.learning.learner import queries
 from crasp.logic import builder, formula
 from crasp.machine import evaluate, lowering, tracing
 from crasp.syntax import equations, meaning, programs, regex, word_files, words
@@ -37,6 +38,15 @@ def saved(name, make):
         else:
             (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         return folder / name
+
+    return write
+
+
+def blank_file(size):
+    def write(folder):
+        with (folder / "data.csv").open("wb") as file:
+            file.truncate(size)
+        return folder / "data.csv"
 
     return write
 
@@ -122,6 +132,12 @@ CASES = {
     (sampling, "MAX_SAMPLE_LENGTH"): [*SAMPLE, "--lengths", sampling.MAX_SAMPLE_LENGTH + 1],
     (request, "MAX_SAMPLE_WORDS"): [*SAMPLE, "-n", request.MAX_SAMPLE_WORDS + 1],
     (request, "MAX_SAMPLE_TOKENS"): [*SAMPLE, "--lengths", 500, "-n", request.MAX_SAMPLE_TOKENS // 500 + 1],
+    (tables, "MAX_TABLE_BYTES"): ["run", '"a"', "--check", blank_file(tables.MAX_TABLE_BYTES + 1)],
+    (queries, "MAX_COUNTEREXAMPLE_LENGTH"): [
+        "learn",
+        "--target",
+        f'#"a" > {queries.MAX_COUNTEREXAMPLE_LENGTH}',
+    ],
     (tables, "MAX_TABLE_LINES"): [
         *("run", '"a"', "--check"),
         saved("data.csv", lambda: "a,1\n" * (tables.MAX_TABLE_LINES + 1)),
