@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from crasp.budget import Budget
 from crasp.learning.classes import ProgramClass
-from crasp.learning.learner.spelling import comparison, opposite_leaf
+from crasp.learning.learner.spelling import comparison, measured, opposite_leaf
 from crasp.learning.learner.tape import Tape
 from crasp.logic.builder import ago, historically, period, previously, token
 from crasp.logic.formula import TRUE, Formula, Op, as_formula
-from crasp.logic.measures import bits, measure, within
+from crasp.logic.measures import bits, within
 
 # A class with little depth or precision runs out of new behaviours long before the limit on parts.
 _HIGHEST_COST = 12
@@ -68,7 +68,8 @@ class Parts:
         self._seen_sums: set[int] = set()
 
     def known(self, formula: Formula, truth: int | None = None) -> Part:
-        measures = measure(formula)
+        self.budget.check()
+        measures = measured(formula)
         size = measures.size or 0
         has_opposite = formula.op is Op.COMPARE or opposite_leaf(formula, self.tape.tokens) is not None
         truth = self.tape.truths(formula)[formula] if truth is None else truth

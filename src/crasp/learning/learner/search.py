@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from math import inf
 
-from crasp.automata.construction import build_program
+from crasp.automata.construction import checked_program
 from crasp.automata.definability import analyse
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.errors import LimitError
@@ -15,6 +15,7 @@ from crasp.learning.learner.refine import SIZE_PER_MISTAKE, refinements
 from crasp.learning.learner.spelling import size_of, tidy
 from crasp.learning.learner.tape import subformulas
 from crasp.learning.learner.teacher import Teacher
+from crasp.learning.learner.trimming import Trimming
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import Formula, Op
 from crasp.logic.measures import within
@@ -29,11 +30,15 @@ _MOST_HINTS = 24
 _SHRUNK_AT_ONCE = 64
 _UNLIKELY_SIZE = 50
 _FIRST_PROOF_SECONDS = 0.5
+_SIZE_PER_PROOF_SECOND = 500
 _SHRINKING_RETRIES = 6
 # One more round without a smaller answer is spent for each so much that its size is past small.
 _SMALL_SIZE = 12
 _SIZE_PER_IDLE_ROUND = 16
 _MOST_IDLE_ROUNDS = 5
+# Where the guesses of this level make so many mistakes, dearer rounds do not catch up with a given formula.
+_TELLING_LEVEL = 2
+_FAR_OFF_MISTAKES = 200
 
 
 class Search:
@@ -54,6 +59,7 @@ class Search:
         self.closest: Formula | None = None
         self.obstacle: str | None = None
         self._progress = progress or (lambda *_: None)
+        self._start_size = 0.0
         self._hints: list[Formula] = []
         self._shrunk: set[Formula] = set()
         self._undecided: dict[Formula, int] = {}
@@ -87,6 +93,7 @@ class Search:
                 self.offer(tidied)
             self._remember([tidied])
         self.offer(formula)
+        self._start_size = 0 if self.best is None else size_of(formula)
         if self.size <= _SHRUNK_AT_ONCE:
             self._shrink_best()
 
@@ -113,18 +120,24 @@ class Search:
                 self._hints.clear()
             # A small guess that fitted the lesson shows that this effort may be enough, given more labels.
             guessed = self._round(EFFORTS[int(level)])
+            is_telling = level >= _TELLING_LEVEL and self._start_size > 0
             level += min(1, max(0.125, (guessed / _UNLIKELY_SIZE) ** 2)) if self.best is None else 1
             if self.best is None and level >= _RETRYING_LEVEL and (guess := self.unproved()) is not None:
                 self._confirms(guess)
             # Later rounds often beat a large answer in less time than it takes to shrink it.
-            if self.size <= _SHRUNK_AT_ONCE * max(2, level - 2):
+            if is_telling or self.size <= _SHRUNK_AT_ONCE * max(2, level - 2):
                 self._shrink_best()
+            if is_telling and 2 * self.size > size and self._is_far_off():
+                break
             if self.size < size:
                 # The effort so far says little: much of it went into getting the right labels.
                 level = min(level, max(1, self.size // _SIZE_PER_IDLE_ROUND))
             is_idle = self.size == size if self.best is not None else self.closest is closest and not persist
             idle = idle + 1 if is_idle else 0
         self._shrink_best()
+
+    def _is_far_off(self) -> bool:
+        return self.closest is None or self.teacher.mistakes(self.closest) > _FAR_OFF_MISTAKES
 
     def _shrink_best(self) -> None:
         if self.best is not None and self.best not in self._shrunk:
@@ -175,10 +188,16 @@ class Search:
         if formula in self._shrunk:
             return
         self._shrunk.add(formula)
-        if size_of(formula) > _SHRUNK_AT_ONCE and not is_right:
+        if size_of(formula) > _SHRUNK_AT_ONCE:
             # Shrinking is slow on a large guess, and most of those are wrong.
-            is_right = size_of(formula) < 2 * self.size and bool(self._confirms(formula))
-            if not is_right:
+            if not (is_right or (size_of(formula) < 2 * self.size and self._confirms(formula))):
+                return
+            trimming = Trimming(formula, teacher, self.program_class, self.budget, self._confirms)
+            trimming.run(self.tidy, _SHRUNK_AT_ONCE)
+            formula, is_right = trimming.proved, True
+            self._shrunk.add(formula)
+            self._remember([formula])
+            if size_of(formula) > _SHRUNK_AT_ONCE:
                 return
         for _ in range(_SHRINKING_RETRIES):
             *_, small = formula, *self._smaller(formula, teacher.fits)
@@ -207,8 +226,10 @@ class Search:
     def _confirms(self, formula: Formula) -> bool | None:
         """A guess that is hard to decide gets little time at first: another guess may be easy."""
         tries = self._undecided.pop(formula, 0)
-        seconds = max(_FIRST_PROOF_SECONDS, self.budget.timeout / 100) * 3**tries
-        verdict = self.teacher.confirms(formula, self.budget.share(seconds))
+        seconds = max(
+            _FIRST_PROOF_SECONDS, self.budget.timeout / 100, self._start_size / _SIZE_PER_PROOF_SECOND
+        )
+        verdict = self.teacher.confirms(formula, self.budget.share(seconds * 3**tries))
         if verdict:
             self.offer(formula)
         elif verdict is None:
@@ -226,7 +247,7 @@ class Search:
                 if self.teacher.proves_automata:
                     self.obstacle = f"the target is a regular language that {_OBSTACLES[analysis.fragment]}"
                 return
-            program = build_program(analysis, self.teacher.tokens, budget)
+            program = checked_program(analysis, self.teacher.tokens, budget)
             formula = self.tidy(without_conditionals(program.output))
             if size_of(formula) < 4 * self.size and formula in self.program_class:
                 self._confirms(formula)

@@ -20,9 +20,11 @@ _Way = tuple[float, Formula]
 MIRRORED = {"<": ">", "<=": ">=", "==": "==", ">=": "<=", ">": "<"}
 
 
-@lru_cache(maxsize=1024)
+measured = lru_cache(maxsize=4096)(measure)
+
+
 def size_of(formula: Formula) -> float:
-    return measure(formula).size or inf
+    return measured(formula).size or inf
 
 
 def comparison(summands: Iterable[tuple[int, Formula]], relation: str, constant: int) -> Formula:

@@ -5,7 +5,7 @@ The learner tries a hundred thousand formulas a second, each one step from known
 one or two operations on integers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +19,8 @@ from crasp.logic.linear import Linear, difference
 Integers = NDArray[np.integer[Any]]
 
 _CACHED_COUNT_BYTES = 1 << 24
+# Up to this constant, striking out a word's positions one by one is faster than counting them.
+_MOST_STRUCK_OUT = 24
 
 
 @lru_cache(maxsize=4096)
@@ -47,7 +49,8 @@ class Tape:
         self.gaps = np.flatnonzero(codes < 0)
         self.everywhere = self.pack(codes >= 0)
         self._strides = np.diff(self.gaps, append=len(codes))
-        self._starts = self.pack(codes < 0) << 1 & self.everywhere
+        self._gap_bits = self.pack(codes < 0)
+        self._starts = self._gap_bits << 1 & self.everywhere
         self.places = self._within_words(np.arange(len(codes), dtype=np.int32)) - 1
         self._leaves: dict[Any, int] = {}
         self.counts = lru_cache(max(4, _CACHED_COUNT_BYTES // (4 * len(codes) + 4096)))(self._counts)
@@ -76,7 +79,16 @@ class Tape:
         return ((bits + self._starts) ^ bits) & bits
 
     def previously(self, bits: int) -> int:
-        return (self.historically(bits ^ self.everywhere) ^ self.everywhere) << 1 & self.everywhere
+        return self.at_least(bits, 1) << 1 & self.everywhere
+
+    def at_least(self, bits: int, number: int) -> int:
+        """Where `bits` has held `number` times or more."""
+        if number < 1:
+            return self.everywhere
+        for _ in range(number - 1):
+            # Taking 1 from a word's start clears exactly its first one, or else the gap after it.
+            bits &= (bits | self._gap_bits) - self._starts
+        return self.historically(bits ^ self.everywhere) ^ self.everywhere
 
     def ago(self, bits: int, distance: int) -> int:
         if distance not in self._leaves:
@@ -119,17 +131,26 @@ class Tape:
                 return self.previously(rows[0])
             case Op.COMPARE:
                 weights, constant = form_of(formula)
-                return self.where(RELATIONS[formula.value](self.total([*weights.values()], rows), -constant))
+                return self._compare([*weights.values()], rows, formula.value, -constant)
             case Op.AGO:
                 return self.ago(rows[0], formula.value)
         return self.leaf(formula)
 
-    def truths(self, formula: Formula) -> dict[Formula, int]:
-        """The truth of every subformula, lowest first."""
+    def truths(self, formula: Formula, given: Mapping[Formula, int] = {}) -> dict[Formula, int]:
+        """The truth of every subformula, lowest first. Those in `given` are not worked out again."""
         truths: dict[Formula, int] = {}
         for node in subformulas(formula):
-            truths[node] = self.apply(node, [truths[operand] for operand in operands(node)])
+            truth = given.get(node)
+            truths[node] = self.apply(node, [truths[o] for o in operands(node)]) if truth is None else truth
         return truths
+
+    def _compare(self, weights: list[int], rows: Sequence[int], relation: str, bound: int) -> int:
+        if weights != [1] or bound > _MOST_STRUCK_OUT:
+            return self.where(RELATIONS[relation](self.total(weights, rows), bound))
+        if relation == "==":
+            return self.at_least(rows[0], bound) ^ self.at_least(rows[0], bound + 1)
+        reached = self.at_least(rows[0], bound + (relation in (">", "<=")))
+        return reached if relation in (">", ">=") else reached ^ self.everywhere
 
     def _counts(self, bits: int) -> Integers:
         return self._within_words(self.unpack(bits).cumsum(dtype=np.int32))
