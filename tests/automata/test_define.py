@@ -164,7 +164,7 @@ def test_a_language_that_has_a_program_is_never_called_undefinable():
 
 def test_a_wrong_program_does_not_pass_the_check(monkeypatch):
     wrong = crasp.parse('d = #"a" - #"b"; historically(0 <= d <= 299) && d == 0')
-    monkeypatch.setattr(construction, "_candidates", lambda *_: [(wrong.output, {})])
+    monkeypatch.setattr(construction, "_shortest", lambda *_: (wrong.output, {}))
     with pytest.raises(AssertionError, match="could not be proved"):
         crasp.define(dyck(300), alphabet="ab")
 

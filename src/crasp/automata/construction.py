@@ -16,7 +16,6 @@ from crasp.logic.measures import measure
 from crasp.logic.program import Line, Program
 from crasp.machine.lowering import lower
 from crasp.translate.connectives import conjoin, disjoin, negate
-from crasp.translate.simplify import simplify
 
 MAX_PROGRAM_STATES = 10_000
 
@@ -34,39 +33,37 @@ def checked_program(analysis: Analysis, tokens: Tokens, budget: Budget) -> Progr
         raise UnsupportedError(f"no C-RASP program defines this language.\n{reason}")
     if len(analysis.table) > MAX_PROGRAM_STATES:
         raise LimitError(f"programs are built for automata up to the limit of {MAX_PROGRAM_STATES:,} states")
-    # The proof follows every formula as it is built, but tidying one can hide why it is right.
-    for output, names in _candidates(analysis, tokens, budget):
-        uses = Counter(arg for node in walk(output) for arg in node.args)
-        lines = [
-            Line(name, node)
-            for node, name in names.items()
-            if uses[node] > 1 and not (node.op is Op.PREVIOUSLY and not node.args[0].args)
-        ]
-        program = Program(output, alphabet=closed_alphabet(tokens), lines=lines)
-        if proves_equal(lower(program, tokens, budget), analysis.table, budget):
-            return program
-    raise AssertionError("the program built for an automaton could not be proved: please report this")
+    output, names = _shortest(analysis, tokens, budget)
+    uses = Counter(arg for node in walk(output) for arg in node.args)
+    lines = [
+        Line(name, node)
+        for node, name in names.items()
+        if uses[node] > 1 and not (node.op is Op.PREVIOUSLY and not node.args[0].args)
+    ]
+    program = Program(output, alphabet=closed_alphabet(tokens), lines=lines)
+    if not proves_equal(lower(program, tokens, budget), analysis.table, budget):
+        # Each fact is known transition by transition, as the proof works, so this is no mere lack of power.
+        raise AssertionError("the program built for an automaton could not be proved: please report this")
+    return program
 
 
-def _candidates(analysis: Analysis, tokens: Tokens, budget: Budget) -> list[tuple[Formula, dict[Node, str]]]:
-    """Formulas for the table, the shortest first, each with names for its parts."""
+def _shortest(analysis: Analysis, tokens: Tokens, budget: Budget) -> tuple[Formula, dict[Node, str]]:
+    """A formula for the table, and names for its parts."""
     groups = analysis.table.alike_codes()
     if len(groups) < len(tokens):
         analysis = analyse(analysis.table.with_columns([group[0] for group in groups]), budget)
     table, columns = analysis.table, [tuple(tokens[code] for code in group) for group in groups]
     if (verdict := table.settled(0)) is not None:
-        return [(as_formula(verdict), {})]
+        return as_formula(verdict), {}
 
     sinks: list[int | None] = [state for state in range(len(table)) if table.settled(state) is not None]
     if not sinks or len(table) <= _MOST_STATES_FOR_VARIANTS:
         sinks.append(None)
-    variants: dict[Formula, dict[Node, str]] = {}
+    variants = []
     for sink in sinks:
         tracker = Tracker(analysis, columns, sink, budget)
-        output = _output(tracker, sink)
-        for formula in (simplify(output, tokens), output):
-            variants.setdefault(formula, tracker.names)
-    return sorted(variants.items(), key=lambda variant: measure(variant[0]).size or 0)
+        variants.append((_output(tracker, sink), tracker.names))
+    return min(variants, key=lambda variant: measure(variant[0]).size or 0) if variants[1:] else variants[0]
 
 
 def _output(tracker: Tracker, sink: int | None) -> Formula:

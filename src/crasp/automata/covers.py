@@ -1,11 +1,13 @@
 """A short formula that separates two sets of transitions: a greedy cover by conjunctions of known facts."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial, reduce
+from dataclasses import replace
+from functools import reduce
 from math import inf
 from operator import and_
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from crasp.automata.facts import NO_CONDITION, Fact, Gauge
 from crasp.automata.transitions import union
@@ -31,14 +33,6 @@ class Range(NamedTuple):
 Option = tuple[Fact, Range | None]
 
 
-class Knowledge(Protocol):
-    def options(self, state: int, transition: int) -> list[Option]:
-        """What is known to hold at `transition`, which starts in `state`."""
-
-    def deepen(self, state: int) -> bool:
-        """Finds out more about `state`, and says whether it could."""
-
-
 def options_at(transition: int, knowns: list[Fact | Gauge]) -> Iterator[Option]:
     for known in knowns:
         if isinstance(known, Fact):
@@ -52,16 +46,24 @@ def options_at(transition: int, knowns: list[Fact | Gauge]) -> Iterator[Option]:
                 yield known.between(*places), Range(known, *places)
 
 
-class Coverer:
+class Coverer(ABC):
     """`columns` holds the tokens of each code."""
 
-    def __init__(self, columns: list[Tokens], states: int, knowledge: Knowledge, budget: Budget) -> None:
-        self.columns, self.states, self.knowledge, self.budget = columns, states, knowledge, budget
+    def __init__(self, columns: list[Tokens], states: int, budget: Budget) -> None:
+        self.columns, self.states, self.budget = columns, states, budget
         self.everything = (1 << states * len(columns)) - 1
         first_column = self.everything // ((1 << len(columns)) - 1)
         self.reading = [first_column << code for code in range(len(columns))]
         self._unnamed = next((code for code, column in enumerate(columns) if None in column), None)
         self._token_tests: dict[tuple[int, ...], Fact] = {}
+
+    @abstractmethod
+    def options(self, state: int, transition: int) -> list[Option]:
+        """What is known to hold at `transition`, which starts in `state`."""
+
+    @abstractmethod
+    def deepen(self, state: int) -> bool:
+        """Finds out more about `state`, and says whether it could."""
 
     def separate(self, wanted: int, unwanted: int, paid: int = 0) -> Fact:
         """True at `wanted`, false at `unwanted`, and free elsewhere. `paid` is what is needed anyway.
@@ -91,38 +93,36 @@ class Coverer:
     def _token_test(self, codes: tuple[int, ...]) -> Fact:
         if codes not in self._token_tests:
             tokens = [token for code in codes for token in self.columns[code] if token is not None]
-            holds = union(self.reading[code] for code in codes)
+            formula, holds = any_of(tokens), union(self.reading[code] for code in codes)
             self._token_tests[codes] = Fact(
-                (partial(any_of, tokens),), holds, self.everything ^ holds, 2 * len(tokens) - 1
+                (lambda: formula,), holds, self.everything ^ holds, 2 * len(tokens) - 1
             )
         return self._token_tests[codes]
 
     def _cover(self, wanted: int, unwanted: int, paid: int, limit: float) -> Fact | None:
         """None if the known facts do not suffice, or the formula would be longer than `limit`."""
-        cubes: list[Fact] = []
+        # Each cube, the first transition that it adds, and all of those, shifted down to save memory.
+        cubes: list[tuple[Fact, int, int]] = []
         missing, size, needs = wanted, 0, 0
         while missing:
             self.budget.check()
             seed = missing & -missing
-            state, code = divmod(seed.bit_length() - 1, len(self.columns))
-            cube = self._best_cube(self.knowledge.options(state, seed), code, missing, unwanted, paid | needs)
+            first = seed.bit_length() - 1
+            state, code = divmod(first, len(self.columns))
+            cube = self._best_cube(self.options(state, seed), code, missing, unwanted, paid | needs)
             if cube is None:
                 # More facts cost time for each state, which only a long formula can repay.
-                if limit > self.states and self.knowledge.deepen(state):
+                if limit > self.states and self.deepen(state):
                     continue
                 return None
-            cubes.append(cube)
+            cubes.append((replace(cube, fails=0), first, (missing & cube.holds) >> first))
             missing &= ~cube.holds
             size, needs = size + cube.size + 1, needs | cube.needs
-            # Factoring, and dropping cubes, can still save about half.
-            if size > 2 * limit:
+            if size > limit:
                 return None
-        earlier = [0]
-        for cube in cubes:
-            earlier.append(earlier[-1] | cube.holds)
         kept, holds = [], 0
-        for cube, covered in zip(reversed(cubes), reversed(earlier[:-1]), strict=True):
-            if wanted & ~(covered | holds):
+        for cube, first, added in reversed(cubes):
+            if added & ~(holds >> first):
                 kept.append(cube)
                 holds |= cube.holds
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MAX_STATES = 100_000
-MAX_TRANSITIONS = 5_000_000
+MAX_TRANSITIONS = 2_000_000
 
 # With fewer words, a NumPy call for each position costs more than stepping each word in Python.
 _FEWEST_BATCHED_WORDS = 12

@@ -10,7 +10,7 @@ from math import inf
 from operator import add
 
 from crasp.automata.mealy import Mealy
-from crasp.automata.transitions import as_flags, from_flags, out_of, union
+from crasp.automata.transitions import as_flags, from_flags, from_members, out_of
 from crasp.budget import Budget
 from crasp.machine.gates import And, AtLeast, IsToken, Machine, Sum
 
@@ -22,7 +22,7 @@ def proves_equal(machine: Machine, table: Mealy, budget: Budget) -> bool:
     """True only if the two give the same verdict on every word. False means only that no proof was found."""
     groups = table.alike_codes()
     table = table.with_columns([group[0] for group in groups])
-    columns = [union(1 << code for code in group) for group in groups]
+    columns = [from_members(group) for group in groups]
     possible = _Possibilities(machine, table, columns, budget).possible
     accepting = from_flags(chain.from_iterable(table.accepts))
     return not (possible[machine.output] & ~accepting or possible[machine.output ^ 1] & accepting)

@@ -8,7 +8,7 @@ from math import inf
 from crasp.automata.covers import Coverer, Option, options_at
 from crasp.automata.definability import Analysis, Potential
 from crasp.automata.facts import NO_CONDITION, Fact, Gauge
-from crasp.automata.transitions import as_flags, from_flags, out_of, union
+from crasp.automata.transitions import as_flags, from_flags, from_members, out_of, union
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import count, previously
@@ -22,13 +22,14 @@ _MOST_COUNTED_TOKENS = 32
 _MOST_REMEMBERED_TRANSITIONS = 256
 
 
-class Tracker:
+class Tracker(Coverer):
     """Finds enough facts to separate any two sets of `live` transitions, those that do not start in `sink`.
 
     `columns` holds the tokens of each code. What the formulas say after `sink` is reached is left open.
     """
 
     def __init__(self, analysis: Analysis, columns: list[Tokens], sink: int | None, budget: Budget) -> None:
+        super().__init__(columns, len(analysis.table), budget)
         self.table = table = analysis.table
         self.components = [part for part in analysis.components if part.states != [sink]]
         self.places = {state: place for place, part in enumerate(self.components) for state in part.states}
@@ -41,21 +42,24 @@ class Tracker:
         self._remembered: dict[int, tuple[int, list[Option]]] = {}
         self._units = 0
         self._is_tracking = False
-        self._coverer = Coverer(columns, len(table), self, budget)
-        self.separate = self._coverer.separate
 
         self._sources: list[set[int]] = [set() for _ in self.components]
-        for state, place in self.places.items():
-            for target in set(table.targets[state]):
-                if self.places.get(target, place) != place:
-                    self._sources[self.places[target]].add(place)
+        self._arrivals: list[list[int]] = [[] for _ in self.components]
+        # For each tracked component, the transitions from which a word can still come into it.
+        self._leading: dict[int, int] = {}
+        for transition, target in enumerate(self._targets):
+            if target != sink:
+                place, source = self.places[target], self.places[transition // table.width]
+                self._arrivals[place].append(transition)
+                if source != place:
+                    self._sources[place].add(source)
         self.live = out_of(bytes(state != sink for state in range(len(table))), table.width)
         self.sinking = self.live & from_flags(target == sink for target in self._targets)
 
-        self._count_tokens(list(range(table.width)), budget)
+        self._count_tokens(list(range(table.width)))
         for code in range(min(table.width, _MOST_COUNTED_TOKENS) if table.width > 1 else 0):
-            self._count_tokens([code], budget)
-        self._find_regions(budget)
+            self._count_tokens([code])
+        self._find_regions()
         # A later component is tracked only if these facts fail to tell its states from the rest.
         for component in self.components:
             if len(self._shared) < _MOST_SHARED_FACTS:
@@ -84,25 +88,19 @@ class Tracker:
         self._is_tracking = False
         return True
 
-    def _out_of(self, states: int) -> int:
-        return out_of(as_flags(states), self.table.width)
-
-    def _into(self, states: int) -> int:
-        return from_flags(map(as_flags(states).ljust(len(self.table), b"\0").__getitem__, self._targets))
-
     def _shared_cost(self, size: int) -> int:
         self._units += size
         return ((1 << size) - 1) << (self._units - size)
 
-    def _count_tokens(self, codes: list[int], budget: Budget) -> None:
+    def _count_tokens(self, codes: list[int]) -> None:
         """Adds how often the tokens have occurred. That is never needed, but often shortest."""
         table, places = self.table, self.places
-        counted = self._coverer.among(codes, sorted({*range(table.width)} - {*codes}))
+        counted = self.among(codes, sorted({*range(table.width)} - {*codes}))
         added = [len(codes) > 1 or code in codes for code in range(table.width)]
         fewest, most = [inf] * len(self.components), [0.0] * len(self.components)
         fewest[0] = 0
         for place, component in enumerate(self.components):
-            budget.check()
+            self.budget.check()
             steps = {
                 step
                 for state in component.states
@@ -123,26 +121,32 @@ class Tracker:
         after = ([bound + step for bound in side for step in added] for side in (lows, highs))
         self._shared += [occurred, ~occurred, Gauge.of(count(formula), size, 0, *after)]
 
-    def _find_regions(self, budget: Budget) -> None:
-        """For each component, the states that may follow it, that must, and that can lead into it."""
-        inside = [union(1 << state for state in part.states) for part in self.components]
-        self._may_follow, self._must_follow, self._leading = inside.copy(), inside.copy(), inside
+    def _find_regions(self) -> None:
+        """For each component, the states that may follow it, and those that must."""
+        self._may_follow = [from_members(part.states) for part in self.components]
+        self._must_follow = self._may_follow.copy()
         # Bit i is set if every path to the component passes through component i.
         dominators: list[int] = []
-        for place, sources in enumerate(self._sources):
-            budget.check()
-            self._leading[place] |= union(self._leading[source] for source in sources)
+        for sources in self._sources:
+            self.budget.check()
             dominators.append(~union(~(dominators[s] | 1 << s) for s in sources) if sources else 0)
         for place in range(len(self.components) - 1, 0, -1):
-            budget.check()
+            self.budget.check()
             self._must_follow[dominators[place].bit_length() - 1] |= self._must_follow[place]
             for source in self._sources[place]:
                 self._may_follow[source] |= self._may_follow[place]
 
     def _track(self, place: int) -> None:
-        states = self._may_follow[place] & self._leading[place]
-        inside, arriving = self._out_of(states), self._into(states)
-        may_follow, must_follow = map(self._out_of, (self._may_follow[place], self._must_follow[place]))
+        regions = (
+            from_members(self.components[place].states),
+            self._may_follow[place],
+            self._must_follow[place],
+        )
+        inside, may_follow, must_follow = (out_of(as_flags(states), self.table.width) for states in regions)
+        arriving = from_members(self._arrivals[place])
+        leading = self._leading[place] = arriving | union(
+            map(self._leading.__getitem__, self._sources[place])
+        )
         local = self._local[place] = []
         entering = arriving & ~inside
         # The transitions that a word can take without having been in this component.
@@ -155,7 +159,6 @@ class Tracker:
         for potential in self.components[place].potentials:
             local.append(self._gauge(potential, inside, entering, outside))
         if leaving := inside & ~arriving & ~self.sinking:
-            leading = self._into(self._leading[place])
             not_left = ~self._since(
                 "left", self.separate(leaving, leading), must_follow ^ inside, inside | leading
             )
@@ -163,7 +166,7 @@ class Tracker:
         # So far only words that have not left the component mattered. From here on, all do.
         entered = replace(entered, fails=entered.fails & ~may_follow)
         both = entered & not_left
-        # Where neither half is known, the proof must find them side by side.
+        # Where neither half is known, `proof` must find them side by side, so factoring may not part them.
         parts = both.parts if may_follow == must_follow else (both.formula,)
         within = replace(both, parts=parts, holds=inside, fails=self.live ^ inside)
         # A potential drifts once its component is left. The guard shows a search that it no longer matters.
@@ -181,22 +184,22 @@ class Tracker:
 
     def _gauge(self, potential: Potential, inside: int, entering: int, outside: int) -> Gauge:
         """A sum that is 0 until the component is entered, and then equals the potential of the state."""
-        adding: defaultdict[int, int] = defaultdict(int)
+        adding: defaultdict[int, list[int]] = defaultdict(list)
         values = [inf] * len(self._targets)
         width = self.table.width
         for state, value in potential.values.items():
             for code in range(width):
                 weight = potential.weight(state, code)
                 values[state * width + code] = value + weight
-                if weight:
-                    adding[weight] |= 1 << state * width + code
+                adding[weight].append(state * width + code)
         for transition, target in compress(enumerate(self._targets), as_flags(entering)):
-            adding[potential.values[target]] |= 1 << transition
+            adding[potential.values[target]].append(transition)
 
         weights: dict[Term, int] = {}
         size, needs = -1, 0
         for weight in sorted(adding.keys() - {0}, reverse=True):
-            fact = self.separate(adding[weight], (inside | outside & ~self.sinking) & ~adding[weight], needs)
+            where = from_members(adding[weight])
+            fact = self.separate(where, (inside | outside & ~self.sinking) & ~where, needs)
             weights[count(fact.formula())] = weight
             size += 3 + (bits(weight) if abs(weight) > 1 else 0)
             needs |= fact.needs | self._shared_cost(fact.size - 1)
