@@ -19,7 +19,7 @@ def test_json_has_the_bracket_the_impostor_and_the_witness():
 
 
 def test_an_open_bracket_exits_with_0_and_says_why():
-    outcome = cli("bound", "example:dyck_4")
+    outcome = cli("bound", "example:dyck_4", "--timeout", 6)
     assert outcome.exit_code == 0
     assert "training length: at least 10\n" in outcome.stdout
     assert "undecidable" in outcome.stdout
@@ -46,7 +46,7 @@ def test_the_teaching_file_teaches_the_target(tmp_path, name, target):
 
 
 def test_no_teaching_file_is_written_unless_every_rival_is_ruled_out(tmp_path):
-    outcome = cli("bound", "example:dyck_4", "--teach", tmp_path / "words.csv")
+    outcome = cli("bound", "example:dyck_4", "--timeout", 6, "--teach", tmp_path / "words.csv")
     assert outcome.exit_code == 3
     assert "was not written" in outcome.stderr
     assert not list(tmp_path.iterdir())

@@ -10,6 +10,7 @@ from crasp.budget import Budget
 from crasp.decide.finding import Finding
 from crasp.learning import record
 from crasp.learning.classes import ProgramClass
+from crasp.learning.enumeration import Enumeration
 from crasp.learning.training_length import TrainingLength
 from crasp.learning.upper import upper_end
 
@@ -148,10 +149,11 @@ def test_the_formula_is_the_stated_one():
     assert upper_end(ProgramClass("full", 10, depth=1), AB, target) == 1 + 2 * 6 * 2**20
 
 
-def test_a_class_too_large_to_enumerate_reports_what_it_covered():
-    result = crasp.bound("example:dyck_4")
-    assert (result.upper, result.exact) == (None, False)
-    assert 5 <= result.covered < 10
+def test_a_class_too_large_to_enumerate_gets_the_impostors_of_smaller_ones(monkeypatch):
+    monkeypatch.setattr(Enumeration, "can_reach", lambda _, size, goal: goal <= 12)
+    result = crasp.bound("example:dyck", timeout=2000)
+    assert (result.lower, result.upper, result.covered) == (5, None, 12)
+    assert_impostor("example:dyck", result)
     assert "too large" in result.reason
     assert "undecidable" in str(result)
 
@@ -182,8 +184,15 @@ def test_a_listed_program_past_the_precision_is_never_the_impostor():
 def test_a_definable_regex_is_bounded_as_its_program():
     result = crasp.bound("re:a+", alphabet=AB, fragment="plus", size=10)
     assert (result.lower, result.upper) == (17, 17)
-    with pytest.raises(crasp.UnsupportedError, match="no C-RASP program"):
+    with pytest.raises(crasp.UnsupportedError, match=r"(?s)no C-RASP program.*--fragment extended"):
         crasp.bound("re:(aa)*")
+
+
+def test_a_regex_that_needs_period_is_bounded_as_a_learned_program():
+    result = crasp.bound("re:(aa)*", fragment="extended", timeout=600)
+    assert (result.lower, result.upper, result.program_class.size) == (4, 4, 7)
+    with pytest.raises(crasp.UnsupportedError, match="none was found with them"):
+        crasp.bound("re:(b*ab*a)*b*", fragment="extended", timeout=1)
 
 
 def test_progress_is_reported():

@@ -8,6 +8,7 @@ import crasp
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
 from crasp.learning.classes import ProgramClass
+from crasp.learning.learner import search
 from crasp.learning.learner.learning import Settings, from_queries
 from crasp.learning.learner.queries import Oracle
 from crasp.logic.alphabet import joint_tokens
@@ -73,6 +74,40 @@ def test_a_counterexample_past_the_limit_ends_the_search():
 @pytest.mark.parametrize(("pattern", "fragment"), [("(aa)*", "full"), ("(ab)*", "plus")])
 def test_a_regular_target_outside_the_fragment_has_none(pattern, fragment):
     assert crasp.learn(target=f"re:{pattern}", fragment=fragment, timeout=600).verdict == "none"
+
+
+@pytest.mark.parametrize(("fragment", "depth"), [("full", 1), ("extended", 0)])
+def test_two_words_can_rule_out_a_depth(fragment, depth):
+    learned = crasp.learn(target="example:dyck", fragment=fragment, depth=depth)
+    assert learned.verdict == "none"
+    assert learned.reason.startswith(f"no program of depth {depth}")
+
+
+def test_ago_still_helps_at_depth_1():
+    assert_equivalent(crasp.learn(target="re:[ab]*ab", alphabet="ab", depth=1), "re:[ab]*ab")
+
+
+def test_a_limit_that_may_be_the_cause_is_named():
+    learned = crasp.learn(target="re:.*a.*b.*c.*d.*", depth=2, timeout=0.1)
+    assert learned.reason.endswith("the target may need more than depth 2")
+
+
+def test_a_long_chain_is_shortened_with_few_rounds(monkeypatch):
+    def counted(*arguments):
+        rounds.append(arguments)
+        return compose(*arguments)
+
+    rounds, compose = [], search.compose
+    monkeypatch.setattr(search, "compose", counted)
+
+    def chain(stages):
+        return 'alphabet "a" "b" "c"; s = true' + "".join(f'; s = #(s && "{t}") >= {k}' for t, k in stages)
+
+    text = chain((token, 4) for token in "aabbcc" * 4)
+    learned = crasp.learn(minimize=text, timeout=600)
+    assert_equivalent(learned, text)
+    assert learned.size <= crasp.info(chain((token, 7) for token in "abc" * 4)).size
+    assert len(rounds) <= 4
 
 
 def test_minimizing_random_programs():

@@ -1,6 +1,7 @@
 """The learner's own evaluation and rewriting, against the definition."""
 
 import random
+from itertools import cycle, product
 
 import numpy as np
 import pytest
@@ -10,15 +11,20 @@ from crasp.budget import Budget
 from crasp.data.dataset import Example
 from crasp.learning.classes import ProgramClass
 from crasp.learning.learner.constants import add_solved
+from crasp.learning.learner.depth import depth_obstacle
 from crasp.learning.learner.exceptions import with_exceptions
 from crasp.learning.learner.merging import merge_states
 from crasp.learning.learner.observation import observe
 from crasp.learning.learner.parts import Parts
 from crasp.learning.learner.presenting import readable
+from crasp.learning.learner.queries import Oracle, QueryTeacher
+from crasp.learning.learner.replacements import Context, replaced
 from crasp.learning.learner.sample import Sample
 from crasp.learning.learner.spelling import tidy
+from crasp.learning.learner.trimming import Trimming
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.desugar import without_conditionals
+from crasp.logic.formula import RELATIONS
 from crasp.logic.measures import measure
 
 import naive
@@ -43,6 +49,52 @@ def random_cases(count):
 def test_the_tape_evaluates_like_the_definition():
     for program, formula, tokens, words in random_cases(200):
         assert labelled_by(program, words, tokens).mistakes_of(formula) == 0, program
+
+
+@pytest.mark.parametrize("relation", RELATIONS)
+def test_small_thresholds_are_found_without_counting(relation):
+    words = list(naive.words(AB, 5))
+    for constant in range(-1, 7):
+        program = crasp.parse(f'#"a" {relation} {constant}')
+        assert labelled_by(program, words, AB).mistakes_of(program.output) == 0
+
+
+def test_a_replacement_is_judged_as_the_changed_formula_would_be():
+    for program, formula, tokens, words in random_cases(60):
+        sample = labelled_by(program, words, tokens)
+        context, new = Context(formula, sample), crasp.previously(tokens[0])
+        for node in context.truths:
+            mistakes = sample.mistakes_of(replaced(formula, node, new)).bit_count()
+            assert context.mistakes_with(node, context.truth_of(new), context.above(node)) == mistakes
+
+
+@pytest.mark.parametrize("verdicts", [(True,), (None,), (True, None)])
+def test_trimming_keeps_only_what_is_proved(verdicts):
+    """No first query is long enough to show that the thresholds of 60 matter."""
+    lines = [f'(#"a" < {60 + n} || #"b" > {n} && #true > {n})' for n in range(0, 12, 3)]
+    program = crasp.parse("&&".join(lines))
+    teacher = QueryTeacher(Oracle.of(program, AB), AB, np.random.default_rng(0))
+    answers, proved = cycle(verdicts), [program.output]
+
+    def confirms(formula):
+        if verdict := next(answers) and teacher.confirms(formula, Budget()):
+            proved.append(formula)
+        return verdict
+
+    trimming = Trimming(program.output, teacher, ProgramClass("plus"), Budget(), confirms)
+    trimming.run(lambda formula: formula, 0)
+    assert trimming.proved is proved[-1]
+    assert (trimming.proved is program.output) == (verdicts == (None,))
+    for a, b in product(range(55, 75), range(1, 12)):
+        word = "a" * a + "b" * b
+        assert naive.accepts(trimming.proved, word) == naive.accepts(program, word)
+
+
+def test_no_depth_is_ruled_out_for_a_program_that_has_it():
+    for program, _, tokens, words in random_cases(200):
+        depth = program.measures.depth
+        if depth == 0 or (depth == 1 and program.measures.fragment != "extended"):
+            assert depth_obstacle(labelled_by(program, words, tokens), depth) is None, program
 
 
 @pytest.mark.parametrize("weight", [2**31, 2**70])

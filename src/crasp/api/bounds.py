@@ -6,11 +6,15 @@ from typing import Any
 
 from crasp.api.brackets import Bound, ClassBound, Complexity
 from crasp.api.inputs import Alphabet, Source, load_together
+from crasp.automata.regular import Regular
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget, Progress
-from crasp.errors import InputError
+from crasp.errors import InputError, UnsupportedError
 from crasp.files import StrPath
 from crasp.learning.classes import ProgramClass
 from crasp.learning.complexity import length_complexity
+from crasp.learning.learner.learning import Settings, from_queries
+from crasp.learning.learner.presenting import readable
+from crasp.learning.learner.queries import Oracle
 from crasp.learning.teaching import teaching_set
 from crasp.learning.training_length import Bracket, TrainingLength
 from crasp.logic.alphabet import Tokens, declared
@@ -19,10 +23,11 @@ from crasp.logic.program import Program
 from crasp.logic.words import Word
 from crasp.machine.evaluate import accepts
 from crasp.machine.lowering import lower
-from crasp.machine.reader import program_of
+from crasp.machine.reader import Language, program_of
 from crasp.transformer.bounds import model_bracket
 from crasp.transformer.model import Transformer
 
+_LEARNING_SHARE = 1 / 6
 _UNDECIDABLE_MODELS = (
     "from two layers on, equivalence of log models is undecidable, so no formula bounds them"
 )
@@ -55,7 +60,7 @@ def bound(
             raise InputError("a teaching set is for a class of programs: name one with --fragment and --size")
         return _saved(_model_bound(language, tokens, budget), out)
     try:
-        target = program_of(language, tokens, budget)
+        target = _target(language, tokens, fragment, budget)
     except OutOfBudget as stop:
         return Bound(
             0, None, reason=str(stop), no_formula="the input did not become a program", alphabet=tokens
@@ -104,7 +109,9 @@ def class_bound(
     tokens: Tokens
     if source is not None:
         (language,), tokens = load_together(source, alphabet=alphabet)
-        program_class = _class_of(program_of(language, tokens, budget), fragment, size, precision, depth)
+        program_class = _class_of(
+            _target(language, tokens, fragment, budget), fragment, size, precision, depth
+        )
         tokens = _with_named_stand_in(tokens)
     elif size is None:
         raise InputError("a class needs a size: give --size, or an input to take it from")
@@ -113,6 +120,25 @@ def class_bound(
         program_class = ProgramClass(fragment or "plus", size, precision, depth)
     symmetric, one_sided = map(_complexity, length_complexity(program_class, tokens, budget, progress))
     return ClassBound(symmetric, one_sided, program_class, tokens)
+
+
+def _target(language: Language, tokens: Tokens, fragment: Fragment | None, budget: Budget) -> Program:
+    """No construction uses `ago` and `period`, so an automaton that needs them goes to the learner."""
+    try:
+        return program_of(language, tokens, budget)
+    except UnsupportedError as error:
+        if not isinstance(language, Regular):
+            raise
+        if fragment != "extended":
+            raise UnsupportedError(f"{error}\nhint: --fragment extended tries ago and period") from None
+    settings = Settings(ProgramClass("extended"), budget.share(budget.timeout * _LEARNING_SHARE))
+    formula = from_queries(Oracle.of(language, tokens), tokens, settings).formula
+    if formula is None:
+        raise UnsupportedError(
+            "no program defines this language without ago or period, and none was found with them\n"
+            "hint: if you know one, give it in place of the regex"
+        )
+    return readable(formula, tokens)
 
 
 def _with_named_stand_in(tokens: Tokens) -> tuple[str, ...]:

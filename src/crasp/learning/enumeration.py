@@ -65,7 +65,7 @@ class Enumeration:
     ) -> None:
         self.last_size = min(program_class.size or MAX_ENUMERATED_SIZE, MAX_ENUMERATED_SIZE)
         self.trees_built: Counter[int] = Counter()
-        self._budget, self._progress = budget, progress
+        self.budget, self._progress = budget, progress
         self._abandoned = Event()
         self._seconds_taken = 0.0
         self.behaviours = Behaviours(len(tokens), self._check)
@@ -81,7 +81,7 @@ class Enumeration:
         jobs = self._jobs(size)
         # Half the memory may go to copies of the store, of which there are two more than threads.
         copy_bytes = (160 + 20 * len(self._root.tokens)) * max(_FEWEST_TREES_A_JOB, len(self.behaviours))
-        affordable = max(1, (self._budget.memory << 19) // copy_bytes - 2)
+        affordable = max(1, (self.budget.memory << 19) // copy_bytes - 2)
         threads = 1 if one_store else min(len(jobs), _cores(), affordable)
 
         def work(tasks: list[_Task]) -> tuple[int, list[Batch]]:
@@ -104,24 +104,28 @@ class Enumeration:
 
     def can_finish(self, size: int) -> bool:
         """After `size`: whether the rest may fit in the budget, by an estimate that errs towards yes."""
+        return self.can_reach(size, self._root.program_class.size or MAX_ENUMERATED_SIZE + 1)
+
+    def can_reach(self, size: int, goal: int) -> bool:
+        """`can_finish`, for the sizes up to `goal`."""
         trees, program_class = self.trees_built[size], self._root.program_class
         if trees < _TREES_THAT_SHOW_GROWTH:
             return True
-        if program_class.size != self.last_size:
+        if goal > MAX_ENUMERATED_SIZE:
             return False
         growth = (trees / max(1, self.trees_built[size - 2])) ** 0.5
-        to_come: float = sum(trees * growth**more for more in range(1, self.last_size - size + 1))
+        to_come: float = sum(trees * growth**more for more in range(1, goal - size + 1))
         speed = _cores() * (
             _TREES_A_SECOND if within(program_class.fragment, "plus") else _TREES_A_SECOND / 3
         )
         if trees >= _TREES_THAT_SHOW_SPEED:
             speed = 1.5 * trees / self._seconds_taken
-        return to_come < speed * self._budget.seconds_left
+        return to_come < speed * self.budget.seconds_left
 
     def _check(self, *, allocating: int = 0) -> None:
         if self._abandoned.is_set():
             raise OutOfBudget("the enumeration was abandoned")
-        self._budget.check(allocating=allocating)
+        self.budget.check(allocating=allocating)
 
     def _jobs(self, size: int) -> list[list[_Task]]:
         """The work of one size. Listing it builds the smaller trees, which the jobs then only read."""

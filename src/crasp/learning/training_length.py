@@ -21,6 +21,10 @@ from crasp.machine.lowering import lower
 
 _MOMENT_SECONDS = 2.0
 _MOMENT_SHARE = 1 / 30
+_HOPELESS_SHARE = 1 / 20
+_ALWAYS_CHECKED_SIZE = 7
+# No size that the enumeration reaches has room for such a constant.
+_PAST_SMALL_IMPOSTORS = 1 << 14
 # Random words rule out most programs for less than a witness costs.
 _OPENING_LENGTHS = (2, 3, 3, 5, 5, 10, 100, 100, 1000, 1000)
 TOO_LARGE = "the class is too large to go through in the time limit"
@@ -87,10 +91,10 @@ class TrainingLength:
         search_impostors(self.target.output, self.record, self._a_moment(), self.progress)
 
     def enumerate(self) -> None:
-        """Checks every program, smallest first, for as long as there is hope of finishing."""
+        """Checks every program, smallest first. With no hope of finishing, it goes on for a short while."""
         bracket, record = self.bracket, self.record
         is_hopeless = (record.program_class.size or 0) > MAX_ENUMERATED_SIZE
-        budget = self._a_moment() if is_hopeless else self.budget
+        budget = self._a_while() if is_hopeless else self.budget
         for length in _OPENING_LENGTHS if record.witness else ():
             self._learn(self._random_word(min(length, record.lower)))
         if (codes := record.spelled(record.witness)) is not None and not is_hopeless:
@@ -104,7 +108,11 @@ class TrainingLength:
                 bracket.cover(size)
                 if record.undecided or size == record.program_class.size:
                     return
-                if not enumeration.can_finish(size):
+                if not (is_hopeless or enumeration.can_finish(size)):
+                    # The impostors of smaller classes are in this one too.
+                    is_hopeless = True
+                    budget = enumeration.budget = self._a_while()
+                if is_hopeless and not self._may_gain(enumeration, size):
                     break
             bracket.reason = TOO_LARGE
         except OutOfBudget as stop:
@@ -114,6 +122,16 @@ class TrainingLength:
         """The share of work that cannot close the bracket, and so must not keep the user waiting."""
         seconds = max(_MOMENT_SECONDS, self.budget.timeout * _MOMENT_SHARE)
         return self.budget.share(min(seconds, self.budget.seconds_left / 2))
+
+    def _a_while(self) -> Budget:
+        return self.budget.share(self.budget.timeout * _HOPELESS_SHARE)
+
+    def _may_gain(self, enumeration: Enumeration, size: int) -> bool:
+        """Whether the next size is within reach, and programs within reach could still set a record."""
+        is_early = size < _ALWAYS_CHECKED_SIZE
+        return (is_early or self.record.lower < _PAST_SMALL_IMPOSTORS) and enumeration.can_reach(
+            size, size + 1
+        )
 
     def _settle(self, batch: Batch, budget: Budget) -> None:
         """Compares the target with each program that no witness so far rules out.

@@ -70,7 +70,10 @@ def from_queries(oracle: Oracle, tokens: Tokens, settings: Settings, start: Form
     reason = _run(search, settings, persist=settings.program_class.size is None, start=start)
     if search.best is None and search.is_hopeless:
         return Outcome(None, 0, is_impossible=True, reason=search.obstacle)
-    reasons = [teacher.limit or reason or "the search found no equivalent program", search.obstacle]
+    reasons = [
+        teacher.limit or reason or "the search found no equivalent program",
+        search.obstacle or _suspected_limits(settings.program_class),
+    ]
     outcome = _conclude(search, settings, "; ".join(filter(None, reasons)))
     if outcome.formula is None and not teacher.limit and (guess := search.unproved()) is not None:
         doubt = f"this program agrees with every query, but is not proved equivalent: {teacher.doubt}"
@@ -85,6 +88,12 @@ def from_program(language: Language, tokens: Tokens, settings: Settings) -> Outc
         # With too many conditionals to expand, a program has no size to improve on.
         start = None if program.measures.size is None else program.output
     return from_queries(Oracle.of(language, tokens), tokens, settings, start)
+
+
+def _suspected_limits(program_class: ProgramClass) -> str | None:
+    limits = {"depth": program_class.depth, "precision": program_class.precision}
+    given = [f"{name} {limit}" for name, limit in limits.items() if limit is not None]
+    return f"the target may need more than {' or '.join(given)}" if given else None
 
 
 def _run(search: Search, settings: Settings, *, persist: bool, start: Formula | None = None) -> str | None:

@@ -54,7 +54,7 @@ class Oracle(NamedTuple):
 class QueryTeacher(Teacher):
     """`doubt` says why the last question about equivalence got no answer."""
 
-    proves_automata = True
+    is_exact = True
 
     def __init__(self, oracle: Oracle, tokens: Tokens, rng: np.random.Generator) -> None:
         self._oracle = oracle

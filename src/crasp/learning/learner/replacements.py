@@ -13,7 +13,7 @@ from crasp.learning.learner.parts import Part, Parts
 from crasp.learning.learner.sample import Sample
 from crasp.learning.learner.spelling import size_of
 from crasp.learning.learner.tape import Tape, form_of, operands
-from crasp.logic.formula import FALSE, TRUE, Formula, Op, rewritten, walk
+from crasp.logic.formula import FALSE, TRUE, Formula, Op, walk
 from crasp.translate.connectives import fold
 
 THOROUGH_POOL = 500
@@ -25,7 +25,11 @@ _CONNECTIVES = (Op.NOT, Op.AND, Op.OR)
 
 
 def replaced(formula: Formula, old: Formula, new: Formula) -> Formula:
-    return rewritten(formula, lambda node: new if node is old else fold(node))
+    """With constants folded. Unlike in `substituted`, what only turns into `old` on the way stays."""
+    images = {old: new}
+    for node in walk(formula, skip=images):
+        images[node] = fold(node.with_args(images[arg] for arg in node.args))
+    return images[formula]
 
 
 class Context:

@@ -11,6 +11,7 @@ from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.errors import LimitError
 from crasp.learning.classes import ProgramClass
 from crasp.learning.learner.composing import EFFORTS, Effort, compose
+from crasp.learning.learner.depth import depth_obstacle
 from crasp.learning.learner.refine import SIZE_PER_MISTAKE, refinements
 from crasp.learning.learner.spelling import size_of, tidy
 from crasp.learning.learner.tape import subformulas
@@ -44,8 +45,8 @@ _FAR_OFF_MISTAKES = 200
 class Search:
     """`best` is the smallest confirmed formula so far, whatever the class's limit on size.
 
-    `closest` is the best by size and mistakes together. `obstacle` says why the target's automaton has no
-    program in the class, unless `ago` and `period` help.
+    `closest` is the best by size and mistakes together. `obstacle` says why the target has no program in
+    the class, unless `ago` and `period` help. With `is_hopeless` they do not.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Search:
         self.best: Formula | None = None
         self.closest: Formula | None = None
         self.obstacle: str | None = None
+        self.is_hopeless = False
         self._progress = progress or (lambda *_: None)
         self._start_size = 0.0
         self._hints: list[Formula] = []
@@ -67,10 +69,6 @@ class Search:
     @property
     def size(self) -> float:
         return inf if self.best is None else size_of(self.best)
-
-    @property
-    def is_hopeless(self) -> bool:
-        return self.obstacle is not None and self.program_class.fragment != "extended"
 
     def unproved(self) -> Formula | None:
         """The smallest guess that was neither confirmed nor refuted."""
@@ -105,7 +103,8 @@ class Search:
                 if self.best is not None or not persist:
                     break
                 level = _AUTOMATON_LEVEL
-            if self.best is None and self.teacher.limit:
+            self._check_depth()
+            if self.is_hopeless or (self.best is None and self.teacher.limit):
                 return
             persist = persist and not self.obstacle
             size, closest = self.size, self.closest
@@ -165,7 +164,7 @@ class Search:
         self._remember([*leads[2::-1], *map(self.tidy, cover.telling(2)), leads[0]])
         if fitting is not None:
             self._shrink(fitting, is_right=False)
-        return min(map(size_of, [*guesses, *[fitting] * (fitting is not None)]), default=inf)
+        return min(map(size_of, guesses if fitting is None else [*guesses, fitting]), default=inf)
 
     def _badness(self, formula: Formula) -> float:
         return size_of(formula) + SIZE_PER_MISTAKE * self.teacher.mistakes(formula)
@@ -236,6 +235,13 @@ class Search:
             self._undecided[formula] = tries + 1
         return verdict
 
+    def _check_depth(self) -> None:
+        depth = self.program_class.depth
+        if depth is not None and depth <= 1 and self.teacher.is_exact and self.best is None:
+            obstacle = depth_obstacle(self.teacher.known, depth)
+            self.obstacle = obstacle or self.obstacle
+            self.is_hopeless = bool(obstacle) and (depth == 0 or self.program_class.fragment != "extended")
+
     def _try_automaton(self) -> None:
         budget = self.budget.share(1 + self.budget.timeout / 30)
         with suppress(OutOfBudget, LimitError):
@@ -244,8 +250,9 @@ class Search:
             analysis = analyse(table, budget)
             has_signs = within("full", self.program_class.fragment)
             if analysis.fragment == "none" or (analysis.fragment == "full" and not has_signs):
-                if self.teacher.proves_automata:
+                if self.teacher.is_exact:
                     self.obstacle = f"the target is a regular language that {_OBSTACLES[analysis.fragment]}"
+                    self.is_hopeless = self.program_class.fragment != "extended"
                 return
             program = checked_program(analysis, self.teacher.tokens, budget)
             formula = self.tidy(without_conditionals(program.output))

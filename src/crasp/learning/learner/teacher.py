@@ -24,7 +24,8 @@ class Teacher:
     The search works on a lesson, a small part of them. Where a formula fails, the lesson grows.
     """
 
-    proves_automata = False
+    # Whether its labels and automata are the target's own, so that they can rule a class out.
+    is_exact = False
     # Why no more can be learned from this teacher, if that is so.
     limit: str | None = None
 

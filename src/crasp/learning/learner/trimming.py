@@ -54,7 +54,7 @@ class Trimming:
         self._steps: list[_Step] = []
         self._tried: set[Formula] = set()
         self._batch = 1
-        # Replacements that only labels outside the lesson ruled out. Their mistakes join it for the next sweep.
+        # What only labels outside the lesson ruled out. Its mistakes join the lesson of the next sweep.
         self._misleading: list[tuple[Formula, Formula]] = []
 
     def run(self, tidy: Callable[[Formula], Formula], small: float) -> None:
@@ -74,8 +74,8 @@ class Trimming:
 
     def _sweep(self, pool_size: int, small: float) -> None:
         self._tried.clear()
-        for node, other in self._misleading[:: 1 + len(self._misleading) // _SHOWN_PER_SWEEP]:
-            self._teacher.fits(replaced(self.proved, node, other))
+        for old, new in self._misleading[:: 1 + len(self._misleading) // _SHOWN_PER_SWEEP]:
+            self._teacher.fits(replaced(self.proved, old, new))
         self._misleading.clear()
         lesson = Context(self.proved, self._teacher.lesson(), _HORIZON)
         pool = Pool(lesson, self._class, self._budget, pool_size)
