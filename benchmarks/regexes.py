@@ -53,7 +53,7 @@ def many_regexes(rows):
     library = best_of(lambda: [library_dfa(row["regex"], row["alphabet"]) for row in rows])
     for convention in ("last_token", "end_marker"):
         run = partial(define_all, rows, end_marker=convention == "end_marker")
-        classifying = best_of(partial(run, evidence=False))
+        classifying = best_of(partial(run, classify=True))
         start = time.process_time()
         answers = run()
         seconds = time.process_time() - start
@@ -96,7 +96,7 @@ def single_languages(is_long):
 
 
 def defined(source, alphabet):
-    classifying = best_of(partial(crasp.define, source, alphabet=alphabet, evidence=False))
+    classifying = best_of(partial(crasp.define, source, alphabet=alphabet, classify=True))
     start = time.process_time()
     answer = crasp.define(source, alphabet=alphabet)
     seconds = time.process_time() - start

@@ -108,7 +108,7 @@ def read_data_files(text, folder):
     for name, tokens in (("data.csv", None), ("data.csv", ("a", "b")), ("x_src.txt", None)):
         with suppress(crasp.CraspError):
             read_data(folder / name, tokens=tokens)
-    crasp.define_file(folder / "data.csv", evidence=False, timeout=1)
+    crasp.define_file(folder / "data.csv", classify=True, timeout=1)
 
 
 @cache

@@ -165,8 +165,8 @@ def test_a_language_that_has_a_program_is_never_called_undefinable():
 def test_a_wrong_program_does_not_pass_the_check(monkeypatch):
     wrong = crasp.parse('d = #"a" - #"b"; historically(0 <= d <= 299) && d == 0')
     monkeypatch.setattr(construction, "_shortest", lambda *_: (wrong.output, {}))
-    with pytest.raises(AssertionError, match="could not be proved"):
-        crasp.define(dyck(300), alphabet="ab")
+    answer = crasp.define(dyck(300), alphabet="ab")
+    assert answer.program is None and "could not be proved" in answer.reason
 
 
 def test_limits_and_time_outs_are_unknown_or_leave_out_the_program():

@@ -78,7 +78,7 @@ def define(
     source: Source,
     *,
     end_marker: bool = False,
-    evidence: bool = True,
+    classify: bool = False,
     alphabet: Alphabet = None,
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
@@ -86,7 +86,7 @@ def define(
     """The smallest fragment that defines a regular language, with a program or the reason why there is none.
 
     `source` is a regex, a DFA, or a program or model with finitely many states. With `end_marker` the verdict
-    is read at an extra final token, not at the word's last. Without `evidence` only the fragment is found.
+    is read at an extra final token, not at the word's last. With `classify` only the fragment is found.
     """
     (language,), tokens = load_together(source, alphabet=alphabet)
     budget = Budget(timeout, memory)
@@ -100,7 +100,7 @@ def define(
             table, tokens = _marked(Dfa.of(table, matches_empty), tokens, marker, budget)
         analysis = analyse(table, budget)
         answer = replace(answer, fragment=analysis.fragment, states=len(table))
-        if not evidence:
+        if classify:
             return answer
         if analysis.fragment == "none":
             obstacle = find_obstacle(analysis, tokens, budget)
@@ -110,7 +110,7 @@ def define(
         return replace(answer, program=checked_program(analysis, tokens, budget))
     except (OutOfBudget, LimitError) as stop:
         if is_plus_program(language) and not end_marker:
-            program = program_of(language, tokens, budget) if evidence else None
+            program = None if classify else program_of(language, tokens, budget)
             return replace(answer, fragment="plus", program=program)
         return replace(answer, reason=str(stop) if answer.fragment == "unknown" else f"no evidence: {stop}")
 

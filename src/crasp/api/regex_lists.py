@@ -70,7 +70,7 @@ def define_file(
     path: StrPath,
     *,
     end_marker: bool = False,
-    evidence: bool = True,
+    classify: bool = False,
     plus_is_union: bool = False,
     alphabet: Alphabet = None,
     timeout: float = DEFAULT_TIMEOUT,
@@ -96,7 +96,7 @@ def define_file(
             found = define(
                 regular,
                 end_marker=end_marker,
-                evidence=evidence,
+                classify=classify,
                 alphabet=binding or _row_alphabet(table, row, regular),
                 timeout=timeout,
                 memory=memory,

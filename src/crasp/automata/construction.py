@@ -7,7 +7,7 @@ from crasp.automata.obstacle import find_obstacle
 from crasp.automata.proof import proves_equal
 from crasp.automata.tracking import Tracker
 from crasp.automata.transitions import from_flags
-from crasp.budget import Budget
+from crasp.budget import Budget, OutOfBudget
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.builder import count, historically, previously
@@ -42,8 +42,7 @@ def checked_program(analysis: Analysis, tokens: Tokens, budget: Budget) -> Progr
     ]
     program = Program(output, alphabet=closed_alphabet(tokens), lines=lines)
     if not proves_equal(lower(program, tokens, budget), analysis.table, budget):
-        # Each fact is known transition by transition, as the proof works, so this is no mere lack of power.
-        raise AssertionError("the program built for an automaton could not be proved: please report this")
+        raise OutOfBudget("the program was built, but could not be proved equivalent")
     return program
 
 

@@ -69,7 +69,7 @@ class Mealy(Reader):
         """The table in which token i acts as `codes[i]` does here."""
         if list(codes) == list(range(self.width)):
             return self
-        _check_size(len(self), len(codes), len(self))
+        _check_size(len(self), len(codes), len(self), MAX_TRANSITIONS)
         return Mealy(
             [tuple(map(row.__getitem__, codes)) for row in self.targets],
             [tuple(map(row.__getitem__, codes)) for row in self.accepts],
@@ -154,7 +154,13 @@ def explore(reader: Reader, n_tokens: int, budget: Budget, max_states: int = MAX
     return reachable(reader, n_tokens, budget, max_states).minimised(budget)
 
 
-def reachable(reader: Reader, n_tokens: int, budget: Budget, max_states: int = MAX_STATES) -> Mealy:
+def reachable(
+    reader: Reader,
+    n_tokens: int,
+    budget: Budget,
+    max_states: int = MAX_STATES,
+    max_transitions: int = MAX_TRANSITIONS,
+) -> Mealy:
     """The table of the states that `reader` reaches, not yet minimised."""
     numbers: dict[Hashable, int] = {reader.start: 0}
     states = [reader.start]
@@ -174,12 +180,12 @@ def reachable(reader: Reader, n_tokens: int, budget: Budget, max_states: int = M
                 states.append(target)
         targets.append(tuple(row))
         accepts.append(tuple(verdicts))
-        _check_size(len(states), n_tokens, max_states)
+        _check_size(len(states), n_tokens, max_states, max_transitions)
     return Mealy(targets, accepts)
 
 
-def _check_size(states: int, n_tokens: int, max_states: int) -> None:
+def _check_size(states: int, n_tokens: int, max_states: int, max_transitions: int) -> None:
     if states > max_states:
         raise LimitError(f"the automaton is past the limit of {max_states:,} states")
-    if states * n_tokens > MAX_TRANSITIONS:
-        raise LimitError(f"the automaton is past the limit of {MAX_TRANSITIONS:,} transitions")
+    if states * n_tokens > max_transitions:
+        raise LimitError(f"the automaton is past the limit of {max_transitions:,} transitions")

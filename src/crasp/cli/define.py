@@ -57,7 +57,7 @@ def command(
         raise click.UsageError("--output picks a line of a program, and a file of regexes has none")
     if source is not None and not is_list:
         language = crasp.load(source, output=output, plus_is_union=plus_is_union)
-        answer = crasp.define(language, evidence=not classify, **options)
+        answer = crasp.define(language, classify=classify, **options)
         if out is not None and answer.program is not None:
             write_text(out, str(answer.program))
         status = NO if answer.fragment == "none" else UNKNOWN if answer.is_unfinished else YES
@@ -65,7 +65,7 @@ def command(
     with progress_display() as progress:
         answers = crasp.define_file(
             source or path or "",
-            evidence=not classify,
+            classify=classify,
             plus_is_union=plus_is_union,
             progress=progress,
             **options,

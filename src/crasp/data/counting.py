@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crasp.automata.mealy import MAX_TRANSITIONS, reachable
+from crasp.automata.mealy import reachable
 from crasp.budget import Budget
 from crasp.machine.reader import Reader
 
 # One count is kept for each state and each number of tokens that can still follow it.
 _MOST_COUNTS = 40_000_000
+_MOST_TRANSITIONS = 5_000_000
 # Counts are logarithms in floating point. Up to this one they are exact enough to number every word.
 _LOG_MOST_NUMBERED = np.log(2.0**25)
 _BELOW_ONE = np.nextafter(1.0, 0.0)
@@ -56,9 +57,9 @@ class Counts:
     """The words of up to `longest` tokens: as many as were asked for, or as `steps` of the reader pay for."""
 
     def __init__(self, reader: Reader, n_tokens: int, longest: int, steps: int, budget: Budget) -> None:
-        most_states = min(steps, MAX_TRANSITIONS // (n_tokens + 1)) // n_tokens
+        most_states = min(steps, _MOST_TRANSITIONS // (n_tokens + 1)) // n_tokens
         limited = _UpTo(reader, longest, most_states, budget.share(budget.seconds_left / 8))
-        table = reachable(limited, n_tokens, budget, MAX_TRANSITIONS)
+        table = reachable(limited, n_tokens, budget, _MOST_TRANSITIONS, _MOST_TRANSITIONS)
         self.longest = limited.affordable
         self._depths = list(limited.depths.values())
         self._targets = np.array(table.targets, np.intp).T.copy()
