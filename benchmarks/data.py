@@ -1,11 +1,9 @@
 """Sampling beside automata-lib, sparse languages, and `sample` and `run --check` as whole commands."""
 
 import argparse
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
-from harness import CRASP, best_of, command_cost, print_table
+from harness import best_of, print_table
 
 import crasp
 
@@ -65,34 +63,6 @@ def hard_languages() -> Iterator[list[object]]:
         yield [name, lengths, kind, parts[0].found, seconds, parts[0].note]
 
 
-def commands() -> Iterator[list[object]]:
-    with tempfile.TemporaryDirectory() as folder:
-        for name, options in (
-            ("d.jsonl", []),
-            ("d.csv", ["--kinds", "accepted,rejected,near,boundary", "--labels", "prefixes"]),
-        ):
-            for count in (10_000, 100_000):
-                path = Path(folder, name)
-                sample = [
-                    "sample",
-                    "example:dyck_4",
-                    "--lengths",
-                    "51-100",
-                    "-n",
-                    count,
-                    *options,
-                    "-o",
-                    path,
-                ]
-                for title, command in (
-                    (" ".join(["sample", *options, "-o", name]), sample),
-                    (f"run --check {name}", ["run", "example:dyck_4", "--check", path]),
-                ):
-                    cost = command_cost(*CRASP, *command)
-                    assert cost.status == 0, title
-                    yield [f"`{title}`", count, cost.cpu_seconds, cost.megabytes]
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-words", type=int, default=10_000, help="fewer are scaled up to 10,000")
@@ -106,9 +76,4 @@ if __name__ == "__main__":
         "Asking for 1,000 words",
         ["Language", "Lengths", "Kind", "Words", "CPU seconds", "Note"],
         hard_languages(),
-    )
-    print_table(
-        "Whole commands, on D_4 at lengths 51 to 100",
-        ["Command", "Words", "CPU seconds", "Peak MB"],
-        commands(),
     )

@@ -2,14 +2,12 @@
 
 import argparse
 import random
-import tempfile
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
-from harness import CRASP, best_of, command_cost, print_table
+from harness import best_of, print_table
 
 import crasp
 
@@ -88,24 +86,6 @@ def hidden_faults():
         )
 
 
-def commands(folder):
-    five, proved = "example:at_least_5", folder / "proved.safetensors"
-    train = "train", five, "-o", folder / "model.safetensors"
-    sweep = "sweep", five, "--lengths", "20", "--steps", "200", "--seeds"
-    for name, *arguments in (
-        ("train, length 20", *train),
-        ("train, length 200", *train, "--length", 200),
-        ("train --until-proved", "train", five, "--until-proved", "-o", proved),
-        ("probe, to length 256", "probe", proved, five),
-        ("probe, to length 2,560", "probe", proved, five, "--max-length", 2_560),
-        ("sweep, 2 runs", *sweep, "0,1", "-o", folder / "small"),
-        ("sweep, 20 runs", *sweep, ",".join(map(str, range(20))), "-o", folder / "large"),
-    ):
-        cost = command_cost(*CRASP, *arguments)
-        assert cost.status == 0, name
-        yield name, cost.seconds, cost.megabytes
-
-
 def proofs():
     for name, task in PROOF_TASKS.items():
         cells, proved = [], 0
@@ -139,8 +119,6 @@ def main():
     print_table("Probing a function", header, hidden_faults())
     header = ["Length", "crasp.train (s)", "Usual loop (s)", "Speed-up"]
     print_table("300 training steps", header, training_speed())
-    with tempfile.TemporaryDirectory() as folder:
-        print_table("Commands", ["Command", "Time (s)", "Peak memory (MB)"], commands(Path(folder)))
 
 
 if __name__ == "__main__":

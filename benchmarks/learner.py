@@ -7,14 +7,12 @@ import argparse
 import random
 import statistics
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from harness import CRASP, command_cost, print_table
+from harness import print_table
 
 import crasp
-from crasp.data.writing import write_dataset
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -74,24 +72,6 @@ def on_random_targets(count):
         yield mode, right, no_larger, statistics.median(ratios), statistics.median(times), quick
 
 
-def commands(folder):
-    cases = {}
-    for count in (1000, 10_000):
-        write_dataset(path := folder / f"{count}.csv", labelled_words(TASKS["D_4"], count))
-        cases[f"{count:,} words of D_4"] = [path]
-    for bound in (100, 1000):
-        cases[f"--target, between {bound:,} and {2 * bound:,} a's"] = [
-            "--target",
-            f'{bound} <= #"a" <= {2 * bound}',
-        ]
-    for depth in (20, 200):
-        text = 'p = "a"\n' + 'p = "a" && previously(p)\n' * depth + "#p >= 1"
-        cases[f"--minimize, size {crasp.info(text).size}"] = ["--minimize", text]
-    for name, arguments in cases.items():
-        cost = command_cost(*CRASP, "learn", *arguments)
-        yield name, cost.status, cost.seconds, cost.megabytes
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--long", action="store_true", help="3 seeds, and 60 random targets")
@@ -102,8 +82,6 @@ def main():
     print_table("From 1,000 words", header, from_data(seeds))
     header = "from", "equivalent", "and no larger", "median size ratio", "median CPU seconds", "within 2 s"
     print_table(f"{targets} random targets", header, on_random_targets(targets))
-    with tempfile.TemporaryDirectory() as folder:
-        print_table("The command", ("input", "exit status", "seconds", "peak MB"), commands(Path(folder)))
 
 
 if __name__ == "__main__":

@@ -7,14 +7,13 @@ import argparse
 import csv
 import random
 import statistics
-import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
 from automata.fa.dfa import DFA
 from automata.fa.nfa import NFA
-from harness import CRASP, best_of, command_cost, print_table
+from harness import best_of, print_table
 
 import crasp
 
@@ -105,28 +104,6 @@ def defined(source, alphabet):
     return 1000 * classifying, 1000 * seconds, answer.states, answer.fragment, program
 
 
-def commands(folder):
-    rng = random.Random(1)
-    for count in (100, 1000):
-        (folder / f"{count}.txt").write_text("\n".join(random_regex(rng) for _ in range(count)))
-    for name, *arguments in [
-        ("`define`, D_25", "define", f"re:{dyck(25)}"),
-        ("`define`, D_256", "define", f"re:{dyck(256)}"),
-        ("`define`, shuffle of two D_16", "define", shuffle(16)),
-        ("`define`, shuffle of two D_53", "define", shuffle(53)),
-        ("`define`, 100 regexes", "define", folder / "100.txt"),
-        ("`define`, 1,000 regexes", "define", folder / "1000.txt"),
-        ("`convert --to dfa`, 1,001 states", "convert", '#"a" >= 1000', "--to", "dfa"),
-        ("`convert --to dfa`, 10,001 states", "convert", '#"a" >= 10000', "--to", "dfa"),
-        ("`convert --to svg`, D_10", "convert", f"re:{dyck(10)}", "--to", "svg"),
-        ("`convert --to svg`, D_100", "convert", f"re:{dyck(100)}", "--to", "svg"),
-        ("refusing `(a|b)*a(a|b){40}`", "define", "re:(a|b)*a(a|b){40}"),
-        ("refusing `(a?b?){4000}`", "define", "re:(a?b?){4000}"),
-    ]:
-        cost = command_cost(*CRASP, *arguments)
-        yield name, cost.cpu_seconds, cost.megabytes, cost.status
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -146,8 +123,6 @@ def main():
     )
     header = ["automata-lib, ms", "classify, ms", "with evidence, ms", "states", "fragment", "size, depth"]
     print_table("Single languages", ["language", *header], single_languages(options.long))
-    with tempfile.TemporaryDirectory() as folder:
-        print_table("Commands", ["command", "CPU s", "peak MB", "exit status"], commands(Path(folder)))
 
 
 if __name__ == "__main__":

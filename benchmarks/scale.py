@@ -4,13 +4,12 @@ python benchmarks/scale.py [TEXT]    (only the rows that contain TEXT)
 """
 
 import itertools
-import json
 import random
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import chdir, suppress
+from contextlib import chdir
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,6 +65,16 @@ def stages(count: int, *, slip: int = 0) -> Path:
     return saved("\n".join(['alphabet "a" "b" "c"', *lines]))
 
 
+def minima(count: int) -> Path:
+    lines = (f'm{n + 1} = min(#m{n}, #"b" + {n % 5}) > 1' for n in range(count))
+    return saved("\n".join(['m0 = "a"', *lines]))
+
+
+def widened(program: Path, tokens: int) -> Path:
+    more = "".join(f' "t{n}"' for n in range(tokens - 3))
+    return saved(program.read_text(encoding="utf-8").replace("\n", f"{more}\n", 1))
+
+
 def ordered(count: int, *, counting: bool = False) -> Path:
     """Each token comes after the one before it."""
     seen = '#"w{}" >= 1' if counting else 'previously("w{}")'
@@ -99,8 +108,9 @@ def labelled(count: int) -> Path:
 
 def regexes(count: int) -> Path:
     rng = random.Random(6)
-    part = lambda: rng.choice(["{}", "{}*", "({}|{})*", "({}{})*", "{}+"]).format(*rng.choices("abc", k=2))  # noqa: E731
-    return saved("".join(part() + part() + part() + "\n" for _ in range(count)), ".txt")
+    shapes = ["{}", "{}*", "({}|{})*", "({}{})*", "{}+"]
+    parts = (rng.choice(shapes).format(*rng.choices("abc", k=2)) for _ in itertools.count())
+    return saved("".join("".join(itertools.islice(parts, 3)) + "\n" for _ in range(count)), ".txt")
 
 
 def running(source: Any, file: Path) -> Task:
@@ -137,7 +147,7 @@ def sampling(source: Any, **options: Any) -> Task:
 
 def sweeping(runs: int) -> Task:
     first, second = (f"sweep{next(_serials)}" for _ in range(2))
-    options = {"lengths": 12, "seeds": json.dumps([*range(runs)])[1:-1], "out": first}
+    options = {"lengths": 12, "seeds": ",".join(map(str, range(runs))), "out": first}
     return task(
         "sweep",
         '#"a" == 3',
@@ -168,6 +178,15 @@ CASES: list[tuple[str, int, Callable[[int], Task]]] = [
     ("`bound`, a stock of up to n", 10, lambda n: task("bound", stock(n))),
     ("`convert --to tl`, a constant n", 10_000, lambda n: task("convert", f'#("a" || "b") > {n}', to="tl")),
     ("`convert --to decomposed`, n rules", 100, lambda n: task("convert", rules(n), to="decomposed")),
+    ("`convert --to core`, n nested `min`", 100, lambda n: task("convert", minima(n), to="core")),
+    (
+        "`convert --to depth2`, 6 stages over n tokens",
+        10,
+        lambda n: task("convert", widened(stages(6), n), to="depth2"),
+    ),
+    ("`convert --to latex`, n rules", 100, lambda n: task("convert", rules(n), to="latex")),
+    ("`convert --to mona`, n rules", 100, lambda n: task("convert", rules(n), to="mona")),
+    ("`convert --to svg`, a stock of up to n", 10, lambda n: task("convert", stock(n), to="svg")),
     ("`convert --to smt2`, n rules", 100, lambda n: task("convert", rules(n), to="smt2")),
     ("`convert --to dfa`, a stock of up to n", 2000, lambda n: task("convert", stock(n), to="dfa")),
     (
@@ -195,8 +214,7 @@ CASES: list[tuple[str, int, Callable[[int], Task]]] = [
 
 def seconds_of(call: Callable[[], object]) -> float:
     start = time.perf_counter()
-    with suppress(crasp.CraspError):
-        call()
+    call()
     return time.perf_counter() - start
 
 

@@ -4,10 +4,7 @@ Times are CPU seconds. Run from the repository's root.
 """
 
 import argparse
-import os
-import subprocess
 import sys
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
@@ -138,29 +135,10 @@ def extraction(shapes, seeds):
         row(f"`{shape[0]}`", *shape[1:], f"{len(times)} of {seeds}", *figures)
 
 
-def commands():
-    table("Command", "Comparisons", "Time", "Peak memory")
-    with tempfile.TemporaryDirectory() as folder:
-        source, model = Path(folder, "p.cr"), Path(folder, "m.safetensors")
-        for size in (6, 60):
-            lines = [f'p{i + 1} = #("{"ab"[i % 2]}" && p{i}) >= {i + 2}' for i in range(size)]
-            source.write_text("\n".join(["p0 = true", *lines]))
-            for arguments in (["compile", source, "-o", model], ["extract", model]):
-                child = subprocess.Popen(
-                    [sys.executable, "-m", "crasp", *arguments], stdout=subprocess.DEVNULL
-                )
-                _, status, usage = os.wait4(child.pid, 0)
-                assert status == 0
-                seconds = usage.ru_utime + usage.ru_stime
-                row(f"`{arguments[0]}`", size, f"{seconds:.2f} s", f"{usage.ru_maxrss >> 10} MB")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--long", action="store_true", help="also extract larger models, for a few minutes")
     is_long = parser.parse_args().long
-    # A child's peak memory starts at its parent's, so the commands go first.
-    commands()
     examples()
     forward()
     if find_spec("torch"):

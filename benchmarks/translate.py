@@ -1,14 +1,12 @@
 """`convert` and `diophantine` as whole commands, and `--solve` beside Z3."""
 
 import argparse
-import tempfile
 import time
 from collections.abc import Iterator
 from math import prod
-from pathlib import Path
 
 import z3
-from harness import CRASP, command_cost, print_table
+from harness import print_table
 
 import crasp
 from crasp.syntax.equations import parse_equations
@@ -24,36 +22,6 @@ EQUATIONS = (
     "x*y = 9991, x = s + 2, y = t + 2",
     "x^2 = 2y^2, y = t + 1",
 )
-
-
-def nested(lines: int) -> str:
-    rules = (f'p{n + 1} = min(#(p{n} && "b"), 3) + 2 * #"c" >= {n % 5 + 1}' for n in range(lines))
-    return "\n".join(['p0 = "a"', *rules])
-
-
-def deep(tokens: int) -> str:
-    declaration = " ".join(f'"t{n}"' for n in range(tokens))
-    return f'alphabet {declaration}\n{"previously(" * 8}"t0"{")" * 8}'
-
-
-def commands(folder: Path) -> Iterator[list[object]]:
-    for form, name, text_of, usual in (
-        ("tl", '`#"a" >= n`', '#"a" >= {}'.format, 10_000),
-        ("decomposed", '`#"a" + #"b" >= n`', '#"a" + #"b" >= {}'.format, 1000),
-        ("core", "n nested lines with `min`", nested, 100),
-        ("latex", "n nested lines with `min`", nested, 100),
-        ("depth2", "depth 8 over n tokens", deep, 10),
-        ("tl", '`#"a" >= n`, refused', '#"a" >= {}'.format, 10**6),
-    ):
-        for n in (usual, 10 * usual):
-            (folder / "in.cr").write_text(text_of(n))
-            cost = command_cost(*CRASP, "convert", folder / "in.cr", "--to", form, "-o", folder / "out")
-            assert cost.status == (2 if "refused" in name else 0)
-            yield [f"`convert --to {form}`", name, n, cost.cpu_seconds, cost.megabytes]
-    for n in (20, 200):
-        cost = command_cost(*CRASP, "diophantine", " + ".join(f"{k + 1}x{k}^3" for k in range(n)) + " = y^2")
-        assert cost.status == 0
-        yield ["`diophantine`", "a sum of n cubes", n, cost.cpu_seconds, cost.megabytes]
 
 
 def timed_check(solver: z3.Solver, timeout: float, answers: dict[str, str]) -> str:
@@ -99,8 +67,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--long", action="store_true", help="give every solver 30 s an equation")
     timeout, peer_timeout = (30, 30) if parser.parse_args().long else (10, 2)
-    with tempfile.TemporaryDirectory() as folder:
-        print_table("Commands", ["Command", "Input", "n", "CPU s", "Peak MB"], commands(Path(folder)))
     print_table(
         f"Solving (limits: crasp {timeout} s, Z3 {peer_timeout} s)",
         ["Equations", "Word length", "crasp", "Spacer on the program", "Z3 on the equations"],
