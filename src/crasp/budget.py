@@ -1,8 +1,10 @@
 """The time, memory and cores that a search may spend."""
 
 import copy
+import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import monotonic
 
 from crasp.errors import CraspError, InputError, whole_number
@@ -15,6 +17,7 @@ DEFAULT_MEMORY = 4096
 
 # Reading the process's memory costs a system call, and most searches end before the first one.
 _MEMORY_CHECK_SECONDS = 0.05
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class OutOfBudget(CraspError):
@@ -64,3 +67,14 @@ class Budget:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """For work that makes many small objects and keeps them: looking for cycles can double its time."""
+    before = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crasp.api.inputs import Alphabet, Source, load, load_together
-from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, seldom_collecting
 from crasp.errors import InputError
 from crasp.logic.alphabet import Token, quote
 from crasp.logic.program import Program
@@ -53,6 +53,7 @@ class Conversion:
         return self.text
 
 
+@seldom_collecting()
 def convert(
     source: Source,
     to: str,

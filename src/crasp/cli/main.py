@@ -1,6 +1,5 @@
 """The `crasp` command."""
 
-import gc
 import json
 import os
 import signal
@@ -10,7 +9,7 @@ from typing import Any
 
 import click
 
-from crasp.budget import OutOfBudget
+from crasp.budget import OutOfBudget, seldom_collecting
 from crasp.cli.options import ERROR, UNKNOWN
 from crasp.errors import CraspError
 
@@ -43,11 +42,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"crasp.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
+    @seldom_collecting()
     def invoke(self, ctx: click.Context) -> Any:
         # Unwinding as for Ctrl-C stops the solver's processes and removes half-written files.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        # Formulas are many small objects that stay, and looking them over again took a third of the time.
-        gc.set_threshold(50_000)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -1,11 +1,10 @@
 """Reading labelled words, from files or from Python's own values."""
 
-import gc
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
+from crasp.budget import seldom_collecting
 from crasp.data.dataset import Dataset
 from crasp.data.examples import dataset_of
 from crasp.data.records import Record, keyed_records, pair_of, read_paired_records, read_records
@@ -21,19 +20,7 @@ Data: TypeAlias = (
 _IN_MEMORY = "<data>"
 
 
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Rows hold no cycles, and looking through them for some again and again would double the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_cycle_collection()
+@seldom_collecting()
 def read_data(
     data: Data, labels: StrPath | None = None, *, tokens: Tokens | None = None, need_labels: bool = True
 ) -> list[Dataset]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from crasp.budget import seldom_collecting
 from crasp.errors import InputError, LimitError
 from crasp.logic.builder import period
 from crasp.logic.formula import Formula
@@ -21,6 +22,7 @@ _CRASP_HEADER = re.compile(r"^[^\S\n]*alphabet[^\S\n]*:", re.IGNORECASE | re.MUL
 _Statement = tuple[str | None, Span, int | None]
 
 
+@seldom_collecting()
 def parse(text: str, *, output: str | None = None, origin: str = "<formula>") -> Program:
     """Reads program text. An `ALPHABET:` header, or an `origin` that ends in `.crasp`, selects that dialect.
 
