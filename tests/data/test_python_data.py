@@ -79,6 +79,7 @@ def test_a_sample_survives_a_data_frame(tmp_path, index, alphabet):
     ],
 )
 def test_bad_rows_are_named(data, message):
+    before = gc.get_threshold()
     with pytest.raises(crasp.InputError, match=message):
         crasp.check(MORE_A, data)
-    assert gc.isenabled()
+    assert gc.get_threshold() == before
