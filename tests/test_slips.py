@@ -33,6 +33,7 @@ def test_slip_in_python_is_named(slip, cause):
 
 def test_equality_of_formulas_still_tells_whether_they_are_one():
     assert token("a") == token("a") != token("b")
+    assert (sum(token(name) == token("a") for name in "aba"), str(token("a") == token("b"))) == (2, "False")
     assert [token("b"), token("a")].index(token("a")) == 1
 
 
@@ -99,3 +100,7 @@ def test_fault_in_crasp_does_not_exit_like_a_verdict(monkeypatch):
     result = cli("witness", "true")
     assert result.exit_code == 2
     assert "ZeroDivisionError" in result.stderr
+
+
+def test_limits_may_be_floats():
+    assert crasp.witness(MAJORITY, memory=float("inf"), timeout=np.float32(9)).verdict == "nonempty"

@@ -3,11 +3,13 @@
 import copy
 import gc
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import ceil
 from time import monotonic
 
-from crasp.errors import CraspError, InputError, whole_number
+from crasp.errors import CraspError, InputError
 
 # Told what is being done, how much of it is done, and the total if that is known.
 Progress = Callable[[str, float, float | None], None]
@@ -28,10 +30,10 @@ class Budget:
     """`timeout` seconds from now, and `memory` megabytes more than the process holds at the start."""
 
     def __init__(self, timeout: float = DEFAULT_TIMEOUT, memory: int = DEFAULT_MEMORY) -> None:
-        if not (hasattr(timeout, "__float__") and timeout > 0):
-            raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}")
-        self.timeout: float = float(timeout)
-        self.memory: int = whole_number("memory", memory, least=1)
+        for name, limit in ("timeout", timeout), ("memory", memory):
+            if not (hasattr(limit, "__float__") and limit > 0):
+                raise InputError(f"{name} must be a number above 0, not {limit!r}")
+        self.timeout, self.memory = float(timeout), ceil(min(memory, sys.maxsize))
         self._deadline = monotonic() + self.timeout
         self._next_memory_check = monotonic() + _MEMORY_CHECK_SECONDS
         self._baseline: int | None = None

@@ -63,3 +63,26 @@ def test_command_takes_labels_from_a_file_of_any_name(tmp_path):
     result = cli("run", '#"a" > #"b"', "--check", tmp_path / "words.txt", "--labels", tmp_path / "gold.txt")
     assert result.exit_code == 1
     assert "gold.txt:2" in result.stdout
+
+
+def test_words_of_brackets_and_commas_are_not_taken_for_lists(tmp_path):
+    (tmp_path / "d.tsv").write_text("[1,2]\t1\n[2,2,1]\t1\n[]\t0\n[1,,2]\t0\n")
+    audit = crasp.check(r"re:\[[12](,[12])*\]", tmp_path / "d.tsv")
+    assert (audit.rows, audit.wrong_labels) == (4, ())
+
+
+def test_lengths_and_seeds_are_not_labels(tmp_path):
+    (tmp_path / "d.csv").write_text("input,target,length,seed\na,1,1,0\nb,0,1,0\n")
+    assert crasp.check('"a"', tmp_path / "d.csv").wrong_labels == ()
+    with pytest.raises(crasp.InputError, match="no column or key of labels"):
+        crasp.check('"a"', [{"word": "b", "length": 1}])
+
+
+def test_power_in_latex_is_refused_in_data():
+    with pytest.raises(crasp.InputError, match="LaTeX"):
+        crasp.learn([("a^{3}", True), ("b", False)])
+
+
+def test_power_counts_once_against_the_limit(monkeypatch):
+    monkeypatch.setattr("crasp.data.examples.MAX_DATA_TOKENS", 30)
+    assert crasp.learn([("a^8 b^8", True)]).verdict == "fits"

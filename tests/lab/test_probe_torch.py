@@ -116,3 +116,12 @@ def test_outputs_from_0_to_1(shape, threshold):
 def test_a_module_that_does_not_fit_is_named(module, task, options, message):
     with pytest.raises(crasp.InputError, match=message):
         crasp.probe(module, task, **options)
+
+
+def test_model_that_looks_far_ahead_gets_no_false_failure():
+    class LooksAhead(torch.nn.Module):
+        def forward(self, ids):
+            signs = (ids == 0).float() * 2 - 1
+            return signs + 3 * torch.nn.functional.pad(signs, (0, 5))[:, 5:]
+
+    assert crasp.probe(LooksAhead(), '"a"', alphabet="ab", max_length=10).verdict == "agrees"

@@ -22,7 +22,7 @@ VERDICTS = {
     **dict.fromkeys(["0", "false", "no", "-", "reject", "rejected", "f", "-1", "0.0", "−"], False),
 }
 
-_ROW_NUMBERS = re.compile(r"|id|idx|index|unnamed: \d+")
+_NEVER_LABELS = re.compile(rf"|id|idx|index|unnamed: \d+|length|len|weight|seed|{'|'.join(NAMES['word'])}")
 
 
 def field_names(
@@ -31,7 +31,7 @@ def field_names(
     """For each field of `NAMES`, its name in a lower-case `header`, if any. `values` gives a column."""
     word, label, *others = (next((n for n in names if n in header), None) for names in NAMES.values())
     if label not in _CLEAR_LABELS:
-        spare = [name for name in header if name not in (word, *others) and not _ROW_NUMBERS.fullmatch(name)]
+        spare = [name for name in header if name not in (word, *others) and not _NEVER_LABELS.fullmatch(name)]
         is_needless = "labels" in header or (label is None and any(others))
         label = None if is_needless else _likely_label(spare, values, origin)
     names = [word, label, *others]

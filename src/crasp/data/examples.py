@@ -42,7 +42,7 @@ def dataset_of(
 def _with_lists_read(records: list[Record], tokens: Tokens, origin: str) -> list[Record]:
     """Either all the words of a file are printed lists, or none: `()` and `[]` are words too."""
     first = next((r for r in records if isinstance(r.word, str) and LIST_START.match(r.word)), None)
-    if first is None:
+    if first is None or set(first.word) <= {*tokens, " "}:
         return records
     listed = []
     for record in records:
@@ -71,6 +71,7 @@ class _Words:
         self._empty = {"", "ε"} - set(tokens or ())
         if tokens is None:
             self._choose_splitting([record for record in records if isinstance(record.word, str)])
+            self._total = 0
 
     def _choose_splitting(self, records: list[Record]) -> None:
         spaced = [record for record in records if has_spaces(record.word.strip())]

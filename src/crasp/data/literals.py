@@ -17,7 +17,7 @@ _PIECE = re.compile(rf"np\.\w++\(({_ITEM})\)|({_ITEM})|([^\s,])")
 
 def parse_list(text: str) -> list[Any] | None:
     """A list or tuple as JSON, Python or NumPy prints it, or else None. Numbers stay text."""
-    if not text.startswith(("[", "(")):
+    if not text.startswith(("[", "(")) or re.search("[0-9],,", text):
         return None
     try:
         return list(json.loads(text, parse_int=str, parse_float=str))

@@ -25,6 +25,7 @@ _MOST_ROWS_PER_CALL = 1_024
 # No model has five classes here, so this tells an axis of positions from one of classes.
 _TRIAL_LENGTH = 5
 
+_SPOT_CHECKED_ROWS = 32
 _OWN = Network, SoftmaxTransformer
 
 
@@ -136,9 +137,20 @@ class _ModuleReader:
             )
         return np.asarray(scores > (self._threshold or 0))
 
+    def _prefixes_agree(self, codes: Codes, found: Mask) -> bool:
+        """A model may look further ahead than the first trial could show."""
+        rows = slice(None, None, 1 + len(codes) // _SPOT_CHECKED_ROWS)
+        return all(
+            (self._accepts(self._scores(codes[rows, :end])) == found[rows, :end]).all()
+            for end in {1, codes.shape[1] // 2} - {0}
+        )
+
     def verdicts(self, codes: Codes, asked: Mask) -> Mask:
         if self.is_causal:
-            return self._accepts(self._scores(codes))
+            found = self._accepts(self._scores(codes))
+            self.is_causal = isinstance(self._module, _OWN) or self._prefixes_agree(codes, found)
+            if self.is_causal:
+                return found
         found = np.zeros(codes.shape, dtype=bool)
         for end in np.flatnonzero(asked.any(axis=0)):
             found[asked[:, end], end] = self._accepts(self._scores(codes[asked[:, end], : end + 1])[:, -1])

@@ -126,11 +126,15 @@ class Prober:
             codes, asked = codes[:, : len(self._failure)], asked[:, : len(self._failure)]
         wrong = asked & (self._subject.verdicts(codes, asked) != self._task.verdicts(codes))
         self._tried += int(asked.sum())
-        if wrong.any():
-            end = wrong.any(axis=0).argmax()
-            known = [] if self._failure is None else [self._failure]
-            found = [row.tobytes() for row in codes[wrong[:, end], : end + 1]]
-            self._failure = min(known + found, key=lambda word: (len(word), run_count(word)))
+        for end in np.flatnonzero(wrong.any(axis=0)):
+            # A failure seen on a prefix counts only if it shows on that word alone.
+            words = codes[wrong[:, end], : end + 1]
+            last = last_positions(np.ones(words.shape, dtype=bool))
+            failing = words[(self._subject.verdicts(words, last) != self._task.verdicts(words))[:, -1]]
+            if len(failing):
+                found = [*filter(None, [self._failure]), *(row.tobytes() for row in failing)]
+                self._failure = min(found, key=lambda word: (len(word), run_count(word)))
+                return
 
     def _check_words(self, words: Sequence[bytes]) -> None:
         size = max(1, _TOKENS_AT_ONCE // max(map(len, words), default=1))

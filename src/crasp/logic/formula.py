@@ -101,17 +101,14 @@ def _from_rows(rows: list[tuple[type[Node], Op, list[int], Any]]) -> Node:
     return nodes[-1]
 
 
-class _Sameness(Enum):
+class _Sameness(int):
     """What `==` says of two formulas. It is no bool, which `&` would quietly take for `true` or `false`."""
-
-    DIFFERENT = False
-    SAME = True
-
-    def __bool__(self) -> bool:
-        return self is _Sameness.SAME
 
     def __repr__(self) -> str:
         return str(bool(self))
+
+
+_DIFFERENT, _SAME = _Sameness(False), _Sameness(True)
 
 
 class Formula(Node):
@@ -121,10 +118,10 @@ class Formula(Node):
     __hash__ = Node.__hash__
 
     def __eq__(self, other: object) -> Any:
-        return _Sameness.SAME if self is other else _Sameness.DIFFERENT
+        return _SAME if self is other else _DIFFERENT
 
     def __ne__(self, other: object) -> Any:
-        return _Sameness.DIFFERENT if self is other else _Sameness.SAME
+        return _DIFFERENT if self is other else _SAME
 
     def __invert__(self) -> Formula:
         return Formula(Op.NOT, (self,))

@@ -74,12 +74,8 @@ class WordSyntax:
 
     def split(self, text: str, by_character: bool) -> Sequence[Token]:
         """The tokens of text that has no powers."""
-        if (
-            "^" in text
-            and "^" not in (self.known or "^")
-            and (power := _TYPESET_POWER.search(_blanked(text)))
-        ):
-            raise Mistake(power.start(), "this power is in LaTeX", "write a^10, without braces")
+        if "^" in text and "^" not in (self.known or ()) and (power := _TYPESET_POWER.search(_blanked(text))):
+            raise Mistake(power.start(), "this power is in LaTeX", "write a^10, or name ^ with --alphabet")
         if '"' not in text and OTHER not in text:
             pieces = text.strip() if by_character else text.split()
             if self.known is None or self.known.issuperset(pieces):
