@@ -74,6 +74,7 @@ def overdraft(n: int) -> Pair:
 
 
 def echo(n: int) -> Pair:
+    n = min(n, 50_000)  # `ago` looks back 100,000 positions at most.
     return "ab", f'ago(ago("a", {n}), {n})', f'ago("a", {2 * n})', None
 
 
