@@ -56,6 +56,7 @@ def thresholds(request, monkeypatch):
         monkeypatch.setattr(lowering, "_MOST_SPLIT_SUMMANDS", 4)
         monkeypatch.setattr(states, "_EXPANSIONS_BEFORE_LOOKING_AHEAD", 1)
         monkeypatch.setattr(search, "_SLICES_BEFORE_PRUNING", 0)
+        monkeypatch.setattr(search, "LAZY", states.EAGER)
 
 
 def test_reader_matches_the_naive_evaluator(thresholds):

@@ -4,10 +4,12 @@ from array import array
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import product
+from time import perf_counter
 from typing import Any, Protocol
 
 from crasp.budget import Budget
 from crasp.decide.finding import Engine, Finding
+from crasp.decide.scheduling import delayed
 from crasp.decide.states import EAGER, LAZY, StateSpace, Successor
 from crasp.decide.system import System
 from crasp.logic.alphabet import Tokens
@@ -18,6 +20,7 @@ METHOD = "search"
 
 _STATES_PER_SLICE = 8
 _SLICES_BEFORE_PRUNING = 4000
+_TIME_TO_CATCH_UP = 1.5
 
 
 class Graph(Protocol):
@@ -39,9 +42,16 @@ def search_system(system: System, tokens: Tokens, finding: Finding, budget: Budg
 
     def lazy() -> Engine:
         nonlocal wants_pruning
+        started = perf_counter()
         try:
             for slices, length in enumerate(lengths(LAZY)):
-                wants_pruning = slices >= _SLICES_BEFORE_PRUNING
+                if slices == _SLICES_BEFORE_PRUNING:
+                    wants_pruning = True
+                    # Where the two are about as fast, running both would only halve the speed.
+                    for waits in delayed(_TIME_TO_CATCH_UP * (perf_counter() - started)):
+                        if pruned_length >= length:
+                            return
+                        yield waits
                 if wants_pruning and pruned_length >= length:
                     return
                 yield False
