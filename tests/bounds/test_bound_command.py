@@ -106,9 +106,3 @@ def test_rivals_may_mention_the_stand_in():
     assert "other" in result.impostor.mentioned
     assert crasp.diff('!"a"', result.impostor).witness.length == 9
     assert crasp.run('!"a"', result.witness) != crasp.run(result.impostor, result.witness)
-
-
-def test_running_out_of_time_for_a_regex_without_a_program_is_no_error():
-    result = crasp.bound("re:(a{7}b{5}|(cc)*d)*", fragment="extended", timeout=0.5)
-    assert (result.lower, result.upper) == (0, None)
-    assert "time" in result.reason

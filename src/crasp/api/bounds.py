@@ -134,11 +134,8 @@ def _target(language: Language, tokens: Tokens, fragment: Fragment | None, budge
     settings = Settings(ProgramClass("extended"), budget.share(budget.timeout * _LEARNING_SHARE))
     formula = from_queries(Oracle.of(language, tokens), tokens, settings).formula
     if formula is None:
-        if not settings.budget.seconds_left:
-            raise OutOfBudget("no program with ago or period was found in time: if you know one, give it")
-        raise UnsupportedError(
-            "no program defines this language without ago or period, and none was found with them\n"
-            "hint: if you know one, give it in place of the regex"
+        raise OutOfBudget(
+            "no program with ago or period was found in time: if you know one, give it in place of the regex"
         )
     return readable(formula, tokens)
 
