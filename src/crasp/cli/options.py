@@ -87,7 +87,9 @@ seed_option = click.option(
 )
 
 
-def list_option(name: str, metavar: str, text: str, default: str = "") -> Decorator:
+def list_option(
+    name: str, metavar: str, text: str, default: str = "", read: Callable[[str], Any] = str
+) -> Decorator:
     """A list with commas, which may also be given in several parts."""
     return click.option(
         name,
@@ -95,7 +97,7 @@ def list_option(name: str, metavar: str, text: str, default: str = "") -> Decora
         multiple=True,
         default=[default] if default else [],
         show_default=bool(default),
-        callback=lambda _context, _option, parts: ",".join(parts),
+        callback=lambda _context, _option, parts: read(",".join(parts)),
         help=text,
     )
 

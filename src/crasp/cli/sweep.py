@@ -7,6 +7,7 @@ from crasp.cli.options import (
     finish,
     input_options,
     json_option,
+    list_option,
     load_inputs,
     memory_option,
     timeout_option,
@@ -17,16 +18,13 @@ from crasp.cli.train import settings_options
 
 
 def _numbers(name: str, default: str, text: str) -> Any:
-    def split(_context: click.Context, _option: click.Parameter, parts: list[str]) -> list[int]:
-        listed = ",".join(parts)
+    def split(listed: str) -> list[int]:
         try:
             return [int(number) for number in listed.replace(",", " ").split()]
         except ValueError:
             raise click.BadParameter(f"expected whole numbers such as {default}, not {listed!r}") from None
 
-    return click.option(
-        name, metavar="N,N", multiple=True, default=[default], show_default=True, callback=split, help=text
-    )
+    return list_option(name, "N,N", text, default, split)
 
 
 @click.command("sweep")

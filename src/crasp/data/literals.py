@@ -14,13 +14,16 @@ _ITEM = rf"""'(?:[^'\\]|{_ESCAPE})*+'|"(?:[^"\\]|{_ESCAPE})*+"|-?[0-9][0-9.]*+|T
 # NumPy prints arrays without commas, and its scalars as calls.
 _PIECE = re.compile(rf"np\.\w++\(({_ITEM})\)|({_ITEM})|([^\s,])")
 
+# Numbers stay text, as they were typed.
+decode_json = json.JSONDecoder(parse_int=str, parse_float=str).decode
+
 
 def parse_list(text: str) -> list[Any] | None:
     """A list or tuple as JSON, Python or NumPy prints it, or else None. Numbers stay text."""
     if not text.startswith(("[", "(")) or re.search("[0-9],,", text):
         return None
     try:
-        return list(json.loads(text, parse_int=str, parse_float=str))
+        return list(decode_json(text))
     except (ValueError, RecursionError):
         return _python_list(text)
 

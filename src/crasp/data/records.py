@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crasp.data.columns import NAMES, field_names
+from crasp.data.literals import decode_json
 from crasp.data.tables import Table, parse_table, read_lines
 from crasp.data.unnamed import has_word_and_label, labelled_rows
 from crasp.errors import InputError
@@ -63,7 +64,7 @@ def _folded(key: object) -> str:
 
 def _json_object(text: str, place: str) -> dict[str, Any]:
     try:
-        row = _decode(text)
+        row = decode_json(text)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{place}: this is not one JSON value: {error.msg} at column {error.colno}"
@@ -73,10 +74,6 @@ def _json_object(text: str, place: str) -> dict[str, Any]:
     if not isinstance(row, dict):
         raise InputError(f'{place}: expected one object a line, like {{"word": "ab", "label": 1}}')
     return row
-
-
-# Numbers stay text, as they were typed.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 
 def _named_records(table: Table, header: list[str]) -> Iterator[Record]:

@@ -73,7 +73,7 @@ class QueryTeacher(Teacher):
         def counterexample(table: Mealy) -> Codes | None:
             if (word := self._known_mistake(table)) is not None:
                 return word
-            codes = {None: 0} | dict(zip(self.tokens, self._coding.codes(self.tokens), strict=True))
+            codes = {None: 0} | {name: code for code, name in enumerate(self.tokens)}
             guess = Regular(table, codes, matches_empty=False, alphabet=closed_alphabet(self.tokens))
             verdict, word = self._ask(guess, budget)
             if verdict is None:
