@@ -28,8 +28,8 @@ from harness import CRASP, command_cost, print_table
 
 import crasp
 from crasp.api.inputs import load_together
-from crasp.decide.horn import horn_clauses
-from crasp.decide.solver import z3_path
+from crasp.decide.smt.horn import horn_clauses
+from crasp.decide.smt.solver import z3_path
 from crasp.files import write_text
 from crasp.machine.lowering import lower
 from crasp.translate.mona import to_mona

@@ -17,7 +17,7 @@ from itertools import count
 from pathlib import Path
 
 import crasp
-from crasp.data.reading import read_data
+from crasp.data.files.reading import read_data
 from crasp.logic.alphabet import joint_tokens
 from crasp.machine.lowering import lower
 from crasp.syntax.equations import parse_equations

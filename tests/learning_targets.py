@@ -3,7 +3,7 @@
 import random
 
 import crasp
-from crasp.data.sampling import Sampler
+from crasp.data.sampling.kinds import Sampler
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import FALSE, TRUE, Formula, Op, rewrite, walk

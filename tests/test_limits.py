@@ -7,16 +7,21 @@ import struct
 import pytest
 
 import crasp
-from crasp.automata import construction, definability, drawing, mealy, positions
-from crasp.data import examples, request, sampling, tables
-from crasp.decide import horn
-from crasp.lab import grid, probing, settings
-from crasp.learning.learner import queries
+from crasp.automata import construction, definability, drawing, mealy
+from crasp.automata import glushkov as positions
+from crasp.data.files import examples, tables
+from crasp.data.sampling import kinds as sampling
+from crasp.data.sampling import request
+from crasp.decide.smt import horn
+from crasp.lab.probe import probing
+from crasp.lab.sweep import grid
+from crasp.lab.train import settings
+from crasp.learner import queries
 from crasp.logic import builder, formula
 from crasp.machine import evaluate, lowering, tracing
 from crasp.syntax import equations, meaning, programs, regex, word_files, words
-from crasp.transformer import files, model, numbers
-from crasp.transformer.extraction import context
+from crasp.transformer.fixed import files, model, numbers
+from crasp.transformer.fixed.extraction import context
 from crasp.translate import diophantine, mona, passes, systems
 
 from support import process

@@ -7,8 +7,8 @@ from math import floor
 
 import numpy as np
 
-from crasp.transformer.model import Affine, Head, Layer, Stage, Transformer
-from crasp.transformer.numbers import FixedPoint
+from crasp.transformer.fixed.model import Affine, Head, Layer, Stage, Transformer
+from crasp.transformer.fixed.numbers import FixedPoint
 
 
 def random_model(seed, kind, precision, fraction, width, layers, *, heads=1, stages=1, tokens="ab", scale=1):

@@ -12,7 +12,7 @@ from crasp.automata.definability import analyse
 from crasp.automata.mealy import Mealy, explore
 from crasp.automata.obstacle import find_obstacle
 from crasp.budget import Budget
-from crasp.decide.states import reader_of
+from crasp.decide.system.states import reader_of
 
 import naive
 from random_programs import random_program

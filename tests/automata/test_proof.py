@@ -5,7 +5,7 @@ import crasp
 from crasp.automata.mealy import Mealy, explore
 from crasp.automata.proof import _Possibilities, proves_equal
 from crasp.budget import Budget
-from crasp.decide.states import reader_of
+from crasp.decide.system.states import reader_of
 from crasp.machine.lowering import lower
 
 import naive

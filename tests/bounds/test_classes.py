@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.learning.classes import ProgramClass
+from crasp.bounds.classes import ProgramClass
 from crasp.logic.formula import FALSE
 
 import naive
@@ -87,6 +87,6 @@ def test_a_teaching_word_past_the_limit_is_refused():
 
 
 def test_the_enumeration_needs_no_guess_to_start_from(monkeypatch):
-    monkeypatch.setattr("crasp.learning.complexity.late_switch", lambda *_: FALSE)
+    monkeypatch.setattr("crasp.bounds.complexity.late_switch", lambda *_: FALSE)
     result = crasp.class_bound(size=3, depth=0)
     assert [(side.lower, side.upper) for side in (result.symmetric, result.one_sided)] == [(1, 1), (1, 1)]

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 import crasp
+from crasp.bounds import enumeration
+from crasp.bounds.behaviours import Corpus
+from crasp.bounds.catalogue import Catalogue
+from crasp.bounds.classes import ProgramClass
+from crasp.bounds.enumeration import Enumeration
+from crasp.bounds.fitting import smallest_fitting
+from crasp.bounds.recipes import OPAQUE
 from crasp.budget import Budget
 from crasp.decide.questions import find_difference
-from crasp.learning import enumeration
-from crasp.learning.behaviours import Corpus
-from crasp.learning.catalogue import Catalogue
-from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Enumeration
-from crasp.learning.fitting import smallest_fitting
-from crasp.learning.recipes import OPAQUE
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import RELATIONS
 from crasp.logic.measures import measure

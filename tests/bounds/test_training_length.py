@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import crasp
+from crasp.bounds import latest_disagreement as record
+from crasp.bounds.classes import ProgramClass
+from crasp.bounds.enumeration import Enumeration
+from crasp.bounds.training_length import TrainingLength
+from crasp.bounds.upper import upper_end
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
-from crasp.learning import record
-from crasp.learning.classes import ProgramClass
-from crasp.learning.enumeration import Enumeration
-from crasp.learning.training_length import TrainingLength
-from crasp.learning.upper import upper_end
 
 import naive
 from naive_enumeration import first_difference, languages

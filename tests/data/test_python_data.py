@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.data.reading import read_data
+from crasp.data.files.reading import read_data
 
 MORE_A = '#"a" > #"b"'
 CLEAN = [(tuple("aab"), (True,)), (tuple("bb"), (False,))]

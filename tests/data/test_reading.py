@@ -5,10 +5,10 @@ import random
 import pytest
 
 from crasp import CraspError, InputError, LimitError
-from crasp.data import examples, tables
-from crasp.data.pooling import Pool
-from crasp.data.reading import read_data
-from crasp.data.tables import read_table
+from crasp.data.files import examples, tables
+from crasp.data.files.conflicts import Pool
+from crasp.data.files.reading import read_data
+from crasp.data.files.tables import read_table
 
 CLEAN = [(tuple("0011"), True), (tuple("NA"), False), (("é",), True)]
 

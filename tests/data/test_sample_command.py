@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.data.reading import read_data
-from crasp.data.writing import write_dataset
+from crasp.data.files.reading import read_data
+from crasp.data.files.writing import write_dataset
 
 import naive
 from random_programs import random_program

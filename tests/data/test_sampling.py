@@ -9,8 +9,8 @@ import pytest
 import crasp
 from crasp.api.inputs import load_together
 from crasp.budget import Budget
-from crasp.data import drawing
-from crasp.data.sampling import Sampler
+from crasp.data.sampling import drawing
+from crasp.data.sampling.kinds import Sampler
 
 import naive
 from random_programs import random_program

@@ -8,9 +8,9 @@ import crasp
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide import questions, scheduling
 from crasp.decide.finding import Finding
-from crasp.decide.normalising import Normalised
 from crasp.decide.questions import find_witness
-from crasp.decide.states import StateSpace, reader_of
+from crasp.decide.system.normalising import Normalised
+from crasp.decide.system.states import StateSpace, reader_of
 from crasp.errors import LimitError
 from crasp.logic.words import Word
 from crasp.machine.lowering import lower

@@ -4,10 +4,11 @@ import pytest
 
 import crasp
 from crasp.budget import Budget
-from crasp.decide import normalising, search, states
+from crasp.decide.engines import search
 from crasp.decide.portfolio import METHODS
 from crasp.decide.questions import find_witness
-from crasp.decide.states import reader_of
+from crasp.decide.system import normalising, states
+from crasp.decide.system.states import reader_of
 from crasp.logic.alphabet import joint_tokens
 from crasp.machine import lowering
 

@@ -9,8 +9,8 @@ import pytest
 
 import crasp
 from crasp.api.inputs import load_together
-from crasp.decide.horn import horn_clauses
-from crasp.decide.solver import z3_path
+from crasp.decide.smt.horn import horn_clauses
+from crasp.decide.smt.solver import z3_path
 from crasp.machine import lowering
 from crasp.machine.gates import GuardedAtLeast
 from crasp.machine.lowering import lower

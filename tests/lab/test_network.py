@@ -5,11 +5,11 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from crasp.lab.examples import Examples  # noqa: E402
-from crasp.lab.network import REAL, Network, Rounded  # noqa: E402
-from crasp.lab.rounding import rounded_model  # noqa: E402
-from crasp.lab.settings import Settings  # noqa: E402
 from crasp.lab.task import Task  # noqa: E402
+from crasp.lab.train.examples import Examples  # noqa: E402
+from crasp.lab.train.network import REAL, Network, Rounded  # noqa: E402
+from crasp.lab.train.rounding import rounded_model  # noqa: E402
+from crasp.lab.train.settings import Settings  # noqa: E402
 from crasp.logic.words import Word  # noqa: E402
 from crasp.syntax.programs import parse  # noqa: E402
 

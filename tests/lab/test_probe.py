@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.lab.probing import _by_counts
+from crasp.lab.probe.probing import _by_counts
 from crasp.lab.task import Task
 
 import naive

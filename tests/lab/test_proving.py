@@ -6,7 +6,7 @@ import pytest
 
 import crasp
 from crasp.budget import OutOfBudget
-from crasp.transformer.files import digest
+from crasp.transformer.fixed.files import digest
 
 from support import cli
 
@@ -53,8 +53,8 @@ def test_no_fixed_model_is_proved_to_compute_majority():
 
 
 def test_resuming_keeps_the_failures(tmp_path, monkeypatch):
-    monkeypatch.setattr("crasp.lab.checkpoints._SECONDS_BETWEEN", 0)
-    monkeypatch.setattr("crasp.lab.checkpoints._SAVING_SHARE", float("inf"))
+    monkeypatch.setattr("crasp.lab.train.checkpoints._SECONDS_BETWEEN", 0)
+    monkeypatch.setattr("crasp.lab.train.checkpoints._SAVING_SHARE", float("inf"))
     out, options = tmp_path / "model.safetensors", {"until_proved": True, "timeout": 600}
 
     def interrupt(description, done, _total):

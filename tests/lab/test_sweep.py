@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import crasp
-from crasp.lab.grid import Grid, checked_testing
+from crasp.lab.sweep.grid import Grid, checked_testing
 from crasp.lab.task import Task
 
 from support import cli

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.transformer.files import digest
+from crasp.transformer.fixed.files import digest
 
 import naive
 from support import cli
@@ -77,8 +77,8 @@ class Interrupt:
 
 @pytest.fixture
 def saving_every_step(monkeypatch):
-    monkeypatch.setattr("crasp.lab.checkpoints._SECONDS_BETWEEN", 0)
-    monkeypatch.setattr("crasp.lab.checkpoints._SAVING_SHARE", float("inf"))
+    monkeypatch.setattr("crasp.lab.train.checkpoints._SECONDS_BETWEEN", 0)
+    monkeypatch.setattr("crasp.lab.train.checkpoints._SAVING_SHARE", float("inf"))
 
 
 @pytest.fixture

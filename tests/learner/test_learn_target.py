@@ -5,12 +5,12 @@ import random
 import pytest
 
 import crasp
+from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
-from crasp.learning.classes import ProgramClass
-from crasp.learning.learner import search
-from crasp.learning.learner.learning import Settings, from_queries
-from crasp.learning.learner.queries import Oracle
+from crasp.learner import search
+from crasp.learner.learning import Settings, from_queries
+from crasp.learner.queries import Oracle
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.measures import within
 

@@ -7,21 +7,21 @@ import numpy as np
 import pytest
 
 import crasp
+from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget
 from crasp.data.dataset import Example
-from crasp.learning.classes import ProgramClass
-from crasp.learning.learner.constants import add_solved
-from crasp.learning.learner.depth import depth_obstacle
-from crasp.learning.learner.exceptions import with_exceptions
-from crasp.learning.learner.merging import merge_states
-from crasp.learning.learner.observation import observe
-from crasp.learning.learner.parts import Parts
-from crasp.learning.learner.presenting import readable
-from crasp.learning.learner.queries import Oracle, QueryTeacher
-from crasp.learning.learner.replacements import Context, replaced
-from crasp.learning.learner.sample import Sample
-from crasp.learning.learner.spelling import tidy
-from crasp.learning.learner.trimming import Trimming
+from crasp.learner.constants import add_solved
+from crasp.learner.depth import depth_obstacle
+from crasp.learner.merging import merge_states
+from crasp.learner.observation import observe
+from crasp.learner.parts import Parts
+from crasp.learner.patches import with_exceptions
+from crasp.learner.presenting import readable
+from crasp.learner.queries import Oracle, QueryTeacher
+from crasp.learner.replacements import Context, replaced
+from crasp.learner.sample import Sample
+from crasp.learner.spelling import tidy
+from crasp.learner.trimming import Trimming
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import RELATIONS

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.transformer.model import Affine, Head, Layer, Transformer
-from crasp.transformer.numbers import FixedPoint
+from crasp.transformer.fixed.model import Affine, Head, Layer, Transformer
+from crasp.transformer.fixed.numbers import FixedPoint
 
 import naive
 from transformer_support import outputs, verdicts

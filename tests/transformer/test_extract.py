@@ -8,10 +8,10 @@ import pytest
 import crasp
 from crasp.budget import OutOfBudget
 from crasp.logic.measures import within
-from crasp.transformer.extraction import cones, layers
-from crasp.transformer.forward import mix
-from crasp.transformer.model import FRAGMENT_OF
-from crasp.transformer.wiring import wire
+from crasp.transformer.fixed.extraction import cones, layers
+from crasp.transformer.fixed.forward import mix
+from crasp.transformer.fixed.model import FRAGMENT_OF
+from crasp.transformer.fixed.wiring import wire
 
 import naive
 from random_programs import random_program, random_word
@@ -172,7 +172,7 @@ def test_a_failure_is_found_where_extraction_is_too_large():
 
 
 def test_too_many_combinations_of_heads_are_refused_before_any_is_tried(monkeypatch):
-    monkeypatch.delattr("crasp.transformer.extraction.layers.cover_hulls")
+    monkeypatch.delattr("crasp.transformer.fixed.extraction.layers.cover_hulls")
     with pytest.raises(crasp.LimitError, match="size budget"):
         crasp.extract(random_model(0, "fixed", 24, 12, 4, 1, heads=2))
 

@@ -7,8 +7,8 @@ import pytest
 import crasp
 from crasp.errors import InputError, LimitError
 from crasp.machine.reader import Reader
-from crasp.transformer import forward
-from crasp.transformer.numbers import FixedPoint
+from crasp.transformer.fixed import forward
+from crasp.transformer.fixed.numbers import FixedPoint
 
 from random_programs import random_word
 from transformer_support import balanced, outputs, random_model
@@ -70,7 +70,7 @@ def test_sums_that_are_carried_through_long_runs_give_the_same_outputs(seed):
 
 
 def test_a_power_that_a_log_model_counts_for_ever_is_refused_without_a_step(monkeypatch):
-    monkeypatch.setattr("crasp.transformer.reader.ModelReader.step", None)
+    monkeypatch.setattr("crasp.transformer.fixed.reader.ModelReader.step", None)
     with pytest.raises(LimitError, match="no pattern to skip"):
         crasp.run(random_model(0, "log", 24, 20, 4, 2, heads=2), f"a^{10**18}")
 

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import crasp
 from crasp.budget import Budget
-from crasp.transformer import bounds
+from crasp.transformer.fixed import training_length as bounds
 
 from random_programs import random_word
 from transformer_support import outputs, random_model, verdicts

@@ -9,7 +9,7 @@ import pytest
 import crasp
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.formula import Op, walk
-from crasp.translate.thresholds import Threshold
+from crasp.logic.thresholds import Threshold
 
 import naive
 from random_programs import random_program, random_word

@@ -12,7 +12,7 @@ import crasp
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.desugar import temporal_as_counts, without_conditionals
 from crasp.logic.formula import Op, rewrite, walk
-from crasp.translate.thresholds import Threshold, comparison_as_thresholds
+from crasp.logic.thresholds import Threshold, comparison_as_thresholds
 
 import naive
 from random_programs import random_program, random_word

@@ -6,7 +6,7 @@ import crasp
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.formula import RELATIONS
 from crasp.logic.measures import measure, within
-from crasp.translate.simplify import simplify
+from crasp.logic.simplify import simplify
 
 import naive
 from random_programs import random_program, random_word

@@ -4,19 +4,18 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from crasp.api.brackets import Bound, ClassBound, Complexity
 from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.automata.regular import Regular
+from crasp.bounds.classes import ProgramClass
+from crasp.bounds.complexity import length_complexity
+from crasp.bounds.teaching import teaching_set
+from crasp.bounds.training_length import Bracket, TrainingLength
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget, Progress
 from crasp.errors import InputError, UnsupportedError
 from crasp.files import StrPath
-from crasp.learning.classes import ProgramClass
-from crasp.learning.complexity import length_complexity
-from crasp.learning.learner.learning import Settings, from_queries
-from crasp.learning.learner.presenting import readable
-from crasp.learning.learner.queries import Oracle
-from crasp.learning.teaching import teaching_set
-from crasp.learning.training_length import Bracket, TrainingLength
+from crasp.learner.learning import Settings, from_queries
+from crasp.learner.presenting import readable
+from crasp.learner.queries import Oracle
 from crasp.logic.alphabet import Tokens, declared
 from crasp.logic.measures import Fragment
 from crasp.logic.program import Program
@@ -24,8 +23,9 @@ from crasp.logic.words import Word
 from crasp.machine.evaluate import accepts
 from crasp.machine.lowering import lower
 from crasp.machine.reader import Language, program_of
-from crasp.transformer.bounds import model_bracket
-from crasp.transformer.model import Transformer
+from crasp.results.bounds import Bound, ClassBound, Complexity
+from crasp.transformer.fixed.model import Transformer
+from crasp.transformer.fixed.training_length import model_bracket
 
 _LEARNING_SHARE = 1 / 6
 _UNDECIDABLE_MODELS = (

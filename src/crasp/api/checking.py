@@ -3,8 +3,8 @@
 from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
 from crasp.data.audit import Audit, audit
+from crasp.data.files.reading import Data, read_data
 from crasp.data.labels import Labeller
-from crasp.data.reading import Data, read_data
 from crasp.files import StrPath
 
 

@@ -81,7 +81,7 @@ def convert(
         case "latex":
             return Conversion(to, to_latex(program))
         case "smt2":
-            from crasp.decide.horn import horn_clauses
+            from crasp.decide.smt.horn import horn_clauses
             from crasp.machine.lowering import lower
 
             return Conversion(to, horn_clauses(lower(program, tokens)))

@@ -58,7 +58,7 @@ def load(source: Source, *, output: str | None = None, plus_is_union: bool = Fal
             return Regular.from_dfa(source)
         raise InputError(f"expected a program, a formula, a path, a DFA or a model, not {source!r}")
     if not is_program_text(source):
-        from crasp.transformer.files import load_model
+        from crasp.transformer.fixed.files import load_model
 
         return load_model(source)
     text = read_text(source, max_characters=MAX_PROGRAM_CHARACTERS)

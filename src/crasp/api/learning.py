@@ -4,22 +4,22 @@ from dataclasses import replace
 from typing import Any
 
 from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.api.learned import Learned
+from crasp.bounds.classes import ProgramClass
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
-from crasp.data.pooling import Pool
-from crasp.data.reading import Data, read_data
+from crasp.data.files.conflicts import Pool
+from crasp.data.files.reading import Data, read_data
 from crasp.errors import InputError, LimitError, whole_number
 from crasp.files import StrPath
-from crasp.learning.classes import ProgramClass
-from crasp.learning.learner.learning import Outcome, Settings, from_data, from_program, from_queries
-from crasp.learning.learner.presenting import readable
-from crasp.learning.learner.queries import Oracle
-from crasp.learning.learner.sample import Sample
-from crasp.learning.learner.spelling import size_of
+from crasp.learner.learning import Outcome, Settings, from_data, from_program, from_queries
+from crasp.learner.presenting import readable
+from crasp.learner.queries import Oracle
+from crasp.learner.sample import Sample
+from crasp.learner.spelling import size_of
 from crasp.logic.alphabet import Tokens, declared
 from crasp.logic.formula import Formula
 from crasp.logic.measures import Fragment
 from crasp.logic.program import Program
+from crasp.results.learned import Learned
 
 MAX_LEARNED_TOKENS = 30_000_000
 

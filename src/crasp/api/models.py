@@ -7,17 +7,17 @@ from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
 from crasp.errors import InputError, needs_extra
 from crasp.logic.program import Program
 from crasp.machine.reader import program_of
-from crasp.transformer.compiler import compile_program
-from crasp.transformer.extraction.context import DEFAULT_MAX_SIZE
-from crasp.transformer.extraction.program import extract_program
-from crasp.transformer.model import Kind, Transformer
+from crasp.transformer.fixed.compiler import compile_program
+from crasp.transformer.fixed.extraction.context import DEFAULT_MAX_SIZE
+from crasp.transformer.fixed.extraction.program import extract_program
+from crasp.transformer.fixed.model import Kind, Transformer
 from crasp.translate.decompose import to_tl
 
 if TYPE_CHECKING:
     import torch
 
-    from crasp.transformer.lens import Lens
-    from crasp.transformer.pytorch import SoftmaxTransformer
+    from crasp.transformer.torch.lens import Lens
+    from crasp.transformer.torch.module import SoftmaxTransformer
 
 
 def compile(
@@ -76,7 +76,7 @@ def to_torch(
     with needs_extra("torch"):
         import torch
 
-        from crasp.transformer.pytorch import SoftmaxTransformer
+        from crasp.transformer.torch.module import SoftmaxTransformer
 
     return SoftmaxTransformer(_as_model(source, alphabet), dtype or torch.float64)
 
@@ -84,7 +84,7 @@ def to_torch(
 def to_lens(source: Source, *, max_length: int = 1024, alphabet: Alphabet = None) -> "Lens":
     """The model of `to_torch` in TransformerLens, for words of up to `max_length` tokens."""
     with needs_extra("lens"):
-        from crasp.transformer.lens import as_lens
+        from crasp.transformer.torch.lens import as_lens
 
     return as_lens(_as_model(source, alphabet), max_length)
 

@@ -8,8 +8,8 @@ from typing import Any
 from crasp.api.inputs import Alphabet, Source, load, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.errors import InputError, whole_number
-from crasp.lab.probing import Probe, Prober, probe_length
-from crasp.lab.subjects import Subject, of_function, of_language
+from crasp.lab.probe.probing import Probe, Prober, probe_length
+from crasp.lab.probe.subjects import Subject, of_function, of_language
 from crasp.lab.task import Task
 
 
@@ -42,7 +42,7 @@ def probe(
     budget, torch = Budget(timeout, memory), sys.modules.get("torch")
     reading: AbstractContextManager[Subject]
     if torch is not None and isinstance(model, torch.nn.Module):
-        from crasp.lab.modules import Conventions, of_module, tokens_for
+        from crasp.lab.probe.modules import Conventions, of_module, tokens_for
 
         language = load(task)
         tokens = tokens_for(model, language, alphabet)

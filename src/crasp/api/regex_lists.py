@@ -9,7 +9,7 @@ from crasp.api.define import HEADLINES, Definition, define
 from crasp.api.inputs import Alphabet
 from crasp.automata.regular import Regular
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Progress
-from crasp.data.tables import Row, Table, read_table
+from crasp.data.files.tables import Row, Table, read_table
 from crasp.errors import InputError, LimitError, ParseError
 from crasp.files import StrPath
 from crasp.logic.alphabet import declared

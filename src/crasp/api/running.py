@@ -7,7 +7,6 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.api.traces import Trace
 from crasp.errors import InputError
 from crasp.files import StrPath, open_text, origin_of
 from crasp.logic.alphabet import Token, Tokens, closed_alphabet
@@ -16,6 +15,7 @@ from crasp.logic.words import Word
 from crasp.machine.evaluate import Evaluator
 from crasp.machine.lowering import lower
 from crasp.machine.tracing import trace_lines
+from crasp.results.trace import Trace
 from crasp.syntax.codes import Batch, Coding
 from crasp.syntax.word_files import Words, read_words, typed_words, word_lines
 from crasp.syntax.words import parse_word

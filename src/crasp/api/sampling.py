@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.automata.regular import Regular
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
-from crasp.data.composing import compose
-from crasp.data.request import Lengths, Request, Shares
-from crasp.data.sampled import Sample
-from crasp.data.sampling import Sampler
+from crasp.data.sampling.kinds import Sampler
+from crasp.data.sampling.request import Lengths, Request, Shares
+from crasp.data.sampling.sample import Sample
+from crasp.data.sampling.splits import compose
 from crasp.logic.program import Program
 from crasp.machine.reader import Language
 

@@ -10,10 +10,10 @@ from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.budget import DEFAULT_MEMORY, Progress
 from crasp.errors import LimitError, UnsupportedError
 from crasp.files import StrPath
-from crasp.lab.executors import chosen_executor
-from crasp.lab.grid import Grid, Numbers, checked_testing
-from crasp.lab.jobs import Record, Testing
-from crasp.lab.sweeping import Sweep, run_sweep
+from crasp.lab.sweep.executors import chosen_executor
+from crasp.lab.sweep.grid import Grid, Numbers, checked_testing
+from crasp.lab.sweep.jobs import Record, Testing
+from crasp.lab.sweep.sweeping import Sweep, run_sweep
 from crasp.lab.task import Task
 from crasp.logic.alphabet import closed_alphabet
 

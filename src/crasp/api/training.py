@@ -7,9 +7,9 @@ from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.budget import DEFAULT_MEMORY, Budget, Progress
 from crasp.errors import needs_extra
 from crasp.files import StrPath
-from crasp.lab.results import Training
-from crasp.lab.settings import Settings
 from crasp.lab.task import Task
+from crasp.lab.train.results import Training
+from crasp.lab.train.settings import Settings
 
 _PROOF_TIMEOUT = 120.0
 
@@ -40,8 +40,8 @@ def train(
     target = Task(language, tokens)
     chosen.check_alphabet(len(tokens))
     with needs_extra("torch"):
-        from crasp.lab.trainer import fitting_threads
-        from crasp.lab.training import train_plainly
+        from crasp.lab.train.trainer import fitting_threads
+        from crasp.lab.train.training import train_plainly
 
     default_timeout = _PROOF_TIMEOUT if until_proved else inf
     budget = Budget(default_timeout if timeout is None else timeout, memory)
@@ -49,6 +49,6 @@ def train(
     with fitting_threads(chosen):
         if not until_proved:
             return train_plainly(target, chosen, **options)
-        from crasp.lab.proving import train_until_proved
+        from crasp.lab.train.proving import train_until_proved
 
         return train_until_proved(target, settings, **options)

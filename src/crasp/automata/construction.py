@@ -11,11 +11,11 @@ from crasp.budget import Budget, OutOfBudget
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.builder import count, historically, previously
+from crasp.logic.connectives import conjoin, disjoin, negate
 from crasp.logic.formula import Formula, Node, Op, as_formula, walk
 from crasp.logic.measures import measure
 from crasp.logic.program import Line, Program
 from crasp.machine.lowering import lower
-from crasp.translate.connectives import conjoin, disjoin, negate
 
 MAX_PROGRAM_STATES = 10_000
 

@@ -14,8 +14,8 @@ from crasp.automata.transitions import union
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import any_of
+from crasp.logic.connectives import conjoin, disjoin
 from crasp.logic.formula import Formula
-from crasp.translate.connectives import conjoin, disjoin
 
 _MOST_FACTORINGS = 3
 # How much longer a cover of the other side may get, in the hope that it needs fewer shared lines.

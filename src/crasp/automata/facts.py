@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
+from crasp.logic.connectives import conjoin, negate
 from crasp.logic.formula import Formula, Term, as_term
 from crasp.logic.measures import bits
-from crasp.translate.connectives import conjoin, negate
 
 # Each fact holds two bits for every transition, so keeping all of a long gauge's would take gigabytes.
 _MOST_REMEMBERED = 1024

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from crasp.automata.definability import analyse
 from crasp.automata.dfa import Dfa
+from crasp.automata.glushkov import Positions
 from crasp.automata.mealy import Mealy, explore, reachable
-from crasp.automata.positions import Positions
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import OTHER, Token, Tokens, declared
@@ -106,7 +106,7 @@ def minimal_table(language: Language, tokens: Tokens, budget: Budget) -> Mealy:
     """The minimal table of any input. Raises `LimitError` if its states do not close within the limit."""
     if isinstance(language, Regular):
         return language.reader(tokens)
-    from crasp.decide.states import reader_of
+    from crasp.decide.system.states import reader_of
 
     # A program treats all the tokens that it does not mention alike, so one of them is enough to explore.
     told_apart = set(language.mentioned if isinstance(language, Program) else tokens)

@@ -81,6 +81,6 @@ def command(
         if out is not None:
             result.save_impostor(out)
         if teach is not None and result.teaching_set is not None:
-            from crasp.data.writing import write_dataset
+            from crasp.data.files.writing import write_dataset
 
             write_dataset(teach, result.teaching_set)

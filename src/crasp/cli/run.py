@@ -12,7 +12,7 @@ from crasp.cli.out_option import out_option
 from crasp.files import origin_of, write_text
 
 if TYPE_CHECKING:
-    from crasp.api.traces import Trace
+    from crasp.results.trace import Trace
 
 _VERDICTS = ("reject", "accept")
 _JSON_VERDICTS = ('{"accepted": false}', '{"accepted": true}')
@@ -111,7 +111,7 @@ def _show(verdicts: list[Any], positions: bool, as_json: bool) -> None:
 
 
 def _show_traces(traces: "Iterable[Trace]", out: str | None, as_json: bool) -> None:
-    from crasp.api.traces import html_page
+    from crasp.results.trace import html_page
 
     if out:
         traces = list(traces)

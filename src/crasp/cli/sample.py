@@ -70,7 +70,7 @@ def command(
     Example:
       crasp sample example:dyck_4 --lengths 1-50,51-100 --splits train=8,test=2 -o dyck.csv
     """
-    from crasp.data.writing import format_of, write_rows
+    from crasp.data.files.writing import format_of, write_rows
 
     out = None if out == "-" else out
     if not out and (per_bin or format == "paired"):

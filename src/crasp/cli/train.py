@@ -18,7 +18,7 @@ from crasp.cli.options import (
 )
 from crasp.cli.out_option import out_option
 from crasp.cli.progress import progress_display
-from crasp.lab.settings import FOR_PROOFS, Settings
+from crasp.lab.train.settings import FOR_PROOFS, Settings
 
 _DEFAULT_OUT = "model.safetensors"
 

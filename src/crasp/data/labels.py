@@ -10,7 +10,7 @@ import numpy as np
 from crasp.automata.dfa import Dfa
 from crasp.automata.regular import minimal_dfa
 from crasp.budget import Budget, OutOfBudget
-from crasp.decide.states import reader_of
+from crasp.decide.system.states import reader_of
 from crasp.logic.alphabet import Tokens
 from crasp.logic.words import Word
 from crasp.machine.bulk import Bulk
@@ -114,7 +114,7 @@ class Labeller:
         return False
 
     def _solve(self, prefix: Codes) -> bool:
-        from crasp.data.pinning import find_completion
+        from crasp.data.sampling.solver_words import find_completion
 
         finding = find_completion(self.language, self.tokens, prefix, self.budget)
         if finding.word is None and not finding.proved:

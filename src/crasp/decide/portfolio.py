@@ -4,17 +4,17 @@ from collections.abc import Collection, Sequence
 from functools import cache
 
 from crasp.budget import Budget
+from crasp.decide.engines.invariants import invariants
+from crasp.decide.engines.phases import count_stretches, phases
+from crasp.decide.engines.runs import runs
+from crasp.decide.engines.search import search_system
+from crasp.decide.engines.spacer import spacer
+from crasp.decide.engines.walks import walks
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.invariants import invariants
-from crasp.decide.normalising import Normalised
-from crasp.decide.phases import count_stretches, phases
-from crasp.decide.runs import runs
 from crasp.decide.scheduling import delayed, run_engines
-from crasp.decide.search import search_system
-from crasp.decide.solver import NEWER, OLDER
-from crasp.decide.spacer import spacer
-from crasp.decide.states import LAZY, StateSpace
-from crasp.decide.walks import walks
+from crasp.decide.smt.solver import NEWER, OLDER
+from crasp.decide.system.normalising import Normalised
+from crasp.decide.system.states import LAZY, StateSpace
 from crasp.machine.gates import Machine
 
 METHODS = ("search", "phases", "invariants", "runs", "walks", "spacer")

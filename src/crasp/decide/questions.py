@@ -7,12 +7,12 @@ from itertools import product
 from math import inf
 
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.decide.engines.search import Product, search
+from crasp.decide.engines.walks import walks
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.portfolio import METHODS, decide
 from crasp.decide.scheduling import run_engines
-from crasp.decide.search import Product, search
-from crasp.decide.states import reader_of
-from crasp.decide.walks import walks
+from crasp.decide.system.states import reader_of
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program

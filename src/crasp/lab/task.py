@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from crasp.automata.regular import Regular
 from crasp.budget import Budget
-from crasp.data.sampling import MAX_SAMPLE_ALPHABET, Sampler
+from crasp.data.sampling.kinds import MAX_SAMPLE_ALPHABET, Sampler
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
@@ -19,8 +19,8 @@ from crasp.logic.words import Word
 from crasp.machine import evaluate
 from crasp.machine.lowering import lower
 from crasp.machine.reader import Language
-from crasp.transformer.files import digest
-from crasp.transformer.model import Mask, Transformer
+from crasp.transformer.fixed.files import digest
+from crasp.transformer.fixed.model import Mask, Transformer
 
 Codes = NDArray[np.integer[Any]]
 

@@ -11,10 +11,10 @@ from crasp.logic.builder import count, historically, token
 from crasp.logic.formula import TRUE, Formula, Op, Term, as_term
 from crasp.logic.linear import Linear, difference
 from crasp.logic.program import Program
+from crasp.logic.simplify import simplify
 from crasp.logic.words import Word
 from crasp.machine.evaluate import accepts
 from crasp.machine.lowering import lower
-from crasp.translate.simplify import simplify
 
 TOKENS = ("a", "b")
 

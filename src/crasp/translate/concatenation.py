@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from crasp.errors import InputError, UnsupportedError
 from crasp.logic.alphabet import Tokens, closed_alphabet, quote
 from crasp.logic.builder import all_of, count, token
+from crasp.logic.connectives import conjoin
 from crasp.logic.desugar import temporal_as_counts
 from crasp.logic.formula import Formula, Node, Op, rewritten
 from crasp.logic.program import Program
-from crasp.translate.connectives import conjoin
 from crasp.translate.passes import refuse_position_calls
 
 

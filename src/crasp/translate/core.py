@@ -4,11 +4,11 @@ import random
 from typing import NamedTuple
 
 from crasp.budget import Budget
+from crasp.logic.connectives import fold
 from crasp.logic.desugar import split_cases
 from crasp.logic.formula import Formula, Op, Term, walk
 from crasp.logic.linear import Linear, difference, linear_form
 from crasp.logic.program import Program
-from crasp.translate.connectives import fold
 from crasp.translate.passes import MAX_RESULT_SIZE, check_size, rewrite_program
 
 # The connectives and conditions that choose between two cases; and a count with its sign.

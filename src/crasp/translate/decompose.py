@@ -10,11 +10,12 @@ from typing import Any
 from crasp.budget import Budget
 from crasp.errors import UnsupportedError
 from crasp.logic.builder import count, previously
+from crasp.logic.connectives import conjoin, disjoin
 from crasp.logic.desugar import temporal_as_counts
 from crasp.logic.formula import TRUE, Formula, Node, Op, walk
 from crasp.logic.measures import bits
 from crasp.logic.program import Program
-from crasp.translate.connectives import conjoin, disjoin
+from crasp.logic.thresholds import Threshold, comparison_as_thresholds
 from crasp.translate.core import to_core
 from crasp.translate.passes import (
     MAX_RESULT_SIZE,
@@ -23,7 +24,6 @@ from crasp.translate.passes import (
     refuse_position_calls,
     rewrite_program,
 )
-from crasp.translate.thresholds import Threshold, comparison_as_thresholds
 
 AtLeast = Callable[[Formula, int], Formula]
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from crasp.errors import LimitError
 from crasp.logic.builder import all_of, any_of, count, historically, implies, previously
+from crasp.logic.connectives import conjoin, disjoin
 from crasp.logic.formula import FALSE, Formula, Op, Term, as_term
 from crasp.logic.linear import difference
 from crasp.logic.program import Program
 from crasp.logic.words import Run, Word
-from crasp.translate.connectives import conjoin, disjoin
 from crasp.translate.passes import spell_amount
 from crasp.translate.systems import Constant, System
 

@@ -1,0 +1,1 @@
+"""Training lengths, by going through a whole class of programs."""

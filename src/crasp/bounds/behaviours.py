@@ -1,0 +1,200 @@
+"""Numbers for what formulas and sums do, such that equal numbers prove equal behaviour on every word.
+
+All of `plus` gets the number of its minimal automaton. A sum that both rises and falls, `ago`, `period` and
+whatever is built on them get an *opaque* number, which two formulas share only if they are built alike.
+"""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crasp.bounds import kernel
+from crasp.bounds.kernel import (
+    AT_LEAST,
+    BELOW,
+    BOTH,
+    EITHER,
+    EXACTLY,
+    FALSE,
+    IS_NEGATIVE,
+    MINUS,
+    NOT,
+    PLUS,
+    SELF,
+    TIMES,
+    TRUE,
+    Ints,
+)
+from crasp.bounds.recipes import AGO, OPAQUE, PERIOD, Recipes, evaluate
+from crasp.budget import OutOfBudget
+
+# About a tenth of a second of work, after which the budget is checked.
+_STEPS_A_CALL = 1 << 18
+_MIRRORED = {AT_LEAST: BELOW, BELOW: AT_LEAST, EXACTLY: EXACTLY}
+
+
+class Corpus(NamedTuple):
+    """Words end to end: each token's code, and its 0-based position in its word."""
+
+    codes: Ints
+    positions: Ints
+
+    @classmethod
+    def of(cls, words: Sequence[Sequence[int] | Ints]) -> "Corpus":
+        lengths = np.array(list(map(len, words)))
+        starts = (lengths.cumsum() - lengths).repeat(lengths)
+        return cls(np.concatenate(words, dtype=np.int64), np.arange(len(starts)) - starts)
+
+
+class Behaviours:
+    """`check` is that of a `Budget`. Every method works on whole arrays of behaviours."""
+
+    def __init__(self, n_tokens: int, check: Callable[..., None]) -> None:
+        self.check = check
+        self._width = 2 * n_tokens
+        self._recipes = Recipes(check)
+        self._slots = np.empty(0, np.int64)
+        # The store starts empty but for these stateless machines, which `combine` then enters properly.
+        self._used = n_tokens + 2
+        check(allocating=8 * self._width * self._used)
+        drafts = np.full((self._used, n_tokens, 2), SELF, np.int32)
+        drafts[:, :, 0] = np.vstack([np.zeros(n_tokens), np.ones(n_tokens), np.eye(n_tokens)])
+        self._nodes = drafts.ravel()
+        self._grow(max(1 << 10, 1 << (2 * self._used).bit_length()))
+        # Each entry lands on its own draft or an earlier one, so no draft is overwritten before it is read.
+        drafted, self._used = np.arange(self._used), 0
+        self.tokens = self._combine(TIMES, drafted, np.ones_like(drafted))[2:]
+
+    def __len__(self) -> int:
+        return self._used + self._recipes.used
+
+    def fork(self) -> "Behaviours":
+        """A copy to extend on another thread and then throw away."""
+        self.check(allocating=self._nodes.nbytes + self._slots.nbytes + self._memo.nbytes)
+        twin = copy.copy(self)
+        twin._nodes, twin._slots, twin._memo = self._nodes.copy(), self._slots.copy(), self._memo.copy()
+        twin._recipes = self._recipes.fork()
+        return twin
+
+    def apply(self, op: int, lefts: Ints, rights: Ints) -> Ints:
+        """`op` on each pair of operands."""
+        if op >= AGO:
+            return self._recipes.number(op, lefts, rights)
+        is_opaque = (np.maximum(lefts, rights) if op <= MINUS else lefts) >= OPAQUE
+        if not is_opaque.any():
+            return self._combine(op, lefts, rights)
+        results = np.empty_like(lefts)
+        results[is_opaque] = self._apply_opaque(op, lefts[is_opaque], rights[is_opaque])
+        results[~is_opaque] = self._combine(op, lefts[~is_opaque], rights[~is_opaque])
+        return results
+
+    def compare_signed(self, op: int, sums: Ints, bounds: Ints) -> Ints:
+        """`apply` for a comparison whose sums may fall. Of a sum and its negation, one is compared."""
+        regular = np.flatnonzero(sums < OPAQUE)
+        own, zeros = sums[regular], np.zeros_like(regular)
+        negated = self._combine(MINUS, zeros, own)
+        falls = self._combine(IS_NEGATIVE, own, zeros) != FALSE
+        rises = self._combine(IS_NEGATIVE, negated, zeros) != FALSE
+        flips = falls & (~rises | (negated < own))
+        is_flipped, is_counter = np.zeros((2, len(sums)), bool)
+        is_flipped[regular], is_counter[regular] = flips, ~(falls & rises)
+        sums, bounds = sums.copy(), np.where(is_flipped, (op != EXACTLY) - bounds, bounds)
+        sums[is_flipped] = negated[flips]
+        # The count of one opaque formula is never negative either, which settles half its comparisons.
+        opaque = np.flatnonzero((sums >= OPAQUE) & (bounds < (op != EXACTLY)))
+        settled = opaque[~np.isin(self._recipes[sums[opaque]][0], (PLUS, MINUS))]
+        sums[settled], is_counter[settled] = FALSE, True
+        results = np.empty_like(sums)
+        for relation, side in (op, ~is_flipped), (_MIRRORED[op], is_flipped):
+            for build, rows in (self._combine, side & is_counter), (self._recipes.number, side & ~is_counter):
+                results[rows] = build(relation, sums[rows], bounds[rows])
+        return results
+
+    def outputs(self, values: Ints, corpus: Corpus) -> NDArray[np.int32]:
+        """A row for each behaviour, with its output at every token of the corpus."""
+        self.check()
+        outputs = np.empty((len(values), len(corpus.codes)), np.int32)
+        is_opaque = values >= OPAQUE
+        if not is_opaque.any():
+            starts = np.ascontiguousarray(values)
+            kernel.run(
+                kernel.read, outputs.size // 16, starts, *corpus, outputs.ravel(), self._width, self._nodes
+            )
+            return outputs
+        outputs[~is_opaque] = self.outputs(values[~is_opaque], corpus)
+        rows = np.flatnonzero(is_opaque)
+        ops, lefts, rights = self._recipes[values[rows]]
+        # Recursion goes no deeper than the enumerated size.
+        below, places = np.unique(
+            [np.where(ops == PERIOD, 0, lefts), np.where(ops <= MINUS, rights, 0)], return_inverse=True
+        )
+        operands = self.outputs(below, corpus)
+        for op in np.unique(ops).tolist():
+            same = ops == op
+            left = lefts[same, None] if op == PERIOD else operands[places[0, same]]
+            right = operands[places[1, same]] if op <= MINUS else rights[same, None]
+            outputs[rows[same]] = evaluate(op, left, right, corpus.positions)
+        return outputs
+
+    def count_mistakes(self, values: Ints, runs: Ints, mistakes: Ints, most: int) -> None:
+        """`kernel.count_mistakes`, for values that are not opaque."""
+        self.check()
+        kernel.run(kernel.count_mistakes, len(values), values, runs, mistakes, most, self._width, self._nodes)
+
+    def paths(self, values: Ints) -> tuple[Ints, Ints]:
+        """`kernel.measure_paths` of each value. An opaque one has no known word and a boundless height."""
+        shortest, heights = np.zeros((2, self._used + 1), np.int64)
+        kernel.run(
+            kernel.measure_paths, self._used // 4, shortest[:-1], heights[:-1], self._width, self._nodes
+        )
+        heights[-1] = 1 << 60
+        places = np.minimum(values, self._used)
+        return shortest[places], heights[places]
+
+    def _combine(self, op: int, lefts: Ints, rights: Ints) -> Ints:
+        results = np.empty(len(lefts), np.int64)
+        done = 0
+        while done < len(lefts):
+            self.check()
+            part = slice(done, done + max(1, _STEPS_A_CALL // self._width))
+            asked = len(results[part])
+            operands = np.ascontiguousarray(lefts[part]), np.ascontiguousarray(rights[part])
+            # No frame is touched until it is needed, so this costs address space and not memory.
+            stack = np.empty(len(self._nodes) // self._width * (self._width + 3), np.int32)
+            store = self._width, self._used, self._nodes, self._slots, self._memo, stack
+            made, self._used = kernel.run(
+                kernel.combine, asked * self._width, op, *operands, results[part], *store
+            )
+            done += made
+            if made < asked:
+                self._grow(2 * len(self._nodes) // self._width)
+        return results
+
+    def _grow(self, room: int) -> None:
+        if room > OPAQUE:
+            raise OutOfBudget("the store of programs is full")
+        self.check(allocating=room * (4 * self._width + 24))
+        nodes, slots = np.zeros(room * self._width, np.int32), np.full(2 * room, -1)
+        nodes[: len(self._nodes)] = self._nodes
+        kernel.run(kernel.rehash, len(self._slots) // 64, self._slots, slots)
+        self._nodes, self._slots, self._memo = nodes, slots, np.zeros(room, np.int64)
+
+    def _apply_opaque(self, op: int, lefts: Ints, rights: Ints) -> Ints:
+        results = np.full_like(lefts, -1)
+        if op <= PLUS:
+            lefts, rights = np.minimum(lefts, rights), np.maximum(lefts, rights)
+        if op <= EITHER:
+            results = np.where((lefts <= TRUE) | (lefts == rights), rights, results)
+            results[lefts == (FALSE if op == BOTH else TRUE)] = FALSE if op == BOTH else TRUE
+        if op == NOT:
+            inner, operands, bounds = self._recipes[lefts]
+            results[inner == NOT] = operands[inner == NOT]
+            for relation, opposite in (AT_LEAST, BELOW), (BELOW, AT_LEAST):
+                same = inner == relation
+                results[same] = self._recipes.number(opposite, operands[same], bounds[same])
+        rest = results < 0
+        results[rest] = self._recipes.number(op, lefts[rest], rights[rest])
+        return results

@@ -1,0 +1,152 @@
+"""The length complexity of a class (Definition 2.5): how late two of its programs can first disagree.
+
+Every token but the last of a shortest witness moves one of the two automata on. So a pair whose heights add
+up to less than the record cannot set a new one, and few pairs need a look.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crasp.bounds.behaviours import Corpus
+from crasp.bounds.catalogue import Catalogue
+from crasp.bounds.classes import ProgramClass
+from crasp.bounds.impostors import counted_tokens, late_switch, negated
+from crasp.bounds.kernel import BOTH, NOT, Ints
+from crasp.bounds.labels import Labels, at_every_prefix
+from crasp.bounds.latest_disagreement import Record
+from crasp.bounds.recipes import OPAQUE
+from crasp.bounds.training_length import TOO_LARGE, Bracket
+from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.logic.alphabet import Tokens
+from crasp.logic.formula import TRUE, as_formula
+
+_PAIRS_A_ROUND = 16
+_OUTPUTS_AT_ONCE = 1 << 22
+_PAIRS_AT_ONCE = 1 << 22
+# On the generous side, like the enumeration's own estimate.
+_PAIRS_A_SECOND = 20_000_000
+
+
+def length_complexity(
+    program_class: ProgramClass, tokens: Tokens, budget: Budget, progress: Progress | None
+) -> tuple[Bracket, Bracket]:
+    """The symmetric bracket, and the one-sided one that counts only words in L(E) but not in L(E′)."""
+    size = program_class.size
+    assert size is not None
+    symmetric, one_sided = (
+        Bracket.open(Record(program_class, tokens, subset), None) for subset in (False, True)
+    )
+    # Late switches alone are nearly the answer, also for a class that is too large to go through.
+    late = [late_switch(counted, size - 1, program_class) for counted in [TRUE, *counted_tokens(tokens)]]
+    guesses = [(symmetric, late[0], as_formula(False)), (one_sided, late[0], as_formula(False))]
+    guesses += [(one_sided, late[1], negated(late[-1]))] if late[1:] else []
+    for bracket, left, right in guesses:
+        bracket.record.compare(left, right, budget.share(budget.timeout / 20), members=2)
+    try:
+        catalogue = Catalogue(program_class, tokens, budget, progress)
+        listing = catalogue.enumeration
+        while catalogue.size < listing.last_size and listing.can_finish(catalogue.size):
+            catalogue.extend()
+        for bracket, settle_all in (symmetric, _tell_apart), (one_sided, _subtract_all):
+            is_finished = settle_all(catalogue, bracket.record, budget, progress)
+            bracket.reason = None if is_finished and catalogue.size == size else TOO_LARGE
+            bracket.cover(catalogue.size if is_finished else 0)
+    except OutOfBudget as stop:
+        for bracket in symmetric, one_sided:
+            bracket.reason = bracket.reason or str(stop)
+    return symmetric, one_sided
+
+
+def _tell_apart(catalogue: Catalogue, record: Record, budget: Budget, progress: Progress | None) -> bool:
+    """Splits the programs into blocks by witnesses of pairs, until no block can hold a new record."""
+    random = np.random.default_rng(0)
+    _, heights = catalogue.behaviours.paths(catalogue.values)
+    places, blocks = np.arange(len(catalogue.values)), np.zeros_like(catalogue.values)
+    while True:
+        order = np.lexsort([-heights[places], blocks])
+        places, blocks = places[order], blocks[order]
+        is_tall = heights[places] + heights[places[blocks.searchsorted(blocks)]] >= record.lower
+        places, blocks = places[is_tall], blocks[is_tall]
+        has_company = blocks.searchsorted(blocks, side="right") - blocks.searchsorted(blocks) > 1
+        places, blocks = places[has_company], blocks[has_company]
+        if not len(places):
+            return True
+        if progress:
+            progress("telling programs apart", len(catalogue.values) - len(places), len(catalogue.values))
+        firsts = np.unique(blocks, return_index=True)[1]
+        words = []
+        for first in random.permutation(firsts)[:_PAIRS_A_ROUND]:
+            left, right = map(catalogue.formula, places[first : first + 2])
+            finding = record.settle(left, right, budget, members=2)
+            if (codes := record.spelled(finding.word)) is not None:
+                words.append(codes)
+            else:
+                # One of two equivalent programs is enough.
+                blocks[first] = blocks.min() - 1
+                if finding.word:
+                    record.undecided.append((left, right))
+        if record.undecided:
+            return False
+        if words:
+            blocks = _refined(catalogue, places, blocks, Corpus.of(words))
+
+
+def _refined(catalogue: Catalogue, places: Ints, blocks: Ints, corpus: Corpus) -> Ints:
+    at_once = max(1, _OUTPUTS_AT_ONCE // len(corpus.codes))
+    numbers: dict[tuple[int, bytes], int] = {}
+    refined = np.empty_like(blocks)
+    for start in range(0, len(places), at_once):
+        part = slice(start, start + at_once)
+        rows = np.packbits(catalogue.behaviours.outputs(catalogue.values[places[part]], corpus), axis=1)
+        keys = zip(blocks[part].tolist(), map(bytes, rows), strict=True)
+        refined[part] = [numbers.setdefault(key, len(numbers)) for key in keys]
+    return refined
+
+
+def _subtract_all(catalogue: Catalogue, record: Record, budget: Budget, progress: Progress | None) -> bool:
+    """Settles the difference of every ordered pair of programs, unless they are too many."""
+    _, heights = catalogue.behaviours.paths(catalogue.values)
+    order = (-heights).argsort(kind="stable")
+    values, heights = catalogue.values[order], heights[order]
+    if len(values) * np.count_nonzero(values >= OPAQUE) > _PAIRS_A_SECOND * budget.seconds_left:
+        return False
+    complements = catalogue.behaviours.apply(NOT, values, np.zeros_like(values))
+    marks = _marks(catalogue, record)[order]
+    labels = Labels()
+    start = 0
+    while start < len(values) and (tall := int((heights[start] + heights >= record.lower).sum())):
+        if progress:
+            progress("subtracting programs", start, len(values))
+        rows = slice(start, start + max(1, min(start, _PAIRS_AT_ONCE // tall)))
+        is_tall = heights[rows, None] + heights[:tall] >= record.lower
+        lefts, rights = np.nonzero(is_tall & (marks[rows, None] & ~marks[:tall] == 0))
+        lefts, start = lefts + start, rows.stop
+        behaviours = catalogue.behaviours.fork()
+        differences = behaviours.apply(BOTH, values[lefts], complements[rights])
+        # Automata show their shortest words, so of those only the longest needs a witness.
+        lengths, _ = behaviours.paths(differences)
+        longest = np.flatnonzero(lengths == max(lengths.max(initial=0), record.lower + 1))
+        places = np.union1d(np.flatnonzero((differences >= OPAQUE) & (lefts != rights)), longest[:1])
+        places = places[labels.fitting(behaviours, differences[places])]
+        while len(places):
+            middle = len(places) // 2
+            left, right = (catalogue.formula(order[side[places[middle]]]) for side in (lefts, rights))
+            places = np.delete(places, middle)
+            if (codes := record.spelled(record.settle(left, right, budget, members=2).word)) is not None:
+                labels.extend([at_every_prefix(codes, np.zeros(len(codes), bool))])
+                places = places[labels.fitting(behaviours, differences[places])]
+            if record.undecided:
+                return False
+    return True
+
+
+def _marks(catalogue: Catalogue, record: Record) -> NDArray[np.uint64]:
+    """Each program's verdicts on a few words no longer than the record. Most differences have one."""
+    n_tokens, length = len(record.tokens), min(record.lower, 8)
+    if not length:
+        return np.zeros(len(catalogue.values), np.uint64)
+    samples = np.random.default_rng(0).integers(n_tokens, size=(64, length)).tolist()
+    words = list(dict.fromkeys(map(tuple, [[0] * length, [n_tokens - 1] * length, *samples])))[: 64 // length]
+    verdicts = catalogue.behaviours.outputs(catalogue.values, Corpus.of(words))
+    bits = np.pad(verdicts.astype(bool), [(0, 0), (0, 64 - len(words) * length)])
+    return np.packbits(bits, axis=1).view(np.uint64).ravel()

@@ -1,0 +1,50 @@
+"""The smallest program of a class that fits labelled words."""
+
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from functools import partial
+from typing import NamedTuple
+
+from crasp.bounds.classes import ProgramClass
+from crasp.bounds.enumeration import Enumeration
+from crasp.bounds.labels import Labels
+from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.logic.alphabet import Tokens
+from crasp.logic.formula import Formula
+
+
+class Fit(NamedTuple):
+    """No program of the class that has size `covered` or less fits, so a `formula` one larger is minimal."""
+
+    formula: Formula | None
+    covered: int
+
+
+def smallest_fitting(
+    program_class: ProgramClass,
+    tokens: Tokens,
+    labelled: Iterable[tuple[tuple[int, ...], bool]],
+    budget: Budget,
+    *,
+    errors: int = 0,
+    progress: Progress | None = None,
+) -> Fit:
+    """The smallest program of the class that gets at most `errors` of the labelled words wrong.
+
+    Words are non-empty tuples of token codes. When the budget runs out, the formula is None.
+    """
+    covered = 0
+    with suppress(OutOfBudget):
+        keep = partial(Labels.of(labelled, budget).fitting, errors=errors)
+        enumeration = Enumeration(program_class, tokens, budget, progress)
+        is_complete = True
+        for size in range(1, enumeration.last_size + 1):
+            with closing(enumeration.of_size(size, keep)) as batches:
+                for batch in batches:
+                    for formula in map(batch.formula, range(len(batch.rows))):
+                        if formula in program_class:
+                            return Fit(formula, covered)
+                        # It may stand for a larger program that is in the class.
+                        is_complete = False
+            covered += is_complete
+    return Fit(None, covered)

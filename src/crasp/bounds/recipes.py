@@ -1,0 +1,98 @@
+"""Numbers for behaviours that have no automaton here: two formulas share one only if they are built alike."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crasp.bounds import kernel
+from crasp.bounds.kernel import (
+    AT_LEAST,
+    BELOW,
+    BOTH,
+    EITHER,
+    EXACTLY,
+    HISTORICALLY,
+    MINUS,
+    NOT,
+    PLUS,
+    PREVIOUSLY,
+    TIMES,
+    Ints,
+)
+from crasp.budget import OutOfBudget
+
+# A period's left operand is its remainder, and no behaviour.
+AGO, PERIOD = HISTORICALLY + 1, HISTORICALLY + 2
+# Opaque numbers start here.
+OPAQUE = 1 << 28
+_FIELD = 2 * OPAQUE - 1
+
+
+class Recipes:
+    """The operator and the two operands of each opaque behaviour, packed into one key."""
+
+    def __init__(self, check: Callable[..., None]) -> None:
+        self._check = check
+        self.used = 0
+        self._keys, self._slots = np.empty(0, np.int64), np.full(1, -1, np.int32)
+
+    def fork(self) -> "Recipes":
+        self._check(allocating=self._keys.nbytes + self._slots.nbytes)
+        twin = Recipes(self._check)
+        twin.used, twin._keys, twin._slots = self.used, self._keys.copy(), self._slots.copy()
+        return twin
+
+    def number(self, op: int, lefts: Ints, rights: Ints) -> Ints:
+        self._check()
+        if self.used + len(lefts) > len(self._keys):
+            room = 1 << (self.used + len(lefts)).bit_length()
+            if room > OPAQUE:
+                raise OutOfBudget("the store of programs is full")
+            self._check(allocating=16 * room)
+            known, self.used = self._keys[: self.used], 0
+            self._keys, self._slots = np.empty(room, np.int64), np.full(2 * room, -1, np.int32)
+            self._enter(known)
+        # The offset keeps negative constants apart from the other fields.
+        return self._enter(op << 58 | lefts << 29 | rights + (OPAQUE if op > MINUS else 0)) + OPAQUE
+
+    def __getitem__(self, values: Ints) -> tuple[Ints, Ints, Ints]:
+        """Operators, left operands and right operands."""
+        keys = self._keys[values - OPAQUE]
+        ops = keys >> 58
+        return ops, keys >> 29 & _FIELD, (keys & _FIELD) - (ops > MINUS) * OPAQUE
+
+    def _enter(self, keys: Ints) -> Ints:
+        numbers = np.empty_like(keys)
+        self.used = kernel.run(
+            kernel.number_keys, len(keys) // 8, keys, numbers, self.used, self._keys, self._slots
+        )
+        return numbers
+
+
+def evaluate(op: int, left: NDArray[Any], right: NDArray[Any], positions: Ints) -> NDArray[Any]:
+    """The outputs of `op` along a tape, from those of its operands or a column of constants."""
+    columns = np.arange(len(positions))
+
+    def totals() -> NDArray[Any]:
+        running = left.cumsum(axis=1, dtype=np.int64)
+        running -= (running - left)[:, columns - positions]
+        return running
+
+    rules: dict[int, Callable[[], NDArray[Any]]] = {
+        BOTH: lambda: left & right,
+        EITHER: lambda: left | right,
+        PLUS: lambda: left + right,
+        MINUS: lambda: left - right,
+        NOT: lambda: 1 - left,
+        TIMES: lambda: left * right,
+        AT_LEAST: lambda: totals() >= right,
+        BELOW: lambda: totals() < right,
+        EXACTLY: lambda: totals() == right,
+        PREVIOUSLY: lambda: totals() > left,
+        HISTORICALLY: lambda: totals() > positions,
+        AGO: lambda: np.take_along_axis(left, np.maximum(columns - right, 0), axis=1) & (positions >= right),
+        PERIOD: lambda: positions % right == left,
+    }
+    return rules[op]()

@@ -1,0 +1,83 @@
+"""Explicit upper ends: no two programs first disagree beyond them. docs/training-length.md has the proofs."""
+
+from math import factorial
+
+from crasp.bounds.classes import ProgramClass
+from crasp.logic.alphabet import Tokens
+from crasp.logic.measures import within
+from crasp.logic.program import Program
+from crasp.machine.gates import And, AtLeast, IsToken, Machine, Sum
+from crasp.machine.lowering import lower
+
+# About 4,000 digits. Python neither prints nor reads back much longer numbers.
+MAX_UPPER_BITS = 13_000
+
+
+class NoFormula(Exception):
+    """No upper end applies. The message says why."""
+
+
+_UNDECIDABLE = (
+    "from depth 2 on, equivalence of full programs is undecidable, so no formula bounds their training length"
+)
+_TOO_LONG = f"the bound for this class is finite, but has more than {MAX_UPPER_BITS:,} bits"
+
+
+def upper_end(program_class: ProgramClass, tokens: Tokens, target: Program | None) -> int:
+    """Bounds where a program of the class first disagrees with `target` or, for None, with another one."""
+    size = program_class.size
+    assert size is not None
+    depth = size if program_class.depth is None else program_class.depth
+    fragments = [program_class.fragment, *([target.measures.fragment] if target else [])]
+    machine = lower(target, tokens) if target else None
+    if program_class.fragment != "extended" and (within(program_class.fragment, "plus") or depth == 0):
+        own = _progress_of_class(program_class, size)
+        other = _progress_of(machine) if machine else own
+        if other is not None:
+            return _printable(1 + own + other)
+    if "extended" in fragments:
+        raise NoFormula("no formula is known for programs with ago or period")
+    if depth > 1 or (target and target.measures.depth > 1):
+        raise NoFormula(_UNDECIDABLE)
+    if target and target.measures.size is None:
+        raise NoFormula("the program has too many conditionals to measure")
+    # No comparison's weights and constant add up to more than 2^size.
+    exponent = len(tokens) * max(size, (target and target.measures.size) or 0)
+    if exponent > MAX_UPPER_BITS:
+        raise NoFormula(_TOO_LONG)
+    return _printable(1 + (len(tokens) * factorial(len(tokens) + 1) << exponent))
+
+
+def _progress_of_class(program_class: ProgramClass, size: int) -> int:
+    """The most positions that can advance an unmet threshold, in any `tl` or `plus` program of the class."""
+    if program_class.depth == 0:
+        return 0
+    width = size - 3 if program_class.precision is None else min(size - 3, program_class.precision)
+    if program_class.fragment == "tl" or width < 3:
+        return size - 1
+    if width > MAX_UPPER_BITS:
+        raise NoFormula(_TOO_LONG)
+    comparisons, rest = divmod(size - 1, width + 2)
+    return (comparisons << width) + max(rest, (1 << rest) // 4)
+
+
+def _progress_of(machine: Machine) -> int | None:
+    """The same for one machine. None if it has more than sums that only rise."""
+    needed: dict[int, int] = {}
+    for gate in machine.gates:
+        if isinstance(gate, AtLeast):
+            total = machine.gates[gate.sum]
+            assert isinstance(total, Sum)
+            lightest = min(weight for weight, _ in total.steps)
+            if lightest < 0:
+                return None
+            needed[gate.sum] = max(needed.get(gate.sum, 0), -(-gate.bound // lightest))
+        elif not isinstance(gate, IsToken | And | Sum):
+            return None
+    return sum(needed.values())
+
+
+def _printable(bound: int) -> int:
+    if bound.bit_length() > MAX_UPPER_BITS:
+        raise NoFormula(_TOO_LONG)
+    return bound

@@ -1,0 +1,1 @@
+"""Drawing labelled words from a language."""

@@ -1,0 +1,152 @@
+"""Accepted words, rejected words, near misses, and words at the boundary of each comparison."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import compress
+from math import inf
+from random import Random
+
+from crasp.budget import Budget, OutOfBudget
+from crasp.data.sampling.drawing import Draw, Drawer, Taken, spread
+from crasp.data.sampling.editing import close_pairs, edited
+from crasp.errors import InputError, LimitError
+from crasp.logic.alphabet import Tokens
+from crasp.logic.builder import iff
+from crasp.logic.formula import Formula, Op, substituted, walk
+from crasp.logic.linear import difference
+from crasp.logic.program import Program
+from crasp.machine.reader import Language
+
+MAX_SAMPLE_ALPHABET = 256
+MAX_SAMPLE_LENGTH = 100_000
+
+_FEWEST_TRIES = 64
+_STALE_ROUNDS = 8
+_CANDIDATES_PER_WORD = 8
+
+
+class Sampler:
+    """Never gives the same word twice, so it gives fewer than `count` where no more can be found.
+
+    A word is its token codes as bytes. Words come in no particular order, and when the budget runs out those
+    found so far are returned.
+    """
+
+    def __init__(
+        self, language: Language, tokens: Tokens, *, seed: int = 0, budget: Budget | None = None
+    ) -> None:
+        if len(tokens) > MAX_SAMPLE_ALPHABET:
+            raise LimitError(f"sampling has a limit of {MAX_SAMPLE_ALPHABET} tokens in the alphabet")
+        self.tokens = tokens
+        self._random, self._budget, self._taken = Random(seed), budget or Budget(inf), Taken()
+        self._drawer = Drawer(language, tokens, self._random, self._budget)
+        self.labeller = self._drawer.labeller
+
+    def accepted(self, lengths: range, count: int) -> Draw:
+        """Spread evenly over the lengths that have any, and uniform at each if the result says so."""
+        with self._drawing(lengths) as draw:
+            self._drawer.draw(lengths, count, True, draw)
+        return draw
+
+    def rejected(self, lengths: range, count: int) -> Draw:
+        with self._drawing(lengths) as draw:
+            self._drawer.draw(lengths, count, False, draw)
+        return draw
+
+    def near_misses(self, lengths: range, count: int) -> Draw:
+        """Rejected words that one replaced, added, dropped or swapped token would get accepted."""
+        with self._drawing(lengths, is_exact=False) as draw:
+            self._beside_accepted(lengths, count, draw, both_sides=False)
+        return draw
+
+    def boundary(self, lengths: range, count: int) -> Draw:
+        """Words whose verdict would change if one comparison's constant moved a little, either way.
+
+        Where no comparison has any, as in a regex: words one edit apart that have opposite verdicts.
+        """
+        with self._drawing(lengths, is_exact=False) as draw:
+            if isinstance(program := self._drawer.language, Program):
+                self._at_comparisons(program.output, lengths, count, draw)
+            if not draw:
+                self._beside_accepted(lengths, count, draw, both_sides=True)
+        return draw
+
+    @contextmanager
+    def _drawing(self, lengths: range, *, is_exact: bool = True) -> Iterator[Draw]:
+        check_lengths(lengths)
+        draw = Draw(self._taken, uniform=is_exact, exhaustive=is_exact)
+        try:
+            yield draw
+        except OutOfBudget as stop:
+            draw.stopped, draw.exhaustive = str(stop), False
+        self._random.shuffle(draw)
+
+    def _beside_accepted(self, lengths: range, count: int, draw: Draw, *, both_sides: bool) -> None:
+        drawer, random, enough = self._drawer, self._random, max(count, _FEWEST_TRIES)
+        around = range(max(1, lengths[0] - 1), lengths[-1] + 2)
+        accepted = drawer.draw(around, enough, True, Draw(Taken()))
+        rejected: defaultdict[int, list[bytes]] = defaultdict(list)
+        for word in drawer.draw(sorted(set(map(len, accepted)) & set(lengths)), enough, False, Draw(Taken())):
+            rejected[len(word)].append(word)
+        stale = 0
+        while accepted and len(draw) < count and stale < _STALE_ROUNDS:
+            bases = random.choices(accepted, k=max(count - len(draw), _FEWEST_TRIES << min(stale, 4)))
+            edits = [(base, edited(base, len(self.tokens), random)) for base in bases]
+            edits = [(base, word) for base, word in edits if len(word) in lengths]
+            misses = drawer.judge([word for _, word in edits], False)
+            # A typical accepted word may be far from any rejected one, so it is also led towards one.
+            far = [base for (base, _), is_miss in zip(edits, misses, strict=True) if not is_miss]
+            distant = [(base, random.choice(rejected[len(base)])) for base in far if rejected[len(base)]]
+            pairs = [*compress(edits, misses), *close_pairs(distant, drawer.judge, random)]
+            random.shuffle(pairs)
+            before = len(draw)
+            words = (word for pair in pairs for word in pair[not both_sides :] if len(word) in lengths)
+            draw.take_first(count - before, words)
+            stale = 0 if len(draw) > before else stale + 1
+
+    def _at_comparisons(self, output: Formula, lengths: range, count: int, draw: Draw) -> None:
+        comparisons = [node for node in walk(output) if node.op is Op.COMPARE]
+        # Where states are too many, words beside accepted ones are far cheaper to try than any search.
+        is_small, candidates = self._drawer.is_small_up_to(lengths[-1]), Draw(Taken())
+        if comparisons and not is_small:
+            self._beside_accepted(lengths, _CANDIDATES_PER_WORD * count, candidates, both_sides=True)
+
+        def fill(wanted: Counter[tuple[Formula, int]]) -> None:
+            for option, quota in wanted.items():
+                before = len(draw)
+                for changes in _sensitive_to(output, *option):
+                    drawer = Drawer(changes, self.tokens, self._random, self._budget, counts_states=is_small)
+                    draw.take_first(quota, compress(candidates, drawer.judge(candidates)))
+                    if len(draw) == before:
+                        drawer.draw(lengths if is_small else lengths[-2:], quota, True, draw)
+                    if len(draw) > before:
+                        break
+                wanted[option] -= len(draw) - before
+
+        spread([(node, sign) for node in comparisons for sign in (-1, 1)], count, self._random, fill)
+
+
+# In the order of drawing: the uniform kinds come first, while no word is taken, and the slowest last.
+KINDS = {
+    "accepted": Sampler.accepted,
+    "rejected": Sampler.rejected,
+    "near": Sampler.near_misses,
+    "boundary": Sampler.boundary,
+}
+
+
+def check_lengths(lengths: range) -> None:
+    if not lengths or lengths.step < 0 or lengths[0] < 1:
+        raise InputError("lengths go from a shorter to a longer one, and a word has at least one token")
+    if lengths[-1] > MAX_SAMPLE_LENGTH:
+        raise LimitError(f"sampling has a limit of {MAX_SAMPLE_LENGTH:,} tokens in a word")
+
+
+def _sensitive_to(output: Formula, comparison: Formula, sign: int) -> Iterator[Program]:
+    """The words whose verdict changes as the comparison's constant moves further and further."""
+    # At one length, a sum may be unable to take the values next to the constant.
+    step = max(map(abs, difference(comparison).weights.values()), default=1)
+    for shift in sorted({1, 2, step, 2 * step}):
+        moved = comparison.args[0].compare(comparison.value, comparison.args[1] + sign * shift)
+        yield Program(~iff(output, substituted(output, comparison, moved)))

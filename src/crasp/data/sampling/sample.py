@@ -1,0 +1,151 @@
+"""A sampled data set: its bins and splits, its labelled rows, and its manifest."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crasp.data.files.writing import Fields, files_of, format_of, open_replacing, write_rows
+from crasp.data.labels import Labeller
+from crasp.data.sampling.request import Bin, named_bin
+from crasp.errors import InputError
+from crasp.files import StrPath
+
+MANIFEST_VERSION = 1
+
+_TOKENS_AT_ONCE = 1 << 22
+
+
+class Part(NamedTuple):
+    """The words of one kind in one bin. The last three fields are those of `Draw`."""
+
+    bin: str
+    kind: str
+    wanted: int
+    found: int
+    uniform: bool
+    exhaustive: bool
+    stopped: str | None
+
+    @property
+    def note(self) -> str:
+        """What a user would not expect of this part, if anything."""
+        notes = []
+        if self.found < self.wanted:
+            reason = self.stopped or ("there are no more" if self.exhaustive else "no more were found")
+            notes.append(f"only {self.found:,} of {self.wanted:,}: {reason}")
+        if self.found and not self.uniform and self.kind in ("accepted", "rejected"):
+            notes.append("not uniform: there are too many states to count")
+        return "; ".join(notes)
+
+
+class Drawn(NamedTuple):
+    codes: bytes
+    bin: str
+    kind: str
+    split: str | None
+
+
+@dataclass(frozen=True, repr=False)
+class Sample:
+    """Iterating gives its `rows`. `input` is the program's text, the regex or the model's file."""
+
+    input: str
+    seed: int
+    labels: tuple[str, ...]
+    splits: Mapping[str, float]
+    parts: tuple[Part, ...]
+    drawn: Sequence[Drawn]
+    labeller: Labeller = field(compare=False)
+
+    def __len__(self) -> int:
+        return len(self.drawn)
+
+    def __iter__(self) -> Iterator[Fields]:
+        return self.rows()
+
+    def rows(self, *, split: str | None = None, bin: Bin | None = None) -> Iterator[Fields]:
+        """Each has `word`, `label`, any labels for each position, `kind`, `bin`, and any `split`."""
+        bin = None if bin is None else named_bin(bin)[0]
+        for name, known in ((split, self.splits), (bin, self._bins)):
+            if name is not None and name not in known:
+                raise InputError(f"this sample has {', '.join(known) or 'no splits'}, not {name!r}")
+        chosen = [word for word in self.drawn if split in (None, word.split) and bin in (None, word.bin)]
+        at_once = max(1, _TOKENS_AT_ONCE // max((len(word.codes) for word in chosen), default=1))
+        for first in range(0, len(chosen), at_once):
+            words = chosen[first : first + at_once]
+            yield from map(self._row, words, self.labeller.prefixes([word.codes for word in words]))
+
+    def _row(self, word: Drawn, verdicts: bytes) -> Fields:
+        row = {"word": self.labeller.decode(word.codes), "label": verdicts[-1]}
+        if "prefixes" in self.labels:
+            row["prefixes"] = list(verdicts)
+        if "next" in self.labels:
+            row["next"] = self.labeller.following(word.codes)
+        if "states" in self.labels:
+            row["states"] = [f"q{state}" for state in self.labeller.states(word.codes)]
+        return row | {"kind": word.kind, "bin": word.bin} | ({"split": word.split} if self.splits else {})
+
+    @property
+    def _bins(self) -> list[str]:
+        return list(dict.fromkeys(part.bin for part in self.parts))
+
+    def save(self, path: StrPath, *, format: str | None = None, per_bin: bool = False) -> list[Path]:
+        """Writes a file for each split, or each split and bin, and last the manifest. Gives their paths."""
+        target, format = Path(path), format_of(path, format)
+        if target.is_dir():
+            raise InputError(f"{path} is a folder: name a file in it")
+        if format == "paired" and len(set(self.labels) - {"verdict"}) > 1:
+            raise InputError("a target file holds one kind of label: choose one, or another format")
+        paths: list[Path] = []
+        with ExitStack() as files:
+            for split, bin in product(self.splits or [None], self._bins if per_bin else [None]):
+                names = files_of(target.with_stem("_".join(filter(None, [target.stem, split, bin]))), format)
+                write_rows(
+                    [open_replacing(files, name) for name in names], self.rows(split=split, bin=bin), format
+                )
+                paths += names
+            # A device such as /dev/stdout has no place beside it.
+            if target.is_file() or not target.exists():
+                manifest = {**self.to_json(), "format": format, "files": [name.name for name in paths]}
+                paths.append(target.with_name(f"{target.name}.manifest.json"))
+                print(json.dumps(manifest, indent=2), file=open_replacing(files, paths[-1]), flush=True)
+        return paths
+
+    def to_json(self) -> dict[str, Any]:
+        """The manifest: what was asked for and what was found."""
+        return {
+            "format_version": MANIFEST_VERSION,
+            "crasp_version": version("crasp"),
+            "program": self.input,
+            "alphabet": list(self.labeller.tokens),
+            "seed": self.seed,
+            "labels": list(self.labels),
+            "words": len(self),
+            "splits": {name: sum(word.split == name for word in self.drawn) for name in self.splits},
+            "parts": [part._asdict() for part in self.parts],
+        }
+
+    @property
+    def notes(self) -> list[str]:
+        """Bins that fell short or are not uniform, and the use of the stand-in."""
+        notes = [f"{part.kind}, length {part.bin}: {part.note}" for part in self.parts if part.note]
+        tokens = self.labeller.tokens
+        if None in tokens and any(len(tokens) - 1 in word.codes for word in self.drawn):
+            notes.append("the alphabet is open, so some words hold <other>: close it with --alphabet")
+        return notes
+
+    def __str__(self) -> str:
+        counts = [
+            f"length {bin}: "
+            + ", ".join(f"{part.found:,} {part.kind}" for part in self.parts if part.bin == bin)
+            for bin in self._bins
+        ]
+        return "\n".join([*counts, *(f"note: {note}" for note in self.notes)])
+
+    def __repr__(self) -> str:
+        return f"<Sample of {len(self):,} words of length {', '.join(self._bins)}>"

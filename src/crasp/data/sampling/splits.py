@@ -1,0 +1,47 @@
+"""Drawing a whole sample: each kind of word in each bin, dealt out to the splits."""
+
+from fractions import Fraction
+from itertools import accumulate, pairwise
+from random import Random
+
+from crasp.budget import Progress
+from crasp.data.sampling.kinds import KINDS, Sampler
+from crasp.data.sampling.request import Request
+from crasp.data.sampling.sample import Drawn, Part, Sample
+
+
+def compose(request: Request, sampler: Sampler, described: str, progress: Progress | None) -> Sample:
+    """`described` is the input as the manifest names it."""
+    labeller, random = sampler.labeller, Random(request.seed)
+    if "states" in request.labels:
+        # A language that has no DFA fails here, before any word is drawn.
+        labeller.states(b"")
+    quotas = _apportion(request.count, request.kinds)
+    parts: list[Part] = []
+    drawn: dict[str, list[Drawn]] = {name: [] for name in request.bins}
+    for kind in filter(quotas.get, KINDS):
+        for name, bin in request.bins.items():
+            if progress:
+                progress("sampling", sum(part.wanted for part in parts), request.count * len(request.bins))
+            words = KINDS[kind](sampler, bin, quotas[kind])
+            parts.append(
+                Part(name, kind, quotas[kind], len(words), words.uniform, words.exhaustive, words.stopped)
+            )
+            sizes = _apportion(len(words), request.splits)
+            homes = [split for split, size in sizes.items() for _ in range(size)]
+            drawn[name] += (Drawn(word, name, kind, homes.pop() if homes else None) for word in words)
+    shuffled = [word for words in drawn.values() for word in random.sample(words, len(words))]
+    if "next" in request.labels:
+        # These can need a solver. It answers now, within the time limit, and the labeller remembers.
+        for done, word in enumerate(shuffled):
+            labeller.following(word.codes)
+            if progress:
+                progress("labelling", done, len(shuffled))
+    return Sample(described, request.seed, request.labels, request.splits, tuple(parts), shuffled, labeller)
+
+
+def _apportion(count: int, weights: dict[str, float]) -> dict[str, int]:
+    """Whole shares that add up to `count`. Halves go to the earlier name."""
+    ends = list(accumulate(map(Fraction, weights.values())))
+    cuts = [0, *(int(count * end / ends[-1] + Fraction(1, 2)) for end in ends)]
+    return {name: end - start for name, (start, end) in zip(weights, pairwise(cuts), strict=True)}

@@ -1,0 +1,146 @@
+"""A complete method for `plus` and depth 1, with constants in binary.
+
+Call a comparison *inner* if some sum depends on it. If the sums of inner comparisons move one way only,
+each flips at most once. A word is then a few stretches in which none flips, each followed by one token
+that flips some or ends the word. Within a stretch every token has a fixed effect, so only its count matters.
+"""
+
+from crasp.budget import Budget
+from crasp.decide.finding import Engine, Finding
+from crasp.decide.smt.encoding import Encoder
+from crasp.decide.smt.shortening import Power, Shortening
+from crasp.decide.smt.solver import open_solver
+from crasp.decide.smt.terms import (
+    Terms,
+    conjunction,
+    disjunction,
+    literal_term,
+    only_if,
+    sum_term,
+    times,
+    total,
+    truth_term,
+)
+from crasp.machine.gates import (
+    Ago,
+    And,
+    AtLeast,
+    GuardedAtLeast,
+    IsToken,
+    Machine,
+    Period,
+    Reads,
+    Sum,
+)
+
+METHOD = "phases"
+
+_MOST_TERMS = 500_000
+
+
+def count_stretches(machine: Machine, one_way: set[int]) -> int | None:
+    """How many stretches cover every word, or None if this method does not apply."""
+    inner = [machine.gates[index] for index in machine.inner_gates]
+    flips = {(gate.sum, gate.bound) for gate in inner if isinstance(gate, AtLeast)}
+    if (
+        any(isinstance(gate, Ago | Reads) for gate in machine.gates)
+        or any(isinstance(gate, GuardedAtLeast | Period) for gate in inner)
+        or any(source not in one_way for source, _ in flips)
+        or len(flips) * len(machine.gates) * len(machine.tokens) > _MOST_TERMS
+    ):
+        return None
+    return len(flips) + 1
+
+
+def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, budget: Budget) -> Engine:
+    with open_solver(budget, arithmetic) as solver:
+        encoder = Encoder(solver)
+        inner = machine.inner_gates
+        comparisons = [gate for index in sorted(inner) if isinstance(gate := machine.gates[index], AtLeast)]
+
+        def flags(sums: Terms) -> list[str]:
+            return [truth_term(gate, sums, sums) for gate in comparisons]
+
+        def unchanged(before: Terms, after: Terms) -> str:
+            return conjunction(
+                f"(= {old} {new})" for old, new in zip(flags(before), flags(after), strict=True)
+            )
+
+        sums = {index: "0" for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)}
+        powers: list[Power] = []
+        shape, lengths = [], []
+        present = "true"
+        for left in reversed(range(stretches)):
+            yield False
+            counts = [encoder.natural() for _ in machine.tokens]
+            encoder.require(present, when=f"(> {total(counts)} 0)")
+            rested = _after_stretch(encoder, machine, inner, sums, counts, budget)
+            encoder.require(unchanged(sums, rested))
+            token = encoder.one_of(len(machine.tokens), when=present)
+            lengths += counts
+            sums = _after_token(encoder, machine, token, total(lengths), rested, present)
+            powers += [
+                *(([(letter, "true")], count) for letter, count in zip(machine.tokens, counts, strict=True)),
+                (list(zip(machine.tokens, token, strict=True)), "1"),
+            ]
+            shape += [*token, *(encoder.define("Bool", flag) for flag in flags(sums))] if left else []
+            lengths.append(only_if(present, "1"))
+            # Stretches that a word does not need come last and are empty.
+            goes_on = encoder.declare("Bool") if left else "false"
+            encoder.require(f"(and {present} (not {unchanged(rested, sums)}))", when=goes_on)
+            encoder.require(disjunction([goes_on, literal_term(machine.output, sums)]), when=present)
+            present = goes_on
+
+        length = encoder.define("Int", total(lengths))
+        yield from Shortening(solver, powers, length, shape, finding, METHOD).run(covered=None)
+
+
+def _after_stretch(
+    encoder: Encoder, machine: Machine, inner: set[int], before: Terms, counts: list[str], budget: Budget
+) -> Terms:
+    """The sums after so many of each token, while every inner comparison keeps its value."""
+    by_token: list[Terms] = [{} for _ in counts]
+    sums = {}
+    for index, gate in enumerate(machine.gates):
+        budget.check()
+        if isinstance(gate, Sum):
+            added = (
+                times(weight, only_if(literal_term(literal, terms), count))
+                for weight, literal in gate.steps
+                for terms, count in zip(by_token, counts, strict=True)
+            )
+            sums[index] = encoder.define("Int", total([before[index], *added]))
+        elif index in inner or index == 0:
+            shared: dict[str, str] = {}
+            for code, terms in enumerate(by_token):
+                match gate:
+                    case IsToken(mask):
+                        term = "true" if mask >> code & 1 else "false"
+                    case And():
+                        term = truth_term(gate, terms, before)
+                    case AtLeast():
+                        term = truth_term(gate, before, before)
+                if term not in shared:
+                    shared[term] = encoder.define("Bool", term)
+                terms[index] = shared[term]
+    return sums
+
+
+def _after_token(
+    encoder: Encoder, machine: Machine, token: list[str], position: str, before: Terms, present: str
+) -> Terms:
+    """Every gate at one position, given the sums before it."""
+    terms: Terms = {}
+    for index, gate in enumerate(machine.gates):
+        match gate:
+            case IsToken(mask):
+                terms[index] = disjunction(flag for code, flag in enumerate(token) if mask >> code & 1)
+            case Sum():
+                terms[index] = encoder.define("Int", sum_term(gate, terms, before[index], when=present))
+            case AtLeast():
+                terms[index] = truth_term(gate, terms, before)
+            case And() | GuardedAtLeast():
+                terms[index] = encoder.define("Bool", truth_term(gate, terms, before))
+            case Period(modulus, remainder):
+                terms[index] = f"(= (mod {position} {modulus}) {remainder})"
+    return terms

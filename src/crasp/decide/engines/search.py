@@ -1,0 +1,150 @@
+"""Breadth-first search for a shortest accepted word."""
+
+from array import array
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from heapq import heappop, heappush
+from itertools import product
+from time import perf_counter
+from typing import Any, Protocol
+
+from crasp.budget import Budget
+from crasp.decide.finding import Engine, Finding
+from crasp.decide.scheduling import delayed
+from crasp.decide.system.states import EAGER, LAZY, StateSpace, Successor
+from crasp.decide.system.system import System
+from crasp.logic.alphabet import Tokens
+from crasp.logic.words import Word
+from crasp.machine.reader import Reader
+
+METHOD = "search"
+
+_STATES_PER_SLICE = 8
+_SLICES_BEFORE_PRUNING = 4000
+_TIME_TO_CATCH_UP = 1.5
+
+
+class Graph(Protocol):
+    @property
+    def start(self) -> Hashable: ...
+
+    def expand(self, state: Any) -> tuple[int | None, list[Successor]]: ...
+
+
+def search_system(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> list[Engine]:
+    """Pruning costs more than it saves until the states are many, and sometimes even then.
+
+    So a search that prunes eagerly starts late, and replaces the first only once it has caught up.
+    """
+    wants_pruning, pruned_length = False, 0
+
+    def lengths(patience: float) -> Iterator[int]:
+        return _lengths_searched(StateSpace(system, budget, patience=patience), tokens, finding)
+
+    def lazy() -> Engine:
+        nonlocal wants_pruning
+        started = perf_counter()
+        try:
+            for slices, length in enumerate(lengths(LAZY)):
+                if slices == _SLICES_BEFORE_PRUNING:
+                    wants_pruning = True
+                    # Where the two are about as fast, running both would only halve the speed.
+                    for waits in delayed(_TIME_TO_CATCH_UP * (perf_counter() - started)):
+                        if pruned_length >= length:
+                            return
+                        yield waits
+                if wants_pruning and pruned_length >= length:
+                    return
+                yield False
+        finally:
+            wants_pruning = True
+
+    def eager() -> Engine:
+        nonlocal pruned_length
+        while not wants_pruning:
+            yield True
+        for length in lengths(EAGER):
+            pruned_length = length
+            yield False
+
+    return [lazy(), eager()]
+
+
+def search(graph: Graph, tokens: Tokens, finding: Finding) -> Engine:
+    return (False for _ in _lengths_searched(graph, tokens, finding))
+
+
+def _lengths_searched(graph: Graph, tokens: Tokens, finding: Finding) -> Iterator[int]:
+    """Visits states by the length of their shortest word. A repeated token may skip many lengths."""
+    # A dict is freed in the order of allocation, many times faster than a set: a time-out must end promptly.
+    seen = {graph.start: None}
+    # For each state in order of discovery: the state that it was reached from, by which token, how often.
+    origins, codes = array("q", [0]), array("i", [0])
+    long_steps: dict[int, int] = {}
+    # Steps that end at a later length: that length, the origin, the token, its repeats, and the target.
+    skips: list[tuple[int, int, int, int, Any]] = []
+    level, length, place = [graph.start], 0, 0
+    while level or skips:
+        if not level:
+            length = skips[0][0]
+        finding.exclude_up_to(length, METHOD)
+        while skips and skips[0][0] == length:
+            _, origin, code, repeats, target = heappop(skips)
+            if target in seen:
+                continue
+            long_steps[len(seen)] = repeats
+            seen[target] = None
+            level.append(target)
+            origins.append(origin)
+            codes.append(code)
+        following = []
+        for state in level:
+            last, successors = graph.expand(state)
+            if last is not None:
+                runs = [((tokens[last],), 1)]
+                while place:
+                    runs.append(((tokens[codes[place]],), long_steps.get(place, 1)))
+                    place = origins[place]
+                finding.found(Word.from_runs(reversed(runs)), METHOD)
+                return
+            for target, code, repeats in successors:
+                if target in seen:
+                    continue
+                if repeats > 1:
+                    heappush(skips, (length + repeats, place, code, repeats, target))
+                    continue
+                seen[target] = None
+                following.append(target)
+                origins.append(place)
+                codes.append(code)
+            place += 1
+            if not place % _STATES_PER_SLICE:
+                yield length
+        level, length = following, length + 1
+    finding.exclude_all(METHOD)
+
+
+class Product:
+    """Several readers on one word, accepted when `wanted` holds of their verdicts."""
+
+    def __init__(self, readers: Sequence[Reader], tokens: Tokens, wanted: Callable[..., bool]) -> None:
+        self._readers, self._codes = readers, range(len(tokens))
+        self._wanted = {row for row in product((False, True), repeat=len(readers)) if wanted(*row)}
+        self._hopeful = {
+            known for row in self._wanted for known in product(*((verdict, None) for verdict in row))
+        }
+        self.start = tuple(reader.start for reader in readers)
+        self.is_table = all(reader.is_table for reader in readers)
+
+    def expand(self, state: tuple[Any, ...]) -> tuple[int | None, list[Successor]]:
+        successors = []
+        for code in self._codes:
+            steps = [reader.step(part, code) for reader, part in zip(self._readers, state, strict=True)]
+            target, verdicts = zip(*steps, strict=True)
+            if verdicts in self._wanted:
+                return code, []
+            settled = tuple(
+                [reader.settled(part) for reader, part in zip(self._readers, target, strict=True)]
+            )
+            if settled in self._hopeful:
+                successors.append((target, code, 1))
+        return None, successors

@@ -1,0 +1,1 @@
+"""Talking to Z3: terms, clauses and solver processes."""

@@ -1,0 +1,1 @@
+"""Searching for the failures of a model that can only be run."""

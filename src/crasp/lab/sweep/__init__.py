@@ -1,0 +1,1 @@
+"""Grids of training runs, with their tables and plots."""

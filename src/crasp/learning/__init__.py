@@ -1,1 +1,0 @@
-"""Classes of programs, their enumeration, training lengths and the learner."""

@@ -1,0 +1,1 @@
+"""The paper's fixed-point transformers: running, storing, compiling and extracting them."""

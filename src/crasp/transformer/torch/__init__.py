@@ -1,0 +1,1 @@
+"""Fixed-point transformers as PyTorch and TransformerLens modules."""
