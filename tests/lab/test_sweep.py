@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 import crasp
-from crasp.lab.sweep.grid import Grid, checked_testing
-from crasp.lab.task import Task
+from crasp.lab.coded import CodedInput
+from crasp.lab.sweep.grid import SweepGrid, checked_testing
 
 from support import cli
 
@@ -80,9 +80,9 @@ def test_only_new_runs_are_done(tmp_path):
 
 
 def keys(device="cpu", lengths=10, seeds=0, **settings):
-    tasks = {"task": Task(crasp.load('#"a" >= 5'), ("a", "b"))}
+    tasks = {"task": CodedInput(crasp.load('#"a" >= 5'), ("a", "b"))}
     return list(
-        Grid.of(tasks, lengths, seeds, settings, device, checked_testing(20, 200, 256, 10, 4096)).jobs
+        SweepGrid.of(tasks, lengths, seeds, settings, device, checked_testing(20, 200, 256, 10, 4096)).jobs
     )
 
 

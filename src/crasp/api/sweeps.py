@@ -10,11 +10,11 @@ from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.budget import DEFAULT_MEMORY, Progress
 from crasp.errors import LimitError, UnsupportedError
 from crasp.files import StrPath
+from crasp.lab.coded import CodedInput
 from crasp.lab.sweep.executors import chosen_executor
-from crasp.lab.sweep.grid import Grid, Numbers, checked_testing
-from crasp.lab.sweep.jobs import Record, Testing
+from crasp.lab.sweep.grid import Numbers, SweepGrid, checked_testing
+from crasp.lab.sweep.jobs import Row, Testing
 from crasp.lab.sweep.sweeping import Sweep, run_sweep
-from crasp.lab.task import Task
 from crasp.logic.alphabet import closed_alphabet
 
 
@@ -46,9 +46,9 @@ def sweep(
     targets = {}
     for name, source in _named(tasks).items():
         (language,), tokens = load_together(source, alphabet=alphabet)
-        targets[name] = Task(language, tokens)
+        targets[name] = CodedInput(language, tokens)
     testing = checked_testing(test_lengths, test_words, max_length, timeout, memory)
-    grid = Grid.of(targets, lengths, seeds, settings, device, testing)
+    grid = SweepGrid.of(targets, lengths, seeds, settings, device, testing)
     pool = chosen_executor(executor, cluster, workers)
     return run_sweep(grid, out, pool, _bracket, progress or (lambda *_: None))
 
@@ -63,7 +63,7 @@ def _named(tasks: Iterable[Source] | Mapping[str, Source]) -> Mapping[str, Sourc
     }
 
 
-def _bracket(task: Task, testing: Testing) -> Record:
+def _bracket(task: CodedInput, testing: Testing) -> Row:
     """The task's training length, or None twice where it has none, as for a regex that no program defines."""
     alphabet = closed_alphabet(task.tokens)
     try:

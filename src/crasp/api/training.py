@@ -7,9 +7,9 @@ from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.budget import DEFAULT_MEMORY, Budget, Progress
 from crasp.errors import needs_extra
 from crasp.files import StrPath
-from crasp.lab.task import Task
+from crasp.lab.coded import CodedInput
 from crasp.lab.train.results import Training
-from crasp.lab.train.settings import Settings
+from crasp.lab.train.settings import TrainingSettings
 
 _PROOF_TIMEOUT = 120.0
 
@@ -35,9 +35,9 @@ def train(
     The settings are `length`, `kind`, `layers`, `heads`, `width`, `hidden`, `value_width`, `bits`,
     `fraction`, `words`, `steps`, `batch`, `learning_rate`, `round_aware` and `seed`.
     """
-    chosen = Settings.of(settings, until_proved=until_proved)
+    chosen = TrainingSettings.of(settings, until_proved=until_proved)
     (language,), tokens = load_together(task, alphabet=alphabet)
-    target = Task(language, tokens)
+    target = CodedInput(language, tokens)
     chosen.check_alphabet(len(tokens))
     with needs_extra("torch"):
         from crasp.lab.train.trainer import fitting_threads

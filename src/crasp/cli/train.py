@@ -18,14 +18,14 @@ from crasp.cli.options import (
 )
 from crasp.cli.out_option import out_option
 from crasp.cli.progress import progress_display
-from crasp.lab.train.settings import FOR_PROOFS, Settings
+from crasp.lab.train.settings import FOR_PROOFS, TrainingSettings
 
 _DEFAULT_OUT = "model.safetensors"
 
 
 def _setting(name: str, kind: Any, text: str) -> Any:
     """An option that is None unless given, as its default depends on --until-proved."""
-    default = getattr(Settings, name) or "all"
+    default = getattr(TrainingSettings, name) or "all"
     for_proofs = f"; for proofs {FOR_PROOFS[name]}" if name in FOR_PROOFS else ""
     return click.option(
         f"--{name.replace('_', '-')}", type=kind, help=f"{text}  [default: {default}{for_proofs}]"

@@ -9,7 +9,7 @@ from typing import Any
 
 from crasp.errors import InputError
 from crasp.files import StrPath, write_text
-from crasp.lab.sweep.jobs import Record
+from crasp.lab.sweep.jobs import Row
 
 VERSION = 1
 
@@ -24,12 +24,12 @@ class Folder:
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
 
-    def read(self, key: str) -> Record | None:
+    def read(self, key: str) -> Row | None:
         file = self.path / "runs" / f"{key}.json"
         if not file.exists():
             return None
         try:
-            record: Record = json.loads(file.read_bytes())
+            record: Row = json.loads(file.read_bytes())
             version = record.pop("version")
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{file} is damaged: delete it, and that run will be repeated") from None
@@ -37,10 +37,10 @@ class Folder:
             raise InputError(f"{file} has format version {version}, and this crasp reads version {VERSION}")
         return record
 
-    def write(self, key: str, record: Record) -> None:
+    def write(self, key: str, record: Row) -> None:
         write_text(self.path / "runs" / f"{key}.json", json.dumps({"version": VERSION, **record}) + "\n")
 
-    def write_table(self, name: str, rows: Sequence[Record]) -> Path:
+    def write_table(self, name: str, rows: Sequence[Row]) -> Path:
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(
             [rows[0], *(map(_cell, row.values()) for row in rows)]

@@ -7,10 +7,10 @@ from typing import Any
 
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError, whole_number
+from crasp.lab.coded import CodedInput
 from crasp.lab.probe.probing import probe_length
 from crasp.lab.sweep.jobs import Job, Testing
-from crasp.lab.task import Task
-from crasp.lab.train.settings import MAX_TRAINING_TOKENS, Settings
+from crasp.lab.train.settings import MAX_TRAINING_TOKENS, TrainingSettings
 
 MAX_SWEEP_RUNS = 100_000
 
@@ -18,10 +18,10 @@ Numbers = int | Iterable[int]
 
 
 @dataclass(frozen=True)
-class Grid:
+class SweepGrid:
     """`runs` has each run's task name and key. Equal tasks share their `jobs`, which go by key."""
 
-    tasks: Mapping[str, Task]
+    tasks: Mapping[str, CodedInput]
     testing: Testing
     runs: list[tuple[str, str]]
     jobs: dict[str, Job]
@@ -29,13 +29,13 @@ class Grid:
     @classmethod
     def of(
         cls,
-        tasks: Mapping[str, Task],
+        tasks: Mapping[str, CodedInput],
         lengths: Numbers,
         seeds: Numbers,
         settings: dict[str, Any],
         device: str,
         testing: Testing,
-    ) -> "Grid":
+    ) -> "SweepGrid":
         if shadowed := sorted({"length", "seed"} & settings.keys()):
             raise InputError(f"a sweep takes {shadowed[0]}s, a list, in place of {shadowed[0]}")
         if not tasks:
@@ -45,7 +45,7 @@ class Grid:
             raise LimitError(f"the grid has {runs:,} runs, past the limit of {MAX_SWEEP_RUNS:,}")
         grid = cls(tasks, testing, [], {})
         for (name, task), length, seed in product(tasks.items(), lengths, seeds):
-            chosen = Settings.of(settings | {"length": length, "seed": seed})
+            chosen = TrainingSettings.of(settings | {"length": length, "seed": seed})
             chosen.check_alphabet(len(task.tokens))
             job = Job(task.language, task.tokens, chosen, str(device), testing)
             key = job.key(task.fingerprint)

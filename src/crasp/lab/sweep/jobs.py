@@ -12,15 +12,15 @@ import numpy as np
 from crasp.budget import Budget
 from crasp.decide.questions import find_difference
 from crasp.errors import needs_extra
+from crasp.lab.coded import CodedInput, last_positions, padded
 from crasp.lab.probe.probing import Prober
 from crasp.lab.probe.subjects import of_language
-from crasp.lab.task import Task, last_positions, padded
-from crasp.lab.train.settings import Settings
+from crasp.lab.train.settings import TrainingSettings
 from crasp.logic.alphabet import Tokens
 from crasp.machine.reader import Language
 from crasp.transformer.fixed.model import Transformer
 
-Record = dict[str, Any]
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Testing:
 class Job:
     language: Language
     tokens: Tokens
-    settings: Settings
+    settings: TrainingSettings
     device: str
     testing: Testing
 
@@ -49,7 +49,7 @@ class Job:
         return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def run_job(job: Job) -> tuple[Record, Transformer]:
+def run_job(job: Job) -> tuple[Row, Transformer]:
     with needs_extra("torch"):
         import torch
 
@@ -57,11 +57,11 @@ def run_job(job: Job) -> tuple[Record, Transformer]:
 
     # Runs fill the cores between them, and sums then round alike on every worker.
     torch.set_num_threads(1)
-    task = Task(job.language, job.tokens)
+    task = CodedInput(job.language, job.tokens)
     training = train_plainly(
         task, job.settings, out=None, device=job.device, budget=Budget(inf), progress=None
     )
-    model = Task(training.model, job.tokens)
+    model = CodedInput(training.model, job.tokens)
     return {
         "train_accuracy": training.rounding.accuracy_after,
         **_first_failure(model, task, job),
@@ -70,7 +70,7 @@ def run_job(job: Job) -> tuple[Record, Transformer]:
     }, training.model
 
 
-def _first_failure(model: Task, task: Task, job: Job) -> Record:
+def _first_failure(model: CodedInput, task: CodedInput, job: Job) -> Row:
     testing = job.testing
     # Probing has no time limit here, so that its answer does not depend on the worker's speed.
     probe = Prober(of_language(model), task, Budget(inf), seed=job.settings.seed).run(testing.max_length)
@@ -88,7 +88,7 @@ def _first_failure(model: Task, task: Task, job: Job) -> Record:
     }
 
 
-def _accuracies(model: Task, task: Task, length: int, count: int) -> Record:
+def _accuracies(model: CodedInput, task: CodedInput, length: int, count: int) -> Row:
     def accuracy(*draws: list[bytes]) -> float | None:
         """The mean over the draws that have any words."""
         shares = [

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, ScalarFormatter
 
 from crasp.files import replacing
-from crasp.lab.sweep.jobs import Record
+from crasp.lab.sweep.jobs import Row
 from crasp.lab.sweep.sweeping import first_failures
 
 _PANEL_INCHES = 5.0, 3.8
@@ -18,7 +18,7 @@ _MOST_PANELS = 64
 _LINES = {"random": ":", "balanced": "--", "boundary": "-"}
 
 
-def plot_accuracy(rows: Sequence[Record], path: Path) -> Path:
+def plot_accuracy(rows: Sequence[Row], path: Path) -> Path:
     """The mean over seeds: a colour for each training length, and a line style for each kind of word."""
     figure, tasks = Figure(layout="constrained"), first_failures(rows)
     for task, axes in _panels(figure, list(tasks)):
@@ -40,7 +40,7 @@ def plot_accuracy(rows: Sequence[Record], path: Path) -> Path:
     return _save(figure, path)
 
 
-def plot_first_failure(rows: Sequence[Record], bounds: Sequence[Record], path: Path) -> Path:
+def plot_first_failure(rows: Sequence[Row], bounds: Sequence[Row], path: Path) -> Path:
     """A point for each run. Those without a failure sit along the top."""
     figure, tasks = Figure(layout="constrained"), first_failures(rows)
     brackets = {bound["task"]: bound for bound in bounds}

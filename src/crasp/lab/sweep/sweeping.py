@@ -9,10 +9,10 @@ from typing import Any
 from crasp.budget import Progress
 from crasp.errors import CraspError, needs_extra
 from crasp.files import StrPath
+from crasp.lab.coded import CodedInput
 from crasp.lab.sweep.folder import Folder
-from crasp.lab.sweep.grid import Grid
-from crasp.lab.sweep.jobs import Job, Record, Testing, run_job
-from crasp.lab.task import Task
+from crasp.lab.sweep.grid import SweepGrid
+from crasp.lab.sweep.jobs import Job, Row, Testing, run_job
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Sweep:
     `bounds` has each task's training length as a bracket. `reused` of the `runs` were finished before.
     """
 
-    rows: tuple[Record, ...] = field(repr=False)
-    bounds: tuple[Record, ...] = field(repr=False)
+    rows: tuple[Row, ...] = field(repr=False)
+    bounds: tuple[Row, ...] = field(repr=False)
     runs: int
     reused: int
     files: tuple[str, ...]
@@ -44,15 +44,15 @@ class Sweep:
         return "\n".join([*lines, f"Wrote {', '.join(self.files)}."])
 
 
-def _summary(run: Record) -> str:
+def _summary(run: Row) -> str:
     if run["verdict"] != "different":
         return "none (proved)" if run["verdict"] == "equivalent" else "none found"
     return f"{'' if run['shortest'] else 'at most '}{run['first_failure']}"
 
 
-def first_failures(rows: Sequence[Record]) -> dict[str, dict[int, list[Record]]]:
+def first_failures(rows: Sequence[Row]) -> dict[str, dict[int, list[Row]]]:
     """One row of each run, by task and training length."""
-    grouped: dict[str, dict[int, list[Record]]] = {}
+    grouped: dict[str, dict[int, list[Row]]] = {}
     for row in rows:
         if row["test_length"] == rows[0]["test_length"]:
             grouped.setdefault(row["task"], {}).setdefault(row["train_length"], []).append(row)
@@ -60,10 +60,10 @@ def first_failures(rows: Sequence[Record]) -> dict[str, dict[int, list[Record]]]
 
 
 def run_sweep(
-    grid: Grid,
+    grid: SweepGrid,
     out: StrPath,
     executor: AbstractContextManager[Executor],
-    bracket: Callable[[Task, Testing], Record],
+    bracket: Callable[[CodedInput, Testing], Row],
     progress: Progress,
 ) -> Sweep:
     """`bracket` gives the `lower` and `upper` of a task's training length."""
@@ -73,7 +73,7 @@ def run_sweep(
     folder, testing = Folder(out), grid.testing
     records, reused = _run_jobs(grid.jobs, folder, executor, progress)
     rows = [row for name, key in grid.runs for row in _tidy_rows(name, grid.jobs[key], records[key])]
-    files, bounds = [folder.write_table("results.csv", rows)], list[Record]()
+    files, bounds = [folder.write_table("results.csv", rows)], list[Row]()
     for name, task in grid.tasks.items():
         progress("bounding training lengths", len(bounds), len(grid.tasks))
         key = f"bound-{task.fingerprint[:20]}-{testing.timeout:g}-{testing.memory}"
@@ -92,7 +92,7 @@ def _run_jobs(
     folder: Folder,
     executor: AbstractContextManager[Executor],
     progress: Progress,
-) -> tuple[dict[str, Record], int]:
+) -> tuple[dict[str, Row], int]:
     """Each job's record by its key, and how many were in the folder already."""
     records = {key: record for key in jobs if (record := folder.read(key)) is not None}
     reused = len(records)
@@ -119,7 +119,7 @@ def _run_jobs(
     return records, reused
 
 
-def _tidy_rows(name: str, job: Job, record: Record) -> list[Record]:
+def _tidy_rows(name: str, job: Job, record: Row) -> list[Row]:
     run = {"task": name, "train_length": job.settings.length, "seed": job.settings.seed}
     outcome = {column: value for column, value in record.items() if column != "tests"}
     return [run | test | outcome for test in record["tests"]]

@@ -13,10 +13,10 @@ from safetensors.torch import save
 from crasp.decide.finding import Finding
 from crasp.errors import InputError
 from crasp.files import StrPath, replacing
-from crasp.lab.task import Task
+from crasp.lab.coded import CodedInput
 from crasp.lab.train.network import Network
 from crasp.lab.train.results import Failure
-from crasp.lab.train.settings import Settings
+from crasp.lab.train.settings import TrainingSettings
 from crasp.lab.train.trainer import Trainer
 from crasp.logic.words import Word
 
@@ -40,7 +40,9 @@ class State:
 class Checkpoints:
     """Keeps a run's state beside its model file. A run that writes no model file keeps none."""
 
-    def __init__(self, out: StrPath | None, task: Task, settings: Settings, until_proved: bool) -> None:
+    def __init__(
+        self, out: StrPath | None, task: CodedInput, settings: TrainingSettings, until_proved: bool
+    ) -> None:
         self.path = None if out is None else Path(f"{out}.checkpoint")
         self._run = {"task": task.fingerprint, "until_proved": until_proved, **asdict(settings)}
         self._due = 0.0

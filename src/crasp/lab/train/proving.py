@@ -8,15 +8,15 @@ from crasp.budget import OutOfBudget
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference
 from crasp.errors import InputError
+from crasp.lab.coded import CodedInput
 from crasp.lab.probe.probing import Prober
 from crasp.lab.probe.subjects import of_language
-from crasp.lab.task import Task
-from crasp.lab.train.examples import Examples
 from crasp.lab.train.network import REAL, Network, Rounded
 from crasp.lab.train.results import Failure, Training
 from crasp.lab.train.rounding import rounded_model
-from crasp.lab.train.settings import Settings
+from crasp.lab.train.settings import TrainingSettings
 from crasp.lab.train.training import Run, training_words
+from crasp.lab.train.training_set import TrainingSet
 from crasp.logic.words import Word
 
 # Weights whose first failure has stopped moving out seldom recover, and a fresh start is cheap.
@@ -34,17 +34,17 @@ _LONGEST_AS_COUNTS = 10**9
 _LONGEST_AS_WORD = 256
 
 
-def train_until_proved(task: Task, given: dict[str, Any], **options: Any) -> Training:
+def train_until_proved(task: CodedInput, given: dict[str, Any], **options: Any) -> Training:
     """`given` holds the settings that the user chose, and `options` are those of `Run`."""
-    settings = Settings.of(given, until_proved=True)
+    settings = TrainingSettings.of(given, until_proved=True)
     words = training_words(task, settings)
-    if settings.layers == 1 and Examples.of_prefixes(task, words, as_counts=True).contradict:
+    if settings.layers == 1 and TrainingSet.of_prefixes(task, words, as_counts=True).contradict:
         if given.get("layers") is not None:
             raise InputError(
                 "no one-layer model is right on this task: it sees only token counts and the last token, "
                 "and the task depends on their order. Use --layers 2 or more"
             )
-        settings = Settings.of(given | {"layers": 2}, until_proved=True)
+        settings = TrainingSettings.of(given | {"layers": 2}, until_proved=True)
     return _Prover(Run(task, settings, words, until_proved=True, **options)).prove()
 
 
@@ -105,7 +105,9 @@ class _Prover:
         finding = find_difference(model, task.language, task.tokens, run.budget.share(_QUICK_CHECK_SECONDS))
         if finding.word is None and not finding.is_empty:
             # Past the reach of a quick search, guessing finds a failure far sooner than a proof gives up.
-            prober = Prober(of_language(Task(model, task.tokens)), task, run.budget.share(self.check_seconds))
+            prober = Prober(
+                of_language(CodedInput(model, task.tokens)), task, run.budget.share(self.check_seconds)
+            )
             finding.word = prober.run(_PROBED_LENGTH).witness
         if finding.word is None and not finding.is_empty:
             finding = find_difference(model, task.language, task.tokens, run.budget.share(self.check_seconds))
@@ -118,20 +120,20 @@ class _Prover:
         """Those of earlier starts are left out: long words lead untrained weights into poor minima."""
         return [failure.word for failure in self.state.failures if failure.start == self.state.trainer.start]
 
-    def _parts(self) -> list[Examples]:
+    def _parts(self) -> list[TrainingSet]:
         """The training words, the failures so far, and their relatives."""
         if not (failures := self._own_failures()):
             return [self.run.examples]
         relatives = dict.fromkeys(relative for word in failures for relative in _relatives(word))
         return [self.run.examples, self._examples(failures), self._examples(relatives)]
 
-    def _examples(self, words: Iterable[Word]) -> Examples:
+    def _examples(self, words: Iterable[Word]) -> TrainingSet:
         task, trainer = self.run.task, self.state.trainer
         kept = [word for word in words if word.length <= self._longest]
         if trainer.settings.layers == 1:
-            return Examples.of_counts(task, kept).to(trainer.device)
+            return TrainingSet.of_counts(task, kept).to(trainer.device)
         spelled = [bytes(map(task.tokens.index, word)) for word in kept]
-        return Examples.of_prefixes(task, spelled, as_counts=False).to(trainer.device)
+        return TrainingSet.of_prefixes(task, spelled, as_counts=False).to(trainer.device)
 
 
 def _is_promising(lengths: list[int]) -> bool:

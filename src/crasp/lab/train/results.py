@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from crasp.lab.train.settings import Settings
+from crasp.lab.train.settings import TrainingSettings
 from crasp.logic.alphabet import Token, quote
 from crasp.logic.words import Word
 from crasp.transformer.fixed.model import Transformer
@@ -67,7 +67,7 @@ class Training:
     verdict: Literal["trained", "proved", "unknown"]
     model: Transformer
     network: "Network" = field(repr=False)
-    settings: Settings = field(repr=False)
+    settings: TrainingSettings = field(repr=False)
     steps: int
     rounding: Rounding = field(repr=False)
     path: str | None = None

@@ -25,7 +25,7 @@ _LEAST = {"bits": 2, "fraction": 0, "seed": 0}
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingSettings:
     """The model's shape, its number format, the data and the optimiser.
 
     Each head writes `value_width` coordinates of its own, or all of them where that is None.
@@ -49,7 +49,7 @@ class Settings:
     seed: int = 0
 
     @classmethod
-    def of(cls, options: dict[str, Any], *, until_proved: bool = False) -> "Settings":
+    def of(cls, options: dict[str, Any], *, until_proved: bool = False) -> "TrainingSettings":
         """The defaults for plain training or for proofs, with each option that is not None in their place."""
         names = [field.name for field in fields(cls)]
         if unknown := [name for name in options if name not in names]:
@@ -103,3 +103,6 @@ def _plain(name: str, value: Any) -> Any:
     if not (isinstance(value, Real) and 0 < float(value) < inf):
         raise InputError(f"the learning rate must be above 0, not {value!r}")
     return float(value)
+
+
+Settings = TrainingSettings

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from crasp.errors import InputError
-from crasp.lab.train.examples import Examples
 from crasp.lab.train.network import Arithmetic, Network, Rounded
-from crasp.lab.train.settings import Settings
+from crasp.lab.train.settings import TrainingSettings
+from crasp.lab.train.training_set import TrainingSet
 from crasp.logic.alphabet import Tokens
 
 # Below so many numbers in a layer's activations, threads cost more than they save.
@@ -23,7 +23,13 @@ class Trainer:
     """`start` counts the fresh starts before this one, each of which had other initial weights."""
 
     def __init__(
-        self, tokens: Tokens, settings: Settings, device: torch.device, *, start: int = 0, exact: bool = False
+        self,
+        tokens: Tokens,
+        settings: TrainingSettings,
+        device: torch.device,
+        *,
+        start: int = 0,
+        exact: bool = False,
     ) -> None:
         self.settings, self.device, self.start, self.steps = settings, device, start, 0
         seed = int(np.random.default_rng([settings.seed, start]).integers(2**63))
@@ -43,28 +49,28 @@ class Trainer:
             for name, tensor in zip(names, tensors, strict=True)
         }
 
-    def step(self, parts: Sequence[Examples], arithmetic: Arithmetic, *, rate: float = 1.0) -> None:
+    def step(self, parts: Sequence[TrainingSet], arithmetic: Arithmetic, *, rate: float = 1.0) -> None:
         """One step of Adam at `rate` times the learning rate, in which each part weighs the same."""
         self._descend(self._loss(parts, arithmetic)[0], rate)
 
-    def step_if_wrong(self, parts: Sequence[Examples], arithmetic: Arithmetic, *, rate: float) -> bool:
+    def step_if_wrong(self, parts: Sequence[TrainingSet], arithmetic: Arithmetic, *, rate: float) -> bool:
         loss, wrong = self._loss(parts, arithmetic)
         if wrong:
             self._descend(loss, rate)
         return bool(wrong)
 
-    def _loss(self, parts: Sequence[Examples], arithmetic: Arithmetic) -> tuple[Tensor, Tensor]:
+    def _loss(self, parts: Sequence[TrainingSet], arithmetic: Arithmetic) -> tuple[Tensor, Tensor]:
         # A rounded output of 0 rejects, so the line between the verdicts lies half a step above it.
         line = arithmetic.step / 2 if isinstance(arithmetic, Rounded) else 0.0
         losses, wrong = [], []
-        for batch in Examples.merged([self._batch(part) for part in parts]):
+        for batch in TrainingSet.merged([self._batch(part) for part in parts]):
             outputs = batch.outputs(self.network, arithmetic) - line
             shortfalls = torch.where(batch.labels, -outputs, outputs)
             losses.append((torch.nn.functional.softplus(shortfalls) * batch.weights).sum())
             wrong.append((shortfalls.detach() * batch.weights > 0).any())
         return torch.stack(losses).sum(), torch.stack(wrong).any()
 
-    def _batch(self, examples: Examples) -> Examples:
+    def _batch(self, examples: TrainingSet) -> TrainingSet:
         # A batch has as many positions as `batch` words of the training length.
         size = max(1, self.settings.batch * self.settings.length // examples.codes.shape[1])
         if len(examples) <= size:
@@ -109,7 +115,7 @@ def device_named(name: str) -> torch.device:
 
 
 @contextmanager
-def fitting_threads(settings: Settings) -> Iterator[None]:
+def fitting_threads(settings: TrainingSettings) -> Iterator[None]:
     threads = torch.get_num_threads()
     if settings.batch * settings.length * max(settings.width, settings.hidden) < _WORTH_THREADS:
         torch.set_num_threads(1)

@@ -7,18 +7,18 @@ from typing import Any
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.errors import InputError
 from crasp.files import StrPath
-from crasp.lab.task import Task, mixed_words
+from crasp.lab.coded import CodedInput, mixed_words
 from crasp.lab.train.checkpoints import Checkpoints, State
-from crasp.lab.train.examples import Examples
 from crasp.lab.train.network import REAL, Network, Rounded
 from crasp.lab.train.results import Training
 from crasp.lab.train.rounding import rounded_model, rounding_report
-from crasp.lab.train.settings import Settings
+from crasp.lab.train.settings import TrainingSettings
 from crasp.lab.train.trainer import Trainer, device_named
+from crasp.lab.train.training_set import TrainingSet
 from crasp.transformer.fixed.files import check_model_name
 
 
-def training_words(task: Task, settings: Settings) -> list[bytes]:
+def training_words(task: CodedInput, settings: TrainingSettings) -> list[bytes]:
     """Drawn outside the time limit, so that a resumed run has the same."""
     sampler = task.sampler(settings.seed, Budget(inf))
     return mixed_words(sampler, range(1, settings.length + 1), settings.words)
@@ -29,8 +29,8 @@ class Run:
 
     def __init__(
         self,
-        task: Task,
-        settings: Settings,
+        task: CodedInput,
+        settings: TrainingSettings,
         words: list[bytes],
         *,
         until_proved: bool,
@@ -44,7 +44,7 @@ class Run:
         self.task, self.words, self.budget, self.progress = task, words, budget, progress
         self.settings, self._out, self._device = settings, out, device_named(device)
         self._exact = until_proved or settings.round_aware
-        self.examples = Examples.of_prefixes(task, words, as_counts=settings.layers == 1).to(self._device)
+        self.examples = TrainingSet.of_prefixes(task, words, as_counts=settings.layers == 1).to(self._device)
         self.checkpoints = Checkpoints(out, task, settings, until_proved)
         saved = self.checkpoints.load(self.fresh_trainer)
         self._resumed, self.state = saved is not None, saved or State(self.fresh_trainer(0), [])
@@ -82,7 +82,7 @@ class Run:
         return replace(result, path=path, resumed=self._resumed)
 
 
-def train_plainly(task: Task, settings: Settings, **options: Any) -> Training:
+def train_plainly(task: CodedInput, settings: TrainingSettings, **options: Any) -> Training:
     """`options` are those of `Run`."""
     run = Run(task, settings, training_words(task, settings), until_proved=False, **options)
     trainer = run.state.trainer
