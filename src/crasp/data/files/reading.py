@@ -74,3 +74,8 @@ def _records(rows: list[Any]) -> list[Record]:
 def _plain(value: Any) -> Any:
     """Arrays and tensors as lists, and their scalars as Python's."""
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def files_read(path: StrPath) -> list[StrPath]:
+    """Every file that reading the data at `path` touches, such as both files of a pair."""
+    return [path, *filter(None, pair_of(path))]
