@@ -46,7 +46,7 @@ def test_edits_keep_what_they_promise(word):
             >= len(mutated(word, 3, random, NO_LONGER))
         )
         assert Counter(mutated(word, 3, random, ("sort", "move", "exchange", "reverse"))) == Counter(word)
-    assert len({mutated(word, 3, random) for _ in range(300)}) > 10
+    assert len({mutated(word, 3, random) for _ in range(300)}) > 3 * len(word)
 
 
 def test_stretching_keeps_every_run():
