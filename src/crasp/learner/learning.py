@@ -10,6 +10,7 @@ from crasp.bounds.enumeration import MAX_ENUMERATED_SIZE
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.errors import LimitError, UnsupportedError
 from crasp.learner.patches import with_exceptions
+from crasp.learner.presenting import readable
 from crasp.learner.proof import smallest_confirmed
 from crasp.learner.queries import Oracle, QueryTeacher
 from crasp.learner.sample import Sample
@@ -18,6 +19,7 @@ from crasp.learner.spelling import size_of
 from crasp.learner.teacher import Teacher
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
+from crasp.logic.program import Program
 from crasp.machine.reader import Language, program_of
 
 # Unless asked to prove, the enumeration gets this long, and only at sizes that it may finish in that time.
@@ -88,6 +90,14 @@ def from_program(language: Language, tokens: Tokens, settings: Settings) -> Outc
         # With too many conditionals to expand, a program has no size to improve on.
         start = None if program.measures.size is None else program.output
     return from_queries(Oracle.of(language, tokens), tokens, settings, start)
+
+
+def equivalent_program(
+    target: Language, tokens: Tokens, program_class: ProgramClass, budget: Budget
+) -> Program | None:
+    """A small program of the class that is proved equivalent to the target, or None if none was found."""
+    formula = from_queries(Oracle.of(target, tokens), tokens, Settings(program_class, budget)).formula
+    return None if formula is None else readable(formula, tokens)
 
 
 def _suspected_limits(program_class: ProgramClass) -> str | None:
