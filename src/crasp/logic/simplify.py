@@ -10,6 +10,7 @@ from crasp.logic.builder import any_of, token
 from crasp.logic.connectives import conjoin, disjoin, fold, negate
 from crasp.logic.formula import FALSE, RELATIONS, TRUE, Formula, Node, Op, as_formula, as_term, walk
 from crasp.logic.linear import Linear, difference
+from crasp.logic.thresholds import thresholds_of
 
 _ZERO = as_term(0)
 _OPPOSITE = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
@@ -219,8 +220,8 @@ class _Tidier:
 
 def _solve(factor: int, relation: str, constant: int) -> tuple[Any, Any]:
     """The least and the greatest integer x with `factor·x ∼ constant`."""
-    least = constant + (relation == ">") if relation in (">", ">=", "==") else None
-    most = constant - (relation == "<") if relation in ("<", "<=", "==") else None
+    least, high = thresholds_of(relation, constant)
+    most = None if high is None else high - 1
     if factor < 0:
         least, most = most, least
     return -inf if least is None else -(-least // factor), inf if most is None else most // factor

@@ -1,12 +1,19 @@
-"""Comparisons in the normal form `Σ α·#φ ≥ k`."""
+"""Comparisons as thresholds. A *threshold* says that a sum has reached a bound: `Σ α·#φ ≥ k`."""
 
 from math import gcd
 from typing import NamedTuple
 
 from crasp.logic.builder import count
 from crasp.logic.connectives import conjoin, fold, negate
-from crasp.logic.formula import FALSE, Formula, Op
+from crasp.logic.formula import FALSE, TRUE, Formula, Op
 from crasp.logic.linear import Linear, difference
+
+
+def thresholds_of(relation: str, bound: int) -> tuple[int | None, int | None]:
+    """`(low, high)` such that an integer x has `x ∼ bound` exactly when `low <= x < high`. None: no limit."""
+    low = None if relation in ("<", "<=") else bound + (relation == ">")
+    high = None if relation in (">", ">=") else bound + (relation != "<")
+    return low, high
 
 
 class Threshold(NamedTuple):
@@ -47,8 +54,6 @@ def comparison_as_thresholds(node: Formula) -> Formula:
     if node.op is not Op.COMPARE:
         return fold(node)
     weights, bound = Threshold.of(node)
-    relation = node.value
-    if relation == "==":
-        return conjoin([Threshold(weights, bound).formula(), negate(Threshold(weights, bound + 1).formula())])
-    reached = Threshold(weights, bound + (relation in (">", "<="))).formula()
-    return negate(reached) if relation in ("<", "<=") else reached
+    low, high = thresholds_of(node.value, bound)
+    reaches_low = TRUE if low is None else Threshold(weights, low).formula()
+    return reaches_low if high is None else conjoin([reaches_low, negate(Threshold(weights, high).formula())])

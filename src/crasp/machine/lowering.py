@@ -11,6 +11,7 @@ from crasp.logic.desugar import split_cases
 from crasp.logic.formula import Formula, Node, Op, Term, checked_constant, walk
 from crasp.logic.linear import Linear, difference, linear_form
 from crasp.logic.program import Program
+from crasp.logic.thresholds import thresholds_of
 from crasp.machine.circuit import Circuit
 from crasp.machine.gates import ALWAYS, NEVER, Ago, GuardedAtLeast, Machine, Period, Reads
 from crasp.machine.reader import Language
@@ -84,10 +85,10 @@ class Lowering(Circuit):
                 return self.literal(split_cases(comparison, max_summands=_MOST_SPLIT_SUMMANDS))
             except LimitError:
                 reaches = partial(self._guarded_at_least, self._guarded(form))
-        bound = -form.constant
-        if comparison.value == "==":
-            return self.both(reaches(bound), reaches(bound + 1) ^ 1)
-        return reaches(bound + (comparison.value in (">", "<="))) ^ (comparison.value in ("<", "<="))
+        low, high = thresholds_of(comparison.value, -form.constant)
+        return self.both(
+            ALWAYS if low is None else reaches(low), ALWAYS if high is None else reaches(high) ^ 1
+        )
 
     def _guarded_at_least(self, summands: tuple[tuple[int, int, int | None], ...], bound: int) -> int:
         return 2 * self.place(GuardedAtLeast(summands, bound))
