@@ -1,9 +1,11 @@
 """Reading text and writing files, the same way everywhere."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import TextIO
 
@@ -45,7 +47,10 @@ def read_text(path: StrPath, *, max_characters: int) -> str:
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
-    """Gives a scratch path that takes the place of `path` only if the block finishes."""
+    """Gives a scratch path that takes the place of `path` only if the block finishes.
+
+    A file that is replaced keeps its permissions.
+    """
     target = Path(path)
     try:
         if target.exists() and not target.is_file():
@@ -55,12 +60,27 @@ def replacing(path: StrPath) -> Iterator[Path]:
         target = target.resolve()
         scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
         try:
+            if is_replaced := target.exists():
+                # A private file's new content is never open to others, not even while it is written.
+                scratch.touch(0o600)
             yield scratch
+            if is_replaced:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(target, scratch)
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def unfinished_path(path: StrPath) -> Path:
+    """Where an unfinished result goes: `path` if that costs no file or folder, else a free name beside it."""
+    path = Path(path)
+    if not (path.is_file() or (path.is_dir() and any(path.iterdir()))):
+        return path
+    names = (f"{path.stem}.unfinished{number if number > 1 else ''}{path.suffix}" for number in count(1))
+    return next(path.parent / name for name in names if not (path.parent / name).exists())
 
 
 def write_text(path: StrPath, text: str) -> None:

@@ -1,5 +1,7 @@
 """The `crasp` command."""
 
+import errno
+import io
 import json
 import os
 import signal
@@ -36,6 +38,13 @@ COMMANDS = (
 class _Commands(click.Group):
     """Command NAME is `command` in the module `crasp.cli.NAME`."""
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        # What is printed may be read back as a program or as data, and those are UTF-8 everywhere.
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
+        return super().main(*args, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -45,13 +54,12 @@ class _Commands(click.Group):
     @seldom_collecting()
     def invoke(self, ctx: click.Context) -> Any:
         # Unwinding as for Ctrl-C stops the solver's processes and removes half-written files.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for name in "SIGTERM", "SIGHUP":
+            # Windows has no SIGHUP, and under nohup it is ignored.
+            if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            # Python would complain when it flushes at exit, and click would exit with 1, which is a verdict.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(141)
         except OutOfBudget as stop:
             if ctx.meta.get("json"):
                 click.echo(json.dumps({"verdict": "unknown", "program": None, "reason": str(stop)}))
@@ -60,6 +68,10 @@ class _Commands(click.Group):
                 click.echo(f"unknown: {stop}", err=True)
             sys.exit(UNKNOWN)
         except (CraspError, OSError) as error:
+            if _is_closed_pipe(error):
+                # Python would complain as it flushes at exit, and click would exit with 1, a verdict.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                sys.exit(141)
             click.echo(f"error: {error}", err=True)
             sys.exit(ERROR)
         except MemoryError:
@@ -74,6 +86,12 @@ class _Commands(click.Group):
             sys.excepthook(*sys.exc_info())
             click.echo("error: this is a fault in crasp, and no answer: please report it", err=True)
             sys.exit(ERROR)
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.filename is None:
+        return error.errno in (errno.EPIPE, errno.EINVAL)
+    return isinstance(error, BrokenPipeError)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
