@@ -15,8 +15,8 @@ import numpy as np
 from harness import CRASP, best_of, command_cost, print_table
 
 import crasp
-from crasp.bounds.classes import ProgramClass
 from crasp.bounds.upper import upper_end
+from crasp.enumeration.classes import ProgramClass
 
 Row = tuple[object, ...]
 AB = ("a", "b")

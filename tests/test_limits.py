@@ -9,7 +9,8 @@ import pytest
 import crasp
 from crasp.automata import construction, definability, drawing, mealy
 from crasp.automata import glushkov as positions
-from crasp.data.files import examples, tables
+from crasp.data.files import parsing as examples
+from crasp.data.files import tables
 from crasp.data.sampling import kinds as sampling
 from crasp.data.sampling import request
 from crasp.decide.smt import horn

@@ -32,10 +32,10 @@ from .api.running import trace_stream as trace_stream
 from .api.sampling import sample as sample
 from .api.sweeps import sweep as sweep
 from .api.training import train as train
-from .bounds.classes import ProgramClass as ProgramClass
 from .budget import OutOfBudget as OutOfBudget
 from .data.audit import Audit as Audit
 from .data.sampling.sample import Sample as Sample
+from .enumeration.classes import ProgramClass as ProgramClass
 from .errors import CraspError as CraspError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError

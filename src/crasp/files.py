@@ -3,9 +3,9 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import TextIO
 
@@ -74,13 +74,19 @@ def replacing(path: StrPath) -> Iterator[Path]:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def unfinished_path(path: StrPath) -> Path:
-    """Where an unfinished result goes: `path` if that costs no file or folder, else a free name beside it."""
+def unfinished_path(path: StrPath, files: Callable[[Path], Iterable[Path]] = lambda path: [path]) -> Path:
+    """Where an unfinished result goes: `path` if that costs no file or folder, else a free name beside it.
+
+    `files` gives all that a result under some name is written to.
+    """
     path = Path(path)
-    if not (path.is_file() or (path.is_dir() and any(path.iterdir()))):
-        return path
     names = (f"{path.stem}.unfinished{number if number > 1 else ''}{path.suffix}" for number in count(1))
-    return next(path.parent / name for name in names if not (path.parent / name).exists())
+    choices = chain([path], (path.parent / name for name in names))
+    return next(choice for choice in choices if not any(map(_is_taken, files(choice))))
+
+
+def _is_taken(path: Path) -> bool:
+    return path.is_file() or (path.is_dir() and any(path.iterdir()))
 
 
 def write_text(path: StrPath, text: str) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.bounds.classes import ProgramClass
+from crasp.enumeration.classes import ProgramClass
 from crasp.logic.formula import FALSE
 
 import naive

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.bounds import enumeration
-from crasp.bounds.behaviours import Corpus
-from crasp.bounds.catalogue import Catalogue
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.enumeration import Enumeration
-from crasp.bounds.fitting import smallest_fitting
-from crasp.bounds.recipes import OPAQUE
 from crasp.budget import Budget
 from crasp.decide.questions import find_difference
+from crasp.enumeration import listing as enumeration
+from crasp.enumeration.behaviours import Corpus
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.fitting import smallest_fitting
+from crasp.enumeration.listing import Enumeration
+from crasp.enumeration.opaque import OPAQUE
+from crasp.enumeration.representatives import Catalogue
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import RELATIONS
 from crasp.logic.measures import measure

@@ -7,12 +7,12 @@ import pytest
 
 import crasp
 from crasp.bounds import latest_disagreement as record
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.enumeration import Enumeration
 from crasp.bounds.training_length import TrainingLength
 from crasp.bounds.upper import upper_end
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.listing import Enumeration
 
 import naive
 from naive_enumeration import first_difference, languages

@@ -84,5 +84,5 @@ def test_power_in_latex_is_refused_in_data():
 
 
 def test_power_counts_once_against_the_limit(monkeypatch):
-    monkeypatch.setattr("crasp.data.files.examples.MAX_DATA_TOKENS", 30)
+    monkeypatch.setattr("crasp.data.files.parsing.MAX_DATA_TOKENS", 30)
     assert crasp.learn([("a^8 b^8", True)]).verdict == "fits"

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from crasp import CraspError, InputError, LimitError
-from crasp.data.files import examples, tables
+from crasp.data.files import parsing as examples
+from crasp.data.files import tables
 from crasp.data.files.conflicts import Pool
 from crasp.data.files.reading import read_data
 from crasp.data.files.tables import read_table

@@ -5,9 +5,9 @@ import random
 import pytest
 
 import crasp
-from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
+from crasp.enumeration.classes import ProgramClass
 from crasp.learner import search
 from crasp.learner.learning import Settings, from_queries
 from crasp.learner.queries import Oracle

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget
 from crasp.data.dataset import Example
+from crasp.enumeration.classes import ProgramClass
 from crasp.learner.constants import add_solved
 from crasp.learner.depth import depth_obstacle
 from crasp.learner.merging import merge_states

@@ -6,11 +6,11 @@ from typing import Any
 
 from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.automata.regular import Regular
-from crasp.bounds.classes import ProgramClass
 from crasp.bounds.complexity import length_complexity
 from crasp.bounds.teaching import teaching_set
 from crasp.bounds.training_length import Bracket, TrainingLength
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget, Progress
+from crasp.enumeration.classes import ProgramClass
 from crasp.errors import InputError, UnsupportedError
 from crasp.files import StrPath
 from crasp.learner.learning import Settings, from_queries

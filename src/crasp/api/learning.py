@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.bounds.classes import ProgramClass
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.data.files.conflicts import Pool
 from crasp.data.files.reading import Data, read_data
+from crasp.enumeration.classes import ProgramClass
 from crasp.errors import InputError, LimitError, whole_number
 from crasp.files import StrPath
 from crasp.learner.learning import Outcome, Settings, from_data, from_program, from_queries

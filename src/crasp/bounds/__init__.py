@@ -1,1 +1,1 @@
-"""Training lengths, by going through a whole class of programs."""
+"""Training lengths, impostors and teaching sets."""

@@ -7,16 +7,16 @@ up to less than the record cannot set a new one, and few pairs need a look.
 import numpy as np
 from numpy.typing import NDArray
 
-from crasp.bounds.behaviours import Corpus
-from crasp.bounds.catalogue import Catalogue
-from crasp.bounds.classes import ProgramClass
 from crasp.bounds.impostors import counted_tokens, late_switch, negated
-from crasp.bounds.kernel import BOTH, NOT, Ints
-from crasp.bounds.labels import Labels, at_every_prefix
 from crasp.bounds.latest_disagreement import Record
-from crasp.bounds.recipes import OPAQUE
 from crasp.bounds.training_length import TOO_LARGE, Bracket
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.enumeration.behaviours import Corpus
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.kernel import BOTH, NOT, Ints
+from crasp.enumeration.labels import Labels, at_every_prefix
+from crasp.enumeration.opaque import OPAQUE
+from crasp.enumeration.representatives import Catalogue
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import TRUE, as_formula
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
-from crasp.bounds.classes import ProgramClass
 from crasp.bounds.latest_disagreement import Record
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.enumeration.classes import ProgramClass
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import ago, count, period, previously, token

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.kernel import Ints
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.kernel import Ints
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import Formula
 from crasp.logic.measures import measure, within

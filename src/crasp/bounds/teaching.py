@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from crasp.bounds.behaviours import Behaviours, Corpus
-from crasp.bounds.catalogue import Catalogue
-from crasp.bounds.kernel import Ints
-from crasp.bounds.labels import Labels
 from crasp.bounds.latest_disagreement import MAX_SPELLED_WITNESS
 from crasp.bounds.training_length import TrainingLength
+from crasp.enumeration.behaviours import Behaviours, Corpus
+from crasp.enumeration.kernel import Ints
+from crasp.enumeration.labels import Labels
+from crasp.enumeration.representatives import Catalogue
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 

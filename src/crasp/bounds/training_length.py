@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.enumeration import MAX_ENUMERATED_SIZE, Batch, Enumeration
 from crasp.bounds.impostors import search_impostors
-from crasp.bounds.kernel import Ints
-from crasp.bounds.labels import Labelled, Labels, at_every_prefix
 from crasp.bounds.latest_disagreement import Record
 from crasp.bounds.upper import NoFormula, upper_end
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.kernel import Ints
+from crasp.enumeration.labels import Labelled, Labels, at_every_prefix
+from crasp.enumeration.listing import MAX_ENUMERATED_SIZE, Batch, Enumeration
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import as_formula
 from crasp.logic.program import Program

@@ -2,7 +2,7 @@
 
 from math import factorial
 
-from crasp.bounds.classes import ProgramClass
+from crasp.enumeration.classes import ProgramClass
 from crasp.logic.alphabet import Tokens
 from crasp.logic.measures import within
 from crasp.logic.program import Program

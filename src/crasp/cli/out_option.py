@@ -21,7 +21,12 @@ def out_option(text: str, *, metavar: str = "FILE", required: bool = False) -> D
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def checking(**options: Any) -> None:
-        taken = set(map(os.path.realpath, _paths(options, _READ)))
+        read = _paths(options, _READ)
+        if options.get("data"):
+            from crasp.data.files.reading import files_read
+
+            read += [str(file) for path in _paths(options, ("data",)) for file in files_read(path)]
+        taken = set(map(os.path.realpath, read))
         for path in _paths(options, _WRITTEN):
             if path.lower().endswith(".crasp"):
                 raise click.UsageError(f"{path} could not be read back: programs are written as .cr")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from math import inf
 from typing import NamedTuple
 
-from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget
+from crasp.enumeration.classes import ProgramClass
 from crasp.learner.constants import add_solved, fitted_sums
 from crasp.learner.decision_lists import Cover, Draft
 from crasp.learner.events import grow_events, telling_counts

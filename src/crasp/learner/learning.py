@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.enumeration import MAX_ENUMERATED_SIZE
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.listing import MAX_ENUMERATED_SIZE
 from crasp.errors import LimitError, UnsupportedError
 from crasp.learner.patches import with_exceptions
 from crasp.learner.presenting import readable

@@ -10,8 +10,8 @@ from functools import partial
 from math import gcd
 from typing import Any, NamedTuple
 
-from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget
+from crasp.enumeration.classes import ProgramClass
 from crasp.learner.spelling import comparison, measured, opposite_leaf
 from crasp.learner.tape import Tape
 from crasp.logic.builder import ago, historically, period, previously, token

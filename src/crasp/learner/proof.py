@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.fitting import Fit, smallest_fitting
 from crasp.budget import Budget, Progress
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.fitting import Fit, smallest_fitting
 from crasp.learner.observation import Codes
 from crasp.learner.sample import UNLABELLED, Sample
 from crasp.learner.teacher import Teacher

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget
+from crasp.enumeration.classes import ProgramClass
 from crasp.learner.replacements import (
     MEASURED_PER_SUBFORMULA,
     THOROUGH_POOL,

@@ -7,8 +7,8 @@ from math import inf
 
 import numpy as np
 
-from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget
+from crasp.enumeration.classes import ProgramClass
 from crasp.learner.parts import Part, Parts
 from crasp.learner.sample import Sample
 from crasp.learner.spelling import size_of

@@ -7,8 +7,8 @@ from math import inf
 
 from crasp.automata.construction import checked_program
 from crasp.automata.definability import analyse
-from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.enumeration.classes import ProgramClass
 from crasp.errors import LimitError
 from crasp.learner.depth import depth_obstacle
 from crasp.learner.guesses import EFFORTS, Effort, compose

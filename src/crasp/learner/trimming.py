@@ -8,8 +8,8 @@ from itertools import islice, takewhile
 from math import inf
 from typing import NamedTuple
 
-from crasp.bounds.classes import ProgramClass
 from crasp.budget import Budget
+from crasp.enumeration.classes import ProgramClass
 from crasp.learner.replacements import (
     MEASURED_PER_SUBFORMULA,
     THOROUGH_POOL,

@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
-from crasp.bounds.classes import ProgramClass
+from crasp.enumeration.classes import ProgramClass
 from crasp.files import StrPath, write_text
 from crasp.logic.alphabet import Tokens, quote_all
 from crasp.logic.program import Program

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from crasp.bounds.classes import ProgramClass
+from crasp.enumeration.classes import ProgramClass
 from crasp.logic.program import Program
 
 _MOST_NAMED = 10

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from crasp.budget import seldom_collecting
 from crasp.data.dataset import Dataset
-from crasp.data.files.examples import dataset_of
+from crasp.data.files.parsing import dataset_of
 from crasp.data.files.records import Record, keyed_records, pair_of, read_paired_records, read_records
 from crasp.errors import InputError
 from crasp.files import StrPath, origin_of

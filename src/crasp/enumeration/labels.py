@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crasp.bounds.behaviours import Behaviours, Corpus
-from crasp.bounds.kernel import Ints
-from crasp.bounds.recipes import OPAQUE
 from crasp.budget import Budget
+from crasp.enumeration.behaviours import Behaviours, Corpus
+from crasp.enumeration.kernel import Ints
+from crasp.enumeration.opaque import OPAQUE
 
 _TOKENS_AT_ONCE = 1 << 20
 _LONGEST_PART = 1 << 13

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crasp.bounds.kernel import (
+from crasp.enumeration.kernel import (
     AT_LEAST,
     BELOW,
     BOTH,
@@ -22,7 +22,7 @@ from crasp.bounds.kernel import (
     TIMES,
     Ints,
 )
-from crasp.bounds.recipes import AGO, PERIOD
+from crasp.enumeration.opaque import AGO, PERIOD
 from crasp.logic import builder
 from crasp.logic.formula import Formula, Term
 from crasp.logic.measures import bits

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crasp.bounds import kernel
-from crasp.bounds.kernel import (
+from crasp.budget import OutOfBudget
+from crasp.enumeration import kernel
+from crasp.enumeration.kernel import (
     AT_LEAST,
     BELOW,
     BOTH,
@@ -21,7 +22,6 @@ from crasp.bounds.kernel import (
     TIMES,
     Ints,
 )
-from crasp.budget import OutOfBudget
 
 # A period's left operand is its remainder, and no behaviour.
 AGO, PERIOD = HISTORICALLY + 1, HISTORICALLY + 2

@@ -9,12 +9,12 @@ from threading import Event
 from time import monotonic
 from typing import NamedTuple
 
-from crasp.bounds.behaviours import Behaviours
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.groups import Group, Kind, Step
-from crasp.bounds.kernel import Ints
-from crasp.bounds.scopes import Scope
 from crasp.budget import Budget, OutOfBudget, Progress, usable_cores
+from crasp.enumeration.behaviours import Behaviours
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.groups import Group, Kind, Step
+from crasp.enumeration.kernel import Ints
+from crasp.enumeration.trees import Scope
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
 from crasp.logic.measures import within

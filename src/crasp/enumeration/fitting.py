@@ -5,10 +5,10 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.enumeration import Enumeration
-from crasp.bounds.labels import Labels
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.labels import Labels
+from crasp.enumeration.listing import Enumeration
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
 

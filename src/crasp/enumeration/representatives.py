@@ -4,11 +4,11 @@ from bisect import bisect_right
 
 import numpy as np
 
-from crasp.bounds.behaviours import Behaviours
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.enumeration import Batch, Enumeration
-from crasp.bounds.kernel import Ints
 from crasp.budget import Budget, Progress
+from crasp.enumeration.behaviours import Behaviours
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.kernel import Ints
+from crasp.enumeration.listing import Batch, Enumeration
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
 

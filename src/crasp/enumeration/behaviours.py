@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crasp.bounds import kernel
-from crasp.bounds.kernel import (
+from crasp.budget import OutOfBudget
+from crasp.enumeration import kernel
+from crasp.enumeration.kernel import (
     AT_LEAST,
     BELOW,
     BOTH,
@@ -28,8 +29,7 @@ from crasp.bounds.kernel import (
     TRUE,
     Ints,
 )
-from crasp.bounds.recipes import AGO, OPAQUE, PERIOD, Recipes, evaluate
-from crasp.budget import OutOfBudget
+from crasp.enumeration.opaque import AGO, OPAQUE, PERIOD, Recipes, evaluate
 
 # About a tenth of a second of work, after which the budget is checked.
 _STEPS_A_CALL = 1 << 18

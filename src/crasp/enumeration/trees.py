@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from crasp.bounds.behaviours import Behaviours
-from crasp.bounds.classes import ProgramClass
-from crasp.bounds.groups import COUNT, SAME, Group, Kind, Shape, Step, joined, leaf_group, matches, pairs
-from crasp.bounds.kernel import (
+from crasp.enumeration.behaviours import Behaviours
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.groups import COUNT, SAME, Group, Kind, Shape, Step, joined, leaf_group, matches, pairs
+from crasp.enumeration.kernel import (
     AT_LEAST,
     BELOW,
     BOTH,
@@ -32,7 +32,7 @@ from crasp.bounds.kernel import (
     TRUE,
     Ints,
 )
-from crasp.bounds.recipes import AGO, PERIOD
+from crasp.enumeration.opaque import AGO, PERIOD
 from crasp.logic import builder
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import as_formula

@@ -1,0 +1,1 @@
+"""Classes of programs, and going through one by size."""
