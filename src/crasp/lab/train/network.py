@@ -131,6 +131,10 @@ class Network(nn.Module):
         self.blocks = nn.ModuleList(Block(settings, generator) for _ in range(settings.layers))
         self.output = Affine(settings.width, 1, generator)
 
+    @property
+    def sees_only_counts(self) -> bool:
+        return len(self.blocks) <= 1
+
     def forward(self, codes: Tensor, arithmetic: Arithmetic = REAL) -> Tensor:
         """The output at each position of each row of token codes. Above 0 accepts."""
         start = len(self.embedding) - 1

@@ -144,6 +144,11 @@ class Transformer(Recognizer):
         return self.bos.size
 
     @property
+    def sees_only_counts(self) -> bool:
+        """Whether the verdict is known to follow from the counts of the tokens and the last token."""
+        return not any(layer.heads for layer in self.layers[1:])
+
+    @property
     def weight_count(self) -> int:
         return sum(array.size for array in self.arrays().values())
 
