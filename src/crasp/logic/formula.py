@@ -1,18 +1,16 @@
-"""Formulas and terms as one interned DAG: equal subformulas are the same object.
-
-Formulas nest as deep as their constants (Proposition 4.4), so nothing may recurse over one: use `walk`.
-"""
+"""Formulas, which are true or false at each position of a word, and terms, which are integers there."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Container, Iterable, Iterator
-from enum import Enum, auto
-from itertools import count
-from typing import Any, NoReturn, Self
-from weakref import WeakValueDictionary
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from crasp.errors import InputError, LimitError
+from crasp.logic.nodes import Node as Node
+from crasp.logic.nodes import Op as Op
+from crasp.logic.nodes import walk as walk
+from crasp.logic.printing import one_line_repr, print_formula
 
 MAX_DIGITS = 1000
 _TOO_LARGE = 10**MAX_DIGITS
@@ -26,79 +24,7 @@ RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-class Op(Enum):
-    """The kind of a node. `!=`, `->`, `<->`, `min` and `max` are built from these."""
-
-    TOKEN = auto()  # value: the token
-    BOOL = auto()  # value: True or False
-    NOT = auto()
-    AND = auto()
-    OR = auto()
-    PREVIOUSLY = auto()
-    HISTORICALLY = auto()
-    AGO = auto()  # value: the distance
-    PERIOD = auto()  # value: (modulus, remainder)
-    COMPARE = auto()  # value: a key of RELATIONS; args: two terms
-    CONSTANT = auto()  # value: the integer
-    COUNT = auto()
-    ADD = auto()
-    SUBTRACT = auto()
-    SCALE = auto()  # value: the factor
-    IF = auto()  # args: condition, then, otherwise
-
-    __hash__ = object.__hash__
-
-
 DEEPENING = (Op.COUNT, Op.PREVIOUSLY, Op.HISTORICALLY, Op.AGO)
-
-_interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
-_serials = count()
-
-
-class Node:
-    """A formula or a term. `serial` is unique, and larger than that of any node below."""
-
-    __slots__ = ("__weakref__", "args", "op", "serial", "value")
-    op: Op
-    args: tuple[Any, ...]
-    value: Any
-    serial: int
-
-    def __new__(cls, op: Op, args: tuple[Node, ...] = (), value: Any = None) -> Self:
-        key = (op, value, *[arg.serial for arg in args])
-        node: Self | None = _interned.get(key)
-        if node is None:
-            node = _interned[key] = object.__new__(cls)
-            node.op, node.args, node.value, node.serial = op, args, value, next(_serials)
-        return node
-
-    def with_args(self, args: Iterable[Node]) -> Self:
-        return type(self)(self.op, tuple(args), self.value)
-
-    def __bool__(self) -> NoReturn:
-        raise TypeError(
-            "a formula has no truth value without a word: write &, | and ~ for and, or and not, "
-            "and (0 <= d) & (d <= 4) for a chain"
-        )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        places = {node: place for place, node in enumerate(walk(self))}
-        return _from_rows, ([(type(n), n.op, [places[arg] for arg in n.args], n.value) for n in places],)
-
-    def __str__(self) -> str:
-        from crasp.logic.printing import print_lines
-
-        return "\n".join(print_lines(self))
-
-    def __repr__(self) -> str:
-        return one_line_repr(self)
-
-
-def _from_rows(rows: list[tuple[type[Node], Op, list[int], Any]]) -> Node:
-    nodes: list[Node] = []
-    for kind, op, places, value in rows:
-        nodes.append(kind(op, tuple(nodes[place] for place in places), value))
-    return nodes[-1]
 
 
 class _Sameness(int):
@@ -115,7 +41,7 @@ class Formula(Node):
     """True or false at each position. Combine with `&`, `|` and `~`; a string stands for its token."""
 
     __slots__ = ()
-    __hash__ = Node.__hash__
+    __hash__, __str__, __repr__ = Node.__hash__, print_formula, one_line_repr
 
     def __eq__(self, other: object) -> Any:
         return _SAME if self is other else _DIFFERENT
@@ -145,7 +71,7 @@ class Term(Node):
     # `linear.py` keeps a term's linear form here once it is known.
     __slots__ = ("linear",)
     linear: Any
-    __hash__ = Node.__hash__
+    __hash__, __str__, __repr__ = Node.__hash__, print_formula, one_line_repr
 
     def compare(self, relation: str, other: TermLike) -> Formula:
         if relation == "!=":
@@ -237,28 +163,6 @@ def checked_constant(value: int) -> int:
     return value
 
 
-def walk(
-    *roots: Node,
-    children: Callable[[Any], Iterable[Node]] = operator.attrgetter("args"),
-    skip: Container[Any] = (),
-) -> Iterator[Any]:
-    """Every node at or below the roots, once, after its children. Nodes in `skip` are not entered."""
-    seen: set[Node] = set()
-    path: list[Node] = []
-    pending = [iter(roots)]
-    while pending:
-        for node in pending[-1]:
-            if node not in seen and node not in skip:
-                seen.add(node)
-                path.append(node)
-                pending.append(iter(children(node)))
-                break
-        else:
-            pending.pop()
-            if path:
-                yield path.pop()
-
-
 def rewrite(roots: Iterable[Node], rule: Callable[[Any], Node]) -> dict[Node, Any]:
     """Maps each node to `rule` of that node with its arguments already rewritten."""
     images: dict[Node, Any] = {}
@@ -274,9 +178,3 @@ def rewritten(formula: Formula, rule: Callable[[Any], Node]) -> Formula:
 
 def substituted(formula: Formula, old: Formula, new: Formula) -> Formula:
     return rewritten(formula, lambda node: new if node is old else node)
-
-
-def one_line_repr(value: object) -> str:
-    """The end of a long text is kept, since that is where the output is."""
-    text = "; ".join(str(value).splitlines())
-    return f"<{type(value).__name__} {text if len(text) <= 200 else '… ' + text[-200:]}>"

@@ -57,13 +57,18 @@ def difference(comparison: Formula) -> Linear:
 def _flatten(root: Term) -> Linear:
     """Pushes factors down from the root, so that a long sum costs its length and not its square."""
 
-    def summands(term: Term) -> tuple[Term, ...]:
-        return term.args if term.op in _ARITHMETIC and not hasattr(term, "linear") else ()
+    # Looked up once, since another thread may give a term its form meanwhile.
+    summands: dict[Term, tuple[Term, ...]] = {}
 
-    terms = list(walk(root, children=summands))
+    def enter(term: Term) -> tuple[Term, ...]:
+        return summands.setdefault(
+            term, () if hasattr(term, "linear") or term.op not in _ARITHMETIC else term.args
+        )
+
+    terms = list(walk(root, children=enter))
     factors = defaultdict(int, {root: 1})
     for term in reversed(terms):
         scales = (term.value,) if term.op is Op.SCALE else (1, -1 if term.op is Op.SUBTRACT else 1)
-        for summand, scale in zip(summands(term), scales, strict=False):
+        for summand, scale in zip(summands[term], scales, strict=False):
             factors[summand] = checked_constant(factors[summand] + factors[term] * scale)
-    return combine((factors[term], linear_form(term)) for term in terms if not summands(term))
+    return combine((factors[term], linear_form(term)) for term in terms if not summands[term])

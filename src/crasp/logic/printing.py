@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
 
 from crasp.logic.alphabet import quote
-from crasp.logic.formula import Node, Op, walk
+from crasp.logic.nodes import Node, Op, walk
 
 KEYWORDS = frozenset({"alphabet", "true", "false", "if", "else"})
+# A line with such a name is meant as the output, so the parser refuses one that the last line does not use.
+OUTPUT_NAME = re.compile("out(put)?", re.IGNORECASE)
 
 # Longer texts get a line of their own, which keeps the output linear in the size of the DAG.
 _LONGEST_REPEATED = 32
@@ -41,10 +43,20 @@ _INFIX = {
 }
 
 
+def one_line_repr(value: object) -> str:
+    """The end of a long text is kept, since that is where the output is."""
+    text = "; ".join(str(value).splitlines())
+    return f"<{type(value).__name__} {text if len(text) <= 200 else '… ' + text[-200:]}>"
+
+
+def print_formula(node: Node) -> str:
+    return "\n".join(print_lines(node))
+
+
 def print_lines(output: Node, names: Iterable[tuple[str, Node]] = ()) -> list[str]:
     """One line for each name and each long or repeated part. The last line is the output."""
     labels: dict[Node, list[str]] = {}
-    taken = set(KEYWORDS)
+    taken, used = set(KEYWORDS), set(walk(output))
     suffixes: Counter[str] = Counter()
 
     def unique(wanted: str) -> str:
@@ -56,6 +68,8 @@ def print_lines(output: Node, names: Iterable[tuple[str, Node]] = ()) -> list[st
         return name
 
     for name, node in names:
+        if OUTPUT_NAME.fullmatch(name) and node is not output and not (node.args and node in used):
+            taken.add(name)
         labels.setdefault(node, []).append(unique(name))
     taken.add("p")
     layouts: dict[Node, tuple[Binding, list[Piece]]] = {}

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from crasp.errors import InputError
 from crasp.logic.alphabet import declared, joint_tokens, quote_all
-from crasp.logic.formula import Formula, Node, Op, as_formula, one_line_repr, walk
+from crasp.logic.formula import Formula, Node, Op, as_formula, walk
 from crasp.logic.measures import Measures, measure
-from crasp.logic.printing import print_lines
+from crasp.logic.printing import one_line_repr, print_lines
 
 
 class Line(NamedTuple):
