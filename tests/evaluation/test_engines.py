@@ -50,6 +50,14 @@ def codes_of(word, tokens, dtype=np.uint8):
     return np.array([tokens.index(token) for token in word], dtype)
 
 
+def test_narrow_arrays_meet_wide_constants():
+    """NumPy before 2.2.2 crashes if a strided array is compared with an integer outside its type."""
+    tokens = [f"t{code}" for code in range(300)]
+    codes = np.zeros((4, 6, 2), np.uint8)[:, ::2, 0]
+    program = '#"t0" < 1000 && #"t0" - #"t1" > -1000 && !"t298"'
+    assert crasp.run(program, codes, positions=True, alphabet=tokens).all()
+
+
 def test_2000_random_programs_stepped_and_in_columns():
     for seed in range(2000):
         rng = random.Random(seed)

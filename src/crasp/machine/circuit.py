@@ -121,28 +121,15 @@ class Circuit:
         needed = self.needed_by(output)
         if needed[-1] == len(needed) - 1:
             return Machine(self.tokens, tuple(self.gates[: len(needed)]), output)
-        literals = {index: 2 * place for place, index in enumerate(needed)}
-
-        def renumbered(gate: Gate) -> Gate:
-            match gate:
-                case And(left, right):
-                    return And(moved(left, literals), moved(right, literals))
-                case Sum(steps):
-                    return Sum(tuple((weight, moved(literal, literals)) for weight, literal in steps))
-                case AtLeast(total, bound, before):
-                    return AtLeast(literals[total] >> 1, bound, before)
-                case GuardedAtLeast(summands, bound):
-                    kept = (
-                        (w, moved(x, literals), total and literals[total] >> 1) for w, x, total in summands
-                    )
-                    return GuardedAtLeast(tuple(kept), bound)
-                case Ago(literal, distance):
-                    return Ago(moved(literal, literals), distance)
-            return gate
-
-        return Machine(
-            self.tokens, tuple(renumbered(self.gates[index]) for index in needed), moved(output, literals)
-        )
+        kept = Circuit(self.tokens)
+        sums: dict[int, tuple[int, int | None]] = {}
+        literals: dict[int, int] = {}
+        for index in needed:
+            if isinstance(gate := self.gates[index], Sum):
+                sums[index] = 1, kept.place(Sum(tuple((w, moved(x, literals)) for w, x in gate.steps)))
+            else:
+                literals[index] = kept.copy(gate, literals, sums)
+        return Machine(self.tokens, tuple(kept.gates), moved(output, literals))
 
     def _mask(self, literal: int) -> int | None:
         gate = self.gates[literal >> 1]

@@ -23,6 +23,7 @@ from crasp.machine.stepping import first_memory
 
 Array = NDArray[Any]
 
+# Arrays this long hide the cost of a NumPy call, and together they still fit the processor's cache.
 _WORKING_BYTES = 1 << 25
 _BEST_TOKENS = 1 << 17
 
@@ -71,11 +72,13 @@ class Columns:
                     np.cumsum(column, axis=1, dtype=column.dtype, out=column)
                     memory[index] += int(column[0, -1])
                 case AtLeast(total, bound, before):
-                    column = columns[total] >= bound - earlier[total]
+                    column = _at_least(columns[total], bound - earlier[total], reach[total])
                     if before:
                         column = np.hstack([np.full((rows, 1), earlier[total] >= bound), column[:, :-1]])
-                case IsToken(mask) if mask.bit_count() <= 1:
+                case IsToken(mask) if mask.bit_count() == 1 and mask.bit_length() <= 256**codes.itemsize:
                     column = codes == mask.bit_length() - 1
+                case IsToken(0):
+                    column = np.zeros(codes.shape, bool)
                 case IsToken(mask):
                     column = _bits(mask, len(machine.tokens))[codes]
                 case GuardedAtLeast(summands, bound):
@@ -84,7 +87,7 @@ class Columns:
                     for weight, guard, counted in summands:
                         value = columns[counted].astype(column.dtype) + earlier[counted] if counted else 1
                         column += holds(guard) * np.array(weight, column.dtype) * value
-                    column = column >= bound
+                    column = _at_least(column, bound, most)
                 case Ago(literal, distance):
                     waiting = min(distance, length)
                     first = _bits(memory[index] & ((1 << waiting) - 1), waiting)
@@ -108,6 +111,11 @@ class Columns:
             for read in self._done_after[index]:
                 del columns[read]
         return holds(machine.output)
+
+
+def _at_least(column: Array, bound: int, reach: int) -> NDArray[np.bool_]:
+    """NumPy before 2.2.2 can crash on a comparison with an integer that the array's type does not hold."""
+    return column > min(max(bound - 1, -reach - 1), reach)
 
 
 def _integers_for(reach: int) -> Any:
