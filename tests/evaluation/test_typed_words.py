@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crasp import ParseError, Word
+from crasp import ParseError, Word, run
 from crasp.syntax.words import parse_word
 
 AB, OPEN, NAMES = ("a", "b"), ("a", "b", None), ("open", "close")
@@ -30,6 +30,12 @@ AB, OPEN, NAMES = ("a", "b"), ("a", "b", None), ("open", "close")
         ("ab^2(ab)^2a^0", AB, "abbabab"),
         ('"("^2 ")"^2', ("(", ")"), "(())"),
         ("(open close)^2", NAMES, NAMES * 2),
+        ("a cat b", OPEN, ["a", None, "b"]),
+        ('"ab" "ε" a^2', OPEN, [None, None, "a", "a"]),
+        ("x^2y", OPEN, [None, None, None]),
+        ("ε", ("ε", None), "ε"),
+        ("a^1e6", ("a", "e", "6"), "ae6"),
+        ("a,b", ("a", ",", None), ["a", ",", None]),
         ("0011", None, "0011"),
         ("NA 0011", None, ["NA", "0011"]),
     ],
@@ -52,6 +58,7 @@ def test_what_a_text_means(text, tokens, expected):
         ("a^10^18", 5, "follows a token or a block"),
         ("a ^3", 3, "follows a token or a block"),
         ("a^1e6 b", 4, "whole number"),
+        ("(ab)^2 b", 2, "split only at them"),
         ("a^2 b^", 6, "no number"),
         ("(^3 )^3", 1, "takes quotes"),
         ("(a b) a^2", 5, "no power"),
@@ -65,6 +72,46 @@ def test_mistakes_name_cause_and_place(text, column, cause):
     with pytest.raises(ParseError, match=f"^words.txt:7:{column}: ") as caught:
         parse_word(text, AB, origin="words.txt", line=7)
     assert cause in str(caught.value)
+
+
+POWERS = [
+    "a^1e6",
+    "a^1,000",
+    "a^1.5",
+    "a^1_000",
+    "a^10k",
+    "a^2*3",
+    "a^1 000",
+    "a^(1000)",
+    "a^{10}",
+    "b a^(9) b",
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        *(
+            (text, "a power is a plain whole number")
+            for text in [*POWERS, "a^n", "a^-1", "a**3", "a{3}", "a³b³"]
+        ),
+        *((text, "is the empty word") for text in ["ε", " λ ", "eps"]),
+        *((text, "would be one unknown token") for text in ["aa bbb", "a ab^5", "(ab)^5 b", "ax bx"]),
+        *((text, "commas do not separate") for text in ["a,b,a", "a, b", "['a', 'b']"]),
+    ],
+)
+def test_other_notations_are_not_taken_for_unknown_tokens(text, cause, tmp_path):
+    (tmp_path / "words.txt").write_text(f"ab\n{text}\n", encoding="utf-8")
+    for words in (text, ["ab", text], tmp_path / "words.txt"):
+        with pytest.raises(ParseError, match=cause):
+            run('#"a" > #"b"', words)
+
+
+@pytest.mark.parametrize("text", [*POWERS, "ε"])
+@pytest.mark.parametrize("tokens", [AB, None])
+def test_other_notations_are_named_over_any_alphabet(text, tokens):
+    with pytest.raises(ParseError, match=r"whole number|empty word"):
+        parse_word(text, tokens)
 
 
 AWKWARD = st.sampled_from([*'ab()^"\\ 1-/\n\xa0é', "", "<other>", "//", "a^2", "(a", "ab", None]) | st.text(

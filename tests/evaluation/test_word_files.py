@@ -55,6 +55,18 @@ def test_files_as_people_save_them(saved, text):
     assert crasp.run("example:dyck", saved(text)) == [True, False, True]
 
 
+@pytest.mark.parametrize(
+    ("tokens", "text", "words"),
+    [
+        (("/", "a"), "// a comment\n//a\n//\n/ / a\n", ["//a", "//", "//a"]),
+        (("//", "a"), "//comment\n// a\n", [["//", "a"]]),
+        (("a", None), "//a\n// a\na\n", ["a"]),
+    ],
+)
+def test_slashes_that_are_tokens_start_no_comment(saved, tokens, text, words):
+    assert words_in(saved(text), tokens) == list(map(list, words))
+
+
 def test_an_empty_file_has_no_words(saved):
     assert crasp.run("example:dyck", saved("")) == []
 
@@ -74,7 +86,7 @@ def test_other_encodings_are_named(saved):
 
 STYLES = [
     (("a", "b"), "", ["a", "b"]),
-    (("a", "b", None), " ", ["a", "b", "a", "b", "ab"]),
+    (("a", "b", None), " ", ["a", "b", "a", "b", "xy"]),
     (("a", "é", "<", None), "", ["a", "é", "<", "x", "<other>"]),
     (("a", " ", '"', "^"), "", ["a", '" "', '"\\""', '"^"']),
     (("open", "x y", "a^2"), "  ", ["open", '"x y"', '"a^2"']),

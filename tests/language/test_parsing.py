@@ -1,5 +1,8 @@
 """What text means, in both dialects."""
 
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import crasp
@@ -36,6 +39,12 @@ A, B = count(a), count(b)
         ('¬"a" ∧ 2·#"a" ≥ 1 ∨ ⊥', ~a & (2 * A >= 1) | False),
         ('x = "a"\nx = x && "b"\nx', a & b),
         ('x = #"a"; x > 1 // many', A > 1),
+        ('#"a" > 1 // 2 or more', A > 1),
+        ('#"a" > 1 // #"a" >= 2', A > 1),
+        ('d = #"a" // d\nx = d > 1 && "b" // 2\nx // 3', (A > 1) & b),
+        ('out = #"b"\n#"a" > 1', A > 1),
+        ('out = "a"\nx = !out\nx || "b"', ~a | b),
+        ('out = "a"\nx = "b"\nx', b),
         ('/* one\ntwo */ out = "a" &&\n  "b"\n  || ("c"\n)\n', a & b | c),
         ('"//" || "/*"', token("//") | "/*"),
         ('#import pred2\n#[pred2] "a" >= 1', where(ago(a, 2), 1, 0) >= 1),
@@ -63,6 +72,27 @@ def test_cr(text, expected):
 )
 def test_crasp(rules, expected):
     assert crasp.parse(f"ALPHABET: a b\n{rules}") == crasp.Program(expected, alphabet="ab")
+
+
+@pytest.mark.parametrize("ignored", ['"a"', '#"b" > 1'])
+def test_a_program_prints_without_an_ignored_out(ignored):
+    program = crasp.parse(f'out = {ignored}\nx = "a" && "b"', output="x")
+    assert crasp.parse(str(program)) == program
+
+
+def test_threads_share_nodes():
+    def formulas(_):
+        texts = (f'd = #"a" + {n} * #"t{n}"\nd + d > {n}' for n in range(300))
+        return [(program.output, program.measures) for program in map(crasp.parse, texts)]
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            first, *others = pool.map(formulas, range(4))
+    finally:
+        sys.setswitchinterval(interval)
+    assert others == 3 * [first]
 
 
 def test_another_output():

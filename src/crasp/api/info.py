@@ -1,42 +1,10 @@
 """The measures of an input."""
 
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from dataclasses import asdict, fields
 
 from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.logic.alphabet import Tokens, quote_all
 from crasp.logic.program import Program
-
-
-@dataclass(frozen=True)
-class Info:
-    """A measure that does not apply is None. `details` holds what only regexes and models have."""
-
-    alphabet: Tokens
-    fragment: str
-    size: int | None = None
-    depth: int | None = None
-    precision: int | None = None
-    girth: int | None = None
-    regulated: bool | None = None
-    decomposed: bool | None = None
-    details: dict[str, Any] = field(default_factory=dict)
-
-    def to_json(self) -> dict[str, Any]:
-        measures = {**asdict(self), "alphabet": list(self.alphabet)}
-        details = measures.pop("details")
-        return {**measures, **details}
-
-    def __str__(self) -> str:
-        rows = {**self.to_json(), "alphabet": quote_all(self.alphabet)}
-        if self.size is None and not self.details:
-            rows["size"] = "too many conditionals to expand; the other measures are upper bounds"
-        width = max(map(len, rows))
-        return "\n".join(
-            f"{name:<{width}}  {('no', 'yes')[value] if isinstance(value, bool) else value}"
-            for name, value in rows.items()
-            if value is not None
-        )
+from crasp.results.info import Info as Info
 
 
 def info(source: Source, *, alphabet: Alphabet = None) -> Info:

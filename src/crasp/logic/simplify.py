@@ -64,7 +64,7 @@ def _push_negations(formula: Formula) -> Formula:
     return tidied
 
 
-class _Range(NamedTuple):
+class _SumRange(NamedTuple):
     """The values of a sum at which a comparison holds. `sum` is the same for multiples of one sum."""
 
     sum: frozenset[tuple[int, int]]
@@ -81,7 +81,7 @@ class _Tidier:
         self.everything = (1 << len(tokens)) - 1
         self.masks: dict[Formula, int] = {FALSE: 0, TRUE: self.everything}
         self.parts: dict[Formula, list[Formula]] = {}
-        self.ranges: dict[Formula, _Range] = {}
+        self.ranges: dict[Formula, _SumRange] = {}
 
     def tidy(self, node: Node, operands: list[Any]) -> Any:
         match node.op:
@@ -185,16 +185,16 @@ class _Tidier:
         needed = {*lows.values(), *highs.values()}
         return [part for part in operands if part in needed or part not in ranges]
 
-    def _range(self, formula: Formula) -> _Range | None:
+    def _range(self, formula: Formula) -> _SumRange | None:
         if formula.op is not Op.NOT:
             return self.ranges.get(formula)
         found = self.ranges.get(formula.args[0])
         if found is None or found.low == found.high:
             return None
         return (
-            _Range(found.sum, -inf, found.low - 1)
+            _SumRange(found.sum, -inf, found.low - 1)
             if found.high == inf
-            else _Range(found.sum, found.high + 1, inf)
+            else _SumRange(found.sum, found.high + 1, inf)
         )
 
     def _compare(self, comparison: Formula) -> Formula:
@@ -214,7 +214,7 @@ class _Tidier:
         if _is_cluttered(comparison, form):
             comparison = form.compare(relation)
         total = frozenset((atom.serial, weight) for atom, weight in weights.items())
-        self.ranges[comparison] = _Range(total, low, high)
+        self.ranges[comparison] = _SumRange(total, low, high)
         return comparison
 
 

@@ -13,6 +13,7 @@ from crasp.logic.alphabet import OTHER, Token, Tokens, quote
 
 Run = tuple[Tokens, int]
 
+# Longer repeats are rare in witnesses, and short words read best without powers.
 _LONGEST_BLOCK = 8
 _LONGEST_SPELLED_OUT = 12
 # A leading - would read as an option, and a leading // as a comment.

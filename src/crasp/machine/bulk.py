@@ -35,6 +35,24 @@ class Bulk:
         self._kernels: dict[int, Kernel | None] = {}
         self._tokens_per_call = max(1 << 16, _WORK_PER_CALL // len(machine.gates))
 
+    def checked(self, codes: Array, lengths: Any, *, every: bool) -> Any:
+        """`rows`, or with `lengths` `padded`, for a user's array of one word or several."""
+        if codes.dtype.kind not in "iub" or codes.ndim not in (1, 2) or not codes.shape[-1]:
+            raise InputError(
+                "an array holds integer codes in one or two dimensions, with at least one token a word: "
+                f"this one is {codes.dtype} of shape {codes.shape}"
+            )
+        rows = np.atleast_2d(codes)
+        if lengths is None or not len(rows):
+            found = self.rows(rows, every=every)
+        else:
+            sizes = np.atleast_1d(lengths)
+            is_valid = sizes.dtype.kind in "iu" and sizes.shape == (len(rows),)
+            if not (is_valid and int(sizes.min()) >= 1 and int(sizes.max()) <= rows.shape[1]):
+                raise InputError(f"lengths needs one integer from 1 to {rows.shape[1]} for each word")
+            found = self.padded(rows, sizes, every=every)
+        return found if codes.ndim == 2 else found[0] if every else bool(found[0])
+
     def rows(self, codes: ArrayLike, *, every: bool = False) -> Verdicts:
         """Each row of `codes` is a word."""
         table = _unsigned(codes)
@@ -57,7 +75,7 @@ class Bulk:
                 found = self._call(kernel, part.ravel(), starts, starts + length, every)
                 found = found.reshape(part.shape) if every else found
             else:
-                found = self._columns.verdicts(self._checked(part))[:, slice(None) if every else -1]
+                found = self._columns.verdicts(self._known(part))[:, slice(None) if every else -1]
             if len(part) == count:
                 return found
             verdicts[first : first + step] = found
@@ -102,8 +120,8 @@ class Bulk:
         flat = _unsigned(codes)
         return self._resume(self._kernel_for(flat), memory, flat, every, budget)
 
-    def _checked(self, codes: Array) -> Array:
-        if codes.max() >= len(self.machine.tokens):
+    def _known(self, codes: Array) -> Array:
+        if int(codes.max()) >= len(self.machine.tokens):
             self._refuse_codes()
         return codes
 
@@ -125,7 +143,7 @@ class Bulk:
             if kernel:
                 found = self._call(kernel, part, [0], [len(part)], every, memory)
             else:
-                found = self._columns.verdicts(self._checked(part)[None], memory)[0]
+                found = self._columns.verdicts(self._known(part)[None], memory)[0]
             if every:
                 verdicts[first : first + at_once] = found
             else:

@@ -12,7 +12,7 @@ from crasp.logic.words import Word
 from crasp.machine.gates import Machine
 from crasp.machine.powers import skip_through
 from crasp.machine.stepping import Stepper
-from crasp.syntax.codes import Batch, CodedRun, Codes, Coding
+from crasp.syntax.codes import Batch, CodedRun, Codes, Coding, Words
 
 if TYPE_CHECKING:
     import numpy as np
@@ -29,12 +29,14 @@ MAX_SPELLED_OUT_FOR_READERS = 1_000_000
 # The longest word with a verdict for every position.
 MAX_POSITIONS = 200_000_000
 
+# Skipping a power steps through a few repeats anyway, and a call of NumPy costs about 64 steps.
 _FEW_REPEATS = 8
 _FEW_TOKENS = 64
 # So many gate updates in Python take as long as importing NumPy.
 _STEPPED_WORK = 300_000
 # NumPy reads about so many tokens in the time of one step.
 _TOKENS_PER_STEP = 200
+# A long word is spelled out a megabyte at a time.
 _TOKENS_AT_ONCE = 1 << 20
 # A model's forward pass holds the whole word, at 60 bytes a token or more.
 _TOKENS_IN_ONE_PASS = 4_000_000
@@ -72,6 +74,14 @@ class Evaluator:
         from crasp.machine.bulk import Bulk
 
         return Bulk(self.machine)
+
+    def verdicts(self, items: Iterable[Words], every: bool) -> Iterator[list[Any]]:
+        """For each item its words' verdicts: bools, or with `every` the bytes of all positions."""
+        for words in items:
+            if isinstance(words, Batch):
+                yield self.all_positions(words) if every else list(map(bool, self.finals(words)))
+            else:
+                yield [self.positions(words) if every else self.accepts(words)]
 
     def accepts(self, runs: Iterable[CodedRun], budget: Budget | None = None) -> bool:
         if self.machine.has_readers and not budget:

@@ -15,6 +15,7 @@ from crasp.budget import Budget
 from crasp.machine.gates import Ago, AtLeast, GuardedAtLeast, Period, Reads, Sum
 from crasp.machine.stepping import Stepper
 
+# Each level at least doubles the lap, and takes a frame of the stack.
 _MOST_LEVELS = 64
 
 # For a weighted sum of sum gates, how far it could fall without changing any comparison in a lap.

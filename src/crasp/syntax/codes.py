@@ -24,6 +24,10 @@ class Batch(NamedTuple):
     lengths: list[int]
 
 
+# Some plain words, or the runs of one word. Those must be used up before the next item is asked for.
+Words = Batch | Iterable[CodedRun]
+
+
 class Coding:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
@@ -51,7 +55,7 @@ class Coding:
         """
         if self._table is None or not text.isascii() or '"' in text or "^" in text:
             return None
-        if ("/" in text and "//" in text) or ("<" in text and OTHER in text):
+        if ("/" in text and "//" in text) or ("<" in text and OTHER in text) or "eps" in text:
             return None
         coded = text.encode().translate(self._table)
         spaced = spaced or _SPACE in coded
@@ -69,4 +73,7 @@ class Coding:
         other = self._places.get(None, _UNKNOWN)
         table = bytearray(_SPACE if c.isspace() else self._places.get(c, other) for c in map(chr, range(256)))
         table[ord("\n")] = _NEWLINE
+        for mark in {*",*{"} - self._places.keys():
+            # These may be another notation, which the full reader refuses.
+            table[ord(mark)] = _UNKNOWN
         return bytes(table)

@@ -75,6 +75,7 @@ _CONTINUES_LINE = {"_AND", "_OR", "_IFF", "_IMPLIES", "_TIMES", "PLUS", "MINUS",
 
 _DEFINITION = re.compile(r"\s*\w+\s*=(?!=)")
 
+NO_DIVISION = "there is no division: multiply the other side; or write the comment as /* … */"
 _SPELLINGS = {
     "&": "write && for and",
     "and": "write && for and",
@@ -88,7 +89,7 @@ _SPELLINGS = {
     "◊": "write previously(φ)",
     "⊟": "write historically(φ)",
     "[": "write #(φ), with round brackets",
-    "/": "there is no division: multiply the other side; comments start with //",
+    "/": NO_DIVISION,
     "%": "write period(m, r) for positions that are r modulo m",
     ".": "constants are integers",
     ")": "this ) has no partner, or something is missing before it",
@@ -121,12 +122,20 @@ class _JoinLines(PostLex):
 
 
 def _never_closed(bracket: Token) -> Mistake:
-    return Mistake(bracket.start_pos or 0, "this ( is never closed", "add the missing )")
+    return Mistake(
+        bracket.start_pos or 0,
+        "this ( is never closed",
+        "add the missing ), and see that no // comment hides it",
+    )
 
 
 @cache
 def _parser(is_cr: bool) -> Lark:
     return Lark(_SHARED + (_CR if is_cr else _CRASP), parser="lalr", lexer="basic", postlex=_JoinLines())
+
+
+def names_in(tree: Any) -> list[str]:
+    return [str(form.children[0]) for form in tree.iter_subtrees_topdown() if form.data == "name"]
 
 
 def parse_statements(text: str, *, is_cr: bool) -> list[Any]:

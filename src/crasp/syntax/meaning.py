@@ -19,6 +19,7 @@ from crasp.syntax.mistakes import Mistake
 MAX_WINDOW = 10_000
 
 _RELATIONS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!="}
+_COMMENT = re.compile(r"[^\S\n]*//(?P<body>[ \t(-]*+(?P<word>[^\W\d]\w*)?.*?)(?=//| # |$)", re.MULTILINE)
 _CONSTANTS = {"true": TRUE, "false": FALSE, "⊤": TRUE, "⊥": FALSE}
 # Each call's function and the kinds of its arguments: a formula, a term or a constant.
 _CALLS: dict[str, tuple[Callable[..., Node], str, str]] = {
@@ -39,6 +40,14 @@ class Span(NamedTuple):
     end_pos: int
 
 
+class Statement(NamedTuple):
+    """A line of a program, which has no name if it is a bare formula."""
+
+    name: str | None
+    span: Span
+    tree: Any
+
+
 class Meaning:
     """Turns parse trees into nodes. Each public method after `of` is named for a form of the grammar."""
 
@@ -46,6 +55,7 @@ class Meaning:
         self.text = text
         self.names: dict[str, Node] = dict(_CONSTANTS)
         self.declared: dict[str, None] | None = None
+        self.comments_after_terms: dict[int, re.Match[str]] = {}
 
     def of(self, tree: Tree[Token]) -> Span:
         preorder, pending = [], [tree]
@@ -60,6 +70,8 @@ class Meaning:
             except CraspError as error:
                 raise Mistake(parts[0].start_pos, str(error), "see docs/language.md") from None
             spans[id(form)] = Span(node, parts[0].start_pos, parts[-1].end_pos)
+            if isinstance(node, Term) and (comment := _COMMENT.match(self.text, parts[-1].end_pos)):
+                self.comments_after_terms[comment.start()] = comment
         return spans[id(tree)]
 
     def number(self, digits: str) -> Term:
@@ -88,6 +100,9 @@ class Meaning:
         return inner.node
 
     def call(self, name: Token, _open: Token, *rest: Any) -> Node:
+        if name == "rp":
+            hint = "only the parity of the position can be said: period(2, 0), or % 2 = 0 in a .crasp file"
+            raise Mistake(name.start_pos, "rp is the parity of a run of tokens, which C-RASP lacks", hint)
         if name not in _CALLS:
             raise Mistake(name.start_pos, f"{name} is not a call", f"the calls are {', '.join(_CALLS)}")
         function, kinds, usage = _CALLS[name]
@@ -162,9 +177,9 @@ class Meaning:
         if isinstance(span.node, Formula):
             return span.node
         text = self._text(span)
-        raise Mistake(
-            span.start_pos, f"{text} is a number, not a formula", hint or f"compare it: {text} >= 1"
-        )
+        hint = hint or f"compare it: {text} >= 1"
+        hint += " (// starts a comment: there is no division)" * (span.end_pos in self.comments_after_terms)
+        raise Mistake(span.start_pos, f"{text} is a number, not a formula", hint)
 
     def _connect(self, connective: Callable[[Formula, Formula], Formula], left: Span, right: Span) -> Formula:
         hint = ""

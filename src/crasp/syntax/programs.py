@@ -10,16 +10,15 @@ from crasp.errors import InputError, LimitError
 from crasp.logic.builder import period
 from crasp.logic.formula import Formula
 from crasp.logic.program import Line, Program
-from crasp.syntax.grammar import parse_statements
-from crasp.syntax.meaning import Meaning, Span, unquote
+from crasp.syntax.grammar import names_in, parse_statements
+from crasp.syntax.meaning import Meaning, Statement, unquote
 from crasp.syntax.mistakes import Mistake
+from crasp.syntax.slips import refuse_divisions, refuse_ignored_lines
 
 MAX_PROGRAM_CHARACTERS = 10_000_000
 
+_NO_RECURSION = "C-RASP has no recursion, not even through a delay: to flip at every position, use a period"
 _CRASP_HEADER = re.compile(r"^[^\S\n]*alphabet[^\S\n]*:", re.IGNORECASE | re.MULTILINE)
-
-# A line's name (None for a bare formula), its value, and its number.
-_Statement = tuple[str | None, Span, int | None]
 
 
 @seldom_collecting()
@@ -37,14 +36,19 @@ def parse(text: str, *, output: str | None = None, origin: str = "<formula>") ->
         statements = list((_cr_lines if is_cr else _crasp_rules)(trees, meaning))
         if not statements:
             raise Mistake(0, "there is no formula here", 'write one, such as #"a" > #"b"')
+        refuse_divisions(meaning, is_cr)
+        if is_cr and not output:
+            refuse_ignored_lines(statements, text)
         formula = _output(statements, output or (None if is_cr else "Out"), meaning, origin)
     except Mistake as mistake:
         raise mistake.placed(text, origin) from None
-    lines = [Line(name, span.node, number) for name, span, number in statements if name is not None]
+    lines = [
+        Line(name, span.node, tree.children[0].line) for name, span, tree in statements if name is not None
+    ]
     return Program(formula, alphabet=meaning.declared, lines=lines)
 
 
-def _output(statements: list[_Statement], name: str | None, meaning: Meaning, origin: str) -> Formula:
+def _output(statements: list[Statement], name: str | None, meaning: Meaning, origin: str) -> Formula:
     spans = {line_name: span for line_name, span, _ in statements}
     if name is not None and name not in spans:
         names = ", ".join([line_name for line_name in spans if line_name][-20:]) or "none"
@@ -55,7 +59,7 @@ def _output(statements: list[_Statement], name: str | None, meaning: Meaning, or
     return meaning.formula(statements[-1][1] if name is None else spans[name])
 
 
-def _cr_lines(trees: list[Any], meaning: Meaning) -> Iterator[_Statement]:
+def _cr_lines(trees: list[Any], meaning: Meaning) -> Iterator[Statement]:
     for keyword, *tokens in (tree.children for tree in trees if tree.data == "alphabet"):
         _declare(meaning, keyword.start_pos, [unquote(token) for token in tokens])
     for tree in trees:
@@ -69,21 +73,21 @@ def _cr_lines(trees: list[Any], meaning: Meaning) -> Iterator[_Statement]:
                 raise Mistake(first.start_pos, f"there is no import {library}", hint)
         elif tree.data == "bare":
             span = meaning.of(first)
-            if tree is not trees[-1] and any(
-                later.data != "alphabet" for later in trees[trees.index(tree) + 1 :]
-            ):
+            if tree is not next(last for last in reversed(trees) if last.data != "alphabet"):
                 hint = "give it a name, or join it to the next line with && or ||"
                 raise Mistake(span.start_pos, "only the last line may be a bare formula", hint)
-            yield None, span, None
+            yield Statement(None, span, tree)
         elif tree.data == "define":
             if first in ("true", "false", "⊤", "⊥"):
                 raise Mistake(first.start_pos, f"{first} cannot be assigned", "choose another name")
+            if first not in meaning.names and first in names_in(tree):
+                raise Mistake(first.start_pos, f"{first} depends on itself", _NO_RECURSION)
             span = meaning.of(tree.children[1])
             meaning.names[str(first)] = span.node
-            yield str(first), span, first.line
+            yield Statement(str(first), span, tree)
 
 
-def _crasp_rules(trees: list[Any], meaning: Meaning) -> Iterator[_Statement]:
+def _crasp_rules(trees: list[Any], meaning: Meaning) -> Iterator[Statement]:
     rules: dict[str, Any] = {}
     for tree in trees:
         first = tree.children[0]
@@ -93,21 +97,17 @@ def _crasp_rules(trees: list[Any], meaning: Meaning) -> Iterator[_Statement]:
             raise Mistake(tree.children[1].start_pos, "a rule starts with its name and =", "write Name = …")
         elif rules.setdefault(str(first), tree) is not tree:
             raise Mistake(first.start_pos, f"{first} is defined twice", "rename one of the two rules")
-    uses = {
-        name: [str(form.children[0]) for form in tree.iter_subtrees_topdown() if form.data == "name"]
-        for name, tree in rules.items()
-    }
+    uses = {name: names_in(tree) for name, tree in rules.items()}
     try:
         order = [name for name in TopologicalSorter(uses).static_order() if name in rules]
     except CycleError as error:
         cycle = error.args[1]
         cause = f"{cycle[0]} depends on itself: {' <- '.join(cycle[:10])}"
-        raise Mistake(rules[cycle[0]].children[0].start_pos, cause, "rules cannot be recursive") from None
+        raise Mistake(rules[cycle[0]].children[0].start_pos, cause, _NO_RECURSION) from None
     for name in order:
-        first, _, body = rules[name].children
-        span = meaning.of(body)
+        span = meaning.of(rules[name].children[-1])
         meaning.names[name] = span.node
-        yield name, span, first.line
+        yield Statement(name, span, rules[name])
 
 
 def _declare(meaning: Meaning, offset: int, tokens: list[str]) -> None:

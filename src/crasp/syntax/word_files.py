@@ -9,7 +9,7 @@ from typing import Any
 from crasp.errors import ParseError
 from crasp.files import StrPath, open_text, origin_of
 from crasp.logic.alphabet import OTHER, Token, Tokens
-from crasp.syntax.codes import Batch, CodedRun, Coding
+from crasp.syntax.codes import Batch, CodedRun, Coding, Words
 from crasp.syntax.mistakes import Mistake
 from crasp.syntax.words import STRING, has_spaces, is_compressed, syntax_of
 
@@ -29,18 +29,17 @@ _WHOLE_TOKENS = {
     ),
 }
 
-# Some plain words, or the runs of one word. Those must be used up before the next item is asked for.
-Words = Batch | Iterable[CodedRun]
-
 
 def read_words(path: StrPath, tokens: Tokens) -> Iterator[Words]:
     """The words of a file, or for `-` of standard input, as soon as their lines arrive."""
     return _Lines(_chunks(path), tokens, origin_of(path)).words()
 
 
-def word_lines(lines: Iterable[str], first: int = 1) -> Iterator[tuple[int, str]]:
+def word_lines(lines: Iterable[str], tokens: Tokens, first: int = 1) -> Iterator[tuple[int, str]]:
     """The lines that are neither blank nor comments, with their numbers."""
-    return ((number, line) for number, line in enumerate(lines, first) if line.lstrip()[:2] not in ("", "//"))
+    is_comment = syntax_of(tokens).is_comment
+    numbered = enumerate(lines, first)
+    return ((n, line) for n, line in numbered if line.strip() and not ("//" in line and is_comment(line)))
 
 
 def typed_words(texts: Iterable[tuple[int, str]], coding: Coding, origin: str) -> Iterator[Words]:
@@ -90,8 +89,8 @@ class _Lines:
                 yield from self._whole_lines(whole)
                 self.line += whole.count("\n") + 1
             if len(self.pending) > MAX_WHOLE_LINE and not self.pending.isspace():
-                if self.pending.lstrip().startswith("//"):
-                    self.pending = "//"
+                if self.syntax.is_comment(self.pending):
+                    self.pending = "//… …"
                 else:
                     yield self._long_line()
             elif (chunk := next(self.chunks, None)) is not None:
@@ -102,7 +101,9 @@ class _Lines:
     def _whole_lines(self, text: str) -> Iterator[Words]:
         if batch := self.coding.plain_lines(text):
             return iter([batch] if batch.lengths else [])
-        return typed_words(word_lines(text.split("\n"), self.line), self.coding, self.origin)
+        return typed_words(
+            word_lines(text.split("\n"), self.coding.tokens, self.line), self.coding, self.origin
+        )
 
     def _long_line(self) -> Iterator[CodedRun]:
         text = self.pending.lstrip()

@@ -15,7 +15,10 @@ MAX_POWER_DIGITS = 4000
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 _STRING = re.compile(STRING)
 _POWER = re.compile(r"\^[0-9]")
-_TYPESET_POWER = re.compile(r"\^\{[0-9]+\}")
+# Other notations, which an open alphabet would take for unknown tokens, unless known ones spell the group.
+_POWER_SLIP = r"(\^)[({][0-9]|\^[0-9]++([eE.,_*+×][0-9]|[kKM]\b| 000\b)"
+_ANY_POWER_SLIP = rf"{_POWER_SLIP}|(\^)(?![0-9])|(\*\*)[0-9]|(\{{)[0-9]+\}}|(?<=\S)([⁰¹²³⁴-⁹])"
+_EMPTY_WORD = re.compile(r"\s*([εϵλ]|eps|epsilon|<eps>)\s*")
 _PIECES = {
     # By whether the word is compressed, and whether it is split into characters.
     (False, False): re.compile(rf'(?P<string>{STRING})|(?P<bare>[^\s"]+)|\S'),
@@ -24,6 +27,8 @@ _PIECES = {
     (True, True): re.compile(rf'(?P<string>{STRING})|(?P<bare>{OTHER}|[^\s"()^])|\^(?P<power>[0-9]+)|\S'),
 }
 _ALL_OR_NO_SPACES = "a word with spaces is split only at them: put one after every token, or none at all"
+_BARE = re.compile(r"(?<![^\s()\0])[^\s()^\0]+")
+_QUOTE_IT = "if it is a token, put it in double quotes"
 _QUOTE_BRACKETS = 'in a word with ^, a bracket that is a token takes quotes: "("^3'
 
 
@@ -48,7 +53,7 @@ def has_spaces(text: str) -> bool:
 
 
 def _blanked(text: str) -> str:
-    return _STRING.sub(lambda string: "_" * len(string[0]), text)
+    return _STRING.sub(lambda string: "\0" * len(string[0]), text)
 
 
 class WordSyntax:
@@ -58,6 +63,14 @@ class WordSyntax:
         self.tokens = tokens
         self.known = None if tokens is None else frozenset(tokens)
         self.has_only_characters = all(token is None or len(token) == 1 for token in tokens or ())
+        self._characters = frozenset("".join(filter(None, tokens or ())))
+        self._slips = re.compile(_ANY_POWER_SLIP if tokens and None in tokens else _POWER_SLIP)
+
+    def is_comment(self, line: str) -> bool:
+        """Whether a line of a file starts with a `//` that is not the start of a word."""
+        text = line.strip()
+        first = text.startswith("//") and ("/" if self.splits_characters(text) else text.split(maxsplit=1)[0])
+        return bool(first) and first not in (self.known or ())
 
     def splits_characters(self, text: str) -> bool:
         return self.has_only_characters and not has_spaces(text.strip())
@@ -74,18 +87,20 @@ class WordSyntax:
 
     def split(self, text: str, by_character: bool) -> Sequence[Token]:
         """The tokens of text that has no powers."""
-        if "^" in text and "^" not in (self.known or ()) and (power := _TYPESET_POWER.search(_blanked(text))):
-            raise Mistake(power.start(), "this power is in LaTeX", "write a^10, or name ^ with --alphabet")
-        if '"' not in text and OTHER not in text:
-            pieces = text.strip() if by_character else text.split()
-            if self.known is None or self.known.issuperset(pieces):
-                return pieces
-            if None in self.known:
-                return [piece if piece in self.known else None for piece in pieces]
+        is_bare = '"' not in text and OTHER not in text
+        pieces = text.strip() if by_character else text.split()
+        if is_bare and self.known is not None and self.known.issuperset(pieces):
+            return pieces
+        self._refuse_slips(text, by_character)
+        if is_bare and self.known is None:
+            return pieces
+        if is_bare and self.known and None in self.known:
+            return [piece if piece in self.known else None for piece in pieces]
         return [self._token(piece) for piece in _PIECES[False, by_character].finditer(text)]
 
     def powers(self, text: str, by_character: bool) -> list[Run]:
         """The runs of compressed text, without the empty ones."""
+        self._refuse_slips(text, by_character)
         runs: list[Run] = []
         pending: list[Token] = []
         # Where the open bracket is, and the end and width of what a power here would repeat.
@@ -114,20 +129,12 @@ class WordSyntax:
             elif piece[0] == ")":
                 if opened is None or not width:
                     raise Mistake(start, "this ) closes no block of tokens", _QUOTE_BRACKETS)
-                inside = text[opened + 1 : start].strip()
-                if (
-                    width == 1
-                    and inside[1:]
-                    and self.has_only_characters
-                    and set(inside) <= (self.known or set())
-                ):
-                    raise Mistake(opened + 1, f"{inside[:60]} would be one unknown token", _ALL_OR_NO_SPACES)
                 opened, base_end, needs_power = None, piece.end(), True
             elif piece[0] == "^":
                 raise Mistake(start, "this ^ has no number", 'write a^1000, or "^" for the token')
             else:
                 if not by_character and text[start - 1 : start].isdigit() and runs and not pending:
-                    raise Mistake(start, "a power is a whole number", "write its digits, then a space")
+                    raise Mistake(start, "a power is a plain whole number", "write its digits, then a space")
                 pending.append(self._token(piece))
                 base_end, width = piece.end(), 1 if opened is None else width + 1
         if opened is not None:
@@ -135,6 +142,39 @@ class WordSyntax:
         if needs_power:
             raise Mistake((base_end or 1) - 1, "this block has no power", _QUOTE_BRACKETS)
         return [(block, repeats) for block, repeats in [*runs, (tuple(pending), 1)] if block and repeats]
+
+    def _refuse_slips(self, text: str, by_character: bool) -> None:
+        """Refuses what would be read as unknown tokens, but is hardly meant so."""
+        bare, known = _blanked(text), self.known or frozenset()
+        if (empty := _EMPTY_WORD.fullmatch(bare)) and not self._characters.issuperset(empty[1]):
+            raise Mistake(
+                empty.start(1), f"{empty[1]} is the empty word", f"a word has at least one token; {_QUOTE_IT}"
+            )
+        for slip in self._slips.finditer(bare):
+            if not self._characters.issuperset(slip[group := slip.lastindex or 0].strip()):
+                raise Mistake(
+                    slip.start(group),
+                    "a power is a plain whole number",
+                    f"write a^1000, not LaTeX or Python; {_QUOTE_IT}",
+                )
+        if None not in known:
+            return
+        if (
+            "," in bare
+            and "," not in self._characters
+            and known.issuperset(re.findall(r"[^\s,'\[\]]+", bare) or ",")
+        ):
+            raise Mistake(bare.index(","), "commas do not separate tokens", f"write spaces; {_QUOTE_IT}")
+        if self.has_only_characters and not by_character:
+            pieces = dict.fromkeys(_BARE.findall(bare))
+            # Among known tokens, `an` is likelier to be a word of its own than `a` and `n`.
+            share = 0.5 if known.isdisjoint(pieces) else 1
+            for piece in pieces:
+                if piece[1:] and sum(map(known.__contains__, piece)) >= share * len(piece):
+                    start = next(found.start() for found in _BARE.finditer(bare) if found[0] == piece)
+                    raise Mistake(
+                        start, f"{piece[:60]} would be one unknown token", f"{_ALL_OR_NO_SPACES}; {_QUOTE_IT}"
+                    )
 
     def _token(self, piece: re.Match[str]) -> Token:
         token: Token
