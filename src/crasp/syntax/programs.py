@@ -80,9 +80,12 @@ def _cr_lines(trees: list[Any], meaning: Meaning) -> Iterator[Statement]:
         elif tree.data == "define":
             if first in ("true", "false", "⊤", "⊥"):
                 raise Mistake(first.start_pos, f"{first} cannot be assigned", "choose another name")
-            if first not in meaning.names and first in names_in(tree):
-                raise Mistake(first.start_pos, f"{first} depends on itself", _NO_RECURSION)
-            span = meaning.of(tree.children[1])
+            try:
+                span = meaning.of(tree.children[1])
+            except Mistake:
+                if first not in meaning.names and first in names_in(tree):
+                    raise Mistake(first.start_pos, f"{first} depends on itself", _NO_RECURSION) from None
+                raise
             meaning.names[str(first)] = span.node
             yield Statement(str(first), span, tree)
 

@@ -65,6 +65,7 @@ class WordSyntax:
         self.has_only_characters = all(token is None or len(token) == 1 for token in tokens or ())
         self._characters = frozenset("".join(filter(None, tokens or ())))
         self._slips = re.compile(_ANY_POWER_SLIP if tokens and None in tokens else _POWER_SLIP)
+        self._is_harmless = lru_cache(maxsize=10_000)(self._is_no_part_of_a_slip)
 
     def is_comment(self, line: str) -> bool:
         """Whether a line of a file starts with a `//` that is not the start of a word."""
@@ -87,15 +88,15 @@ class WordSyntax:
 
     def split(self, text: str, by_character: bool) -> Sequence[Token]:
         """The tokens of text that has no powers."""
-        is_bare = '"' not in text and OTHER not in text
-        pieces = text.strip() if by_character else text.split()
-        if is_bare and self.known is not None and self.known.issuperset(pieces):
-            return pieces
+        if '"' not in text and OTHER not in text:
+            pieces = text.strip() if by_character else text.split()
+            if self.known is not None and self.known.issuperset(pieces):
+                return pieces
+            if self.known is None or None in self.known:
+                if by_character or not all(map(self._is_harmless, pieces)):
+                    self._refuse_slips(text, by_character)
+                return [piece if piece in self.known else None for piece in pieces] if self.known else pieces
         self._refuse_slips(text, by_character)
-        if is_bare and self.known is None:
-            return pieces
-        if is_bare and self.known and None in self.known:
-            return [piece if piece in self.known else None for piece in pieces]
         return [self._token(piece) for piece in _PIECES[False, by_character].finditer(text)]
 
     def powers(self, text: str, by_character: bool) -> list[Run]:
@@ -143,6 +144,14 @@ class WordSyntax:
             raise Mistake((base_end or 1) - 1, "this block has no power", _QUOTE_BRACKETS)
         return [(block, repeats) for block, repeats in [*runs, (tuple(pending), 1)] if block and repeats]
 
+    def _is_no_part_of_a_slip(self, piece: str) -> bool:
+        """A quick test that spares most words `_refuse_slips`."""
+        is_plain = piece.isascii() and piece.isalnum() and not _EMPTY_WORD.fullmatch(piece)
+        return is_plain and not (self.has_only_characters and self._is_spelled_out(piece, 0.5))
+
+    def _is_spelled_out(self, piece: str, share: float) -> bool:
+        return len(piece) > 1 and sum(map(self._characters.__contains__, piece)) >= share * len(piece)
+
     def _refuse_slips(self, text: str, by_character: bool) -> None:
         """Refuses what would be read as unknown tokens, but is hardly meant so."""
         bare, known = _blanked(text), self.known or frozenset()
@@ -170,7 +179,7 @@ class WordSyntax:
             # Among known tokens, `an` is likelier to be a word of its own than `a` and `n`.
             share = 0.5 if known.isdisjoint(pieces) else 1
             for piece in pieces:
-                if piece[1:] and sum(map(known.__contains__, piece)) >= share * len(piece):
+                if self._is_spelled_out(piece, share):
                     start = next(found.start() for found in _BARE.finditer(bare) if found[0] == piece)
                     raise Mistake(
                         start, f"{piece[:60]} would be one unknown token", f"{_ALL_OR_NO_SPACES}; {_QUOTE_IT}"
