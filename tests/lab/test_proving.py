@@ -80,4 +80,4 @@ def test_resuming_keeps_the_best_model(tmp_path):
     assert (second.verdict, second.resumed) == ("unknown", True)
     assert first.witness is not None
     assert (second.none_up_to, second.witness) == (first.none_up_to, first.witness)
-    assert digest(crasp.load(out)) == digest(first.model)
+    assert digest(crasp.load(second.path)) == digest(first.model)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -14,7 +15,7 @@ import pytest
 
 import crasp
 from crasp.lab.coded import CodedInput
-from crasp.lab.sweep.grid import SweepGrid, checked_testing
+from crasp.lab.sweep.grid import checked_testing, planned_grid
 
 from support import cli
 
@@ -82,7 +83,7 @@ def test_only_new_runs_are_done(tmp_path):
 def keys(device="cpu", lengths=10, seeds=0, **settings):
     tasks = {"task": CodedInput(crasp.load('#"a" >= 5'), ("a", "b"))}
     return list(
-        SweepGrid.of(tasks, lengths, seeds, settings, device, checked_testing(20, 200, 256, 10, 4096)).jobs
+        planned_grid(tasks, lengths, seeds, settings, device, checked_testing(20, 200, 256, 10, 4096)).jobs
     )
 
 
@@ -161,6 +162,68 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_table(local, tmp_path
         )
     assert killed
     assert (tmp_path / "results.csv").read_bytes() == (local[0] / "results.csv").read_bytes()
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """Starts a scheduler, or a worker of an address, on this machine alone."""
+    pytest.importorskip("distributed")
+    started = []
+
+    def start(*address, lacking="nothing"):
+        role, file = "worker" if address else "scheduler", tmp_path / "scheduler.json"
+        code = f"import sys, distributed.cli.dask_{role} as cli; sys.modules[{lacking!r}] = None; cli.main()"
+        private = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+        own = [*address, "--no-nanny", "--nthreads=1"] if address else ["--port=0", "--scheduler-file", file]
+        environment = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
+        started.append(subprocess.Popen([sys.executable, "-c", code, *private, *own], env=environment))
+        while not (file.exists() and file.read_text().rstrip().endswith("}")):
+            assert started[-1].poll() is None
+            time.sleep(0.05)
+        return started[-1], json.loads(file.read_text())["address"]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def test_a_failing_cluster_is_named_and_loses_no_finished_run(tmp_path, dask):
+    scheduler, address = dask(lacking="crasp")
+    out = tmp_path / "out"
+
+    def sweep(seeds, kill=None, after=0):
+        def progress(_description, done, _total):
+            if kill and done == after:
+                kill.kill()
+
+        slow = {"lengths": 4, "seeds": seeds, "steps": 1500}
+        crasp.sweep(TASKS[0], out=out, cluster=address, progress=progress, **OPTIONS | slow)
+
+    worker, _ = dask(address, lacking="crasp")
+    with pytest.raises(crasp.CraspError, match=r"a worker lacks crasp.* 0 of 2 runs are kept"):
+        sweep([0, 1])
+    worker.terminate()
+    worker.wait()
+    worker, _ = dask(address)
+    with pytest.raises(crasp.CraspError, match=r"every worker that tried a run died.* 1 of 2 runs are kept"):
+        sweep([0, 1], kill=worker, after=1)
+    with pytest.raises(crasp.CraspError, match=r"scheduler.* 1 of 2 runs are kept"):
+        sweep([0, 1], kill=scheduler, after=1)
+    assert [file.name for file in out.iterdir()] == ["runs"]
+    assert len(list(out.glob("runs/*.json"))) == 1
+
+
+def test_a_stopped_sweep_leaves_the_earlier_files_whole(tmp_path):
+    def interrupt(description, _done, _total):
+        if description.startswith("bounding"):
+            raise KeyboardInterrupt
+
+    small = {"tasks": TASKS[0], "lengths": 4, "test_lengths": 5, "steps": 2}
+    before = {file: Path(file).read_bytes() for file in sweep_here(tmp_path, **small, seeds=0).files}
+    with pytest.raises(KeyboardInterrupt):
+        sweep_here(tmp_path, **small, progress=interrupt)
+    assert before == {file: Path(file).read_bytes() for file in before}
 
 
 @pytest.mark.parametrize(

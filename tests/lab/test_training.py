@@ -132,6 +132,23 @@ def test_running_out_of_time_keeps_the_work(tmp_path):
     assert sorted(file.name for file in tmp_path.iterdir()) == [out.name, f"{out.name}.checkpoint"]
 
 
+@pytest.mark.parametrize("mode", [[], ["--until-proved"]])
+def test_an_unfinished_model_never_replaces_a_file(tmp_path, mode):
+    out, beside = tmp_path / "model.safetensors", tmp_path / "model.unfinished.safetensors"
+    out.write_bytes(b"good")
+    result = cli("train", FIVE, "-o", out, "--steps", 10**9, "--timeout", 0.01, *mode)
+    assert (result.exit_code, out.read_bytes()) == (3, b"good")
+    assert f"unfinished model to {beside}" in result.stdout
+    assert crasp.load(beside).layers
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, lambda: torch.autocast("cpu")])
+def test_the_callers_mode_changes_nothing(mode):
+    with mode():
+        inside = crasp.train(FIVE, layers=2, **QUICK)
+    assert digest(inside.model) == digest(crasp.train(FIVE, layers=2, **QUICK).model)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

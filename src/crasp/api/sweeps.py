@@ -11,8 +11,8 @@ from crasp.budget import DEFAULT_MEMORY, Progress
 from crasp.errors import LimitError, UnsupportedError
 from crasp.files import StrPath
 from crasp.lab.coded import CodedInput
-from crasp.lab.sweep.executors import chosen_executor
-from crasp.lab.sweep.grid import Numbers, SweepGrid, checked_testing
+from crasp.lab.sweep.executors import chosen_workers
+from crasp.lab.sweep.grid import Numbers, checked_testing, planned_grid
 from crasp.lab.sweep.jobs import Row, Testing
 from crasp.lab.sweep.sweeping import Sweep, run_sweep
 from crasp.logic.alphabet import closed_alphabet
@@ -48,9 +48,9 @@ def sweep(
         (language,), tokens = load_together(source, alphabet=alphabet)
         targets[name] = CodedInput(language, tokens)
     testing = checked_testing(test_lengths, test_words, max_length, timeout, memory)
-    grid = SweepGrid.of(targets, lengths, seeds, settings, device, testing)
-    pool = chosen_executor(executor, cluster, workers)
-    return run_sweep(grid, out, pool, _bracket, progress or (lambda *_: None))
+    grid = planned_grid(targets, lengths, seeds, settings, device, testing)
+    starting = chosen_workers(executor, cluster, workers)
+    return run_sweep(grid, out, starting, _bracket, progress or (lambda *_: None))
 
 
 def _named(tasks: Iterable[Source] | Mapping[str, Source]) -> Mapping[str, Source]:

@@ -31,24 +31,20 @@ def train(
     With `until_proved` it retrains on the shortest failures that `diff` finds, until `diff` proves the model
     right at every length or `timeout` passes (by default two minutes; plain training has no limit).
     With `out` it writes the model file, and an interrupted call resumes when it is repeated.
+    If time runs out and `out` exists, the unfinished model goes beside it, to the result's `path`.
 
     The settings are `length`, `kind`, `layers`, `heads`, `width`, `hidden`, `value_width`, `bits`,
     `fraction`, `words`, `steps`, `batch`, `learning_rate`, `round_aware` and `seed`.
     """
-    chosen = TrainingSettings.of(settings, until_proved=until_proved)
     (language,), tokens = load_together(task, alphabet=alphabet)
     target = CodedInput(language, tokens)
-    chosen.check_alphabet(len(tokens))
+    chosen = TrainingSettings.of(settings, len(tokens), proving=until_proved)
     with needs_extra("torch"):
-        from crasp.lab.train.trainer import fitting_threads
-        from crasp.lab.train.training import train_plainly
+        from crasp.lab.train.training import RunOptions, train_plainly
 
-    default_timeout = _PROOF_TIMEOUT if until_proved else inf
-    budget = Budget(default_timeout if timeout is None else timeout, memory)
-    options = {"out": out, "device": device, "budget": budget, "progress": progress}
-    with fitting_threads(chosen):
-        if not until_proved:
-            return train_plainly(target, chosen, **options)
-        from crasp.lab.train.proving import train_until_proved
+    budget = Budget((_PROOF_TIMEOUT if until_proved else inf) if timeout is None else timeout, memory)
+    if not until_proved:
+        return train_plainly(target, chosen, RunOptions(budget, device, out, progress))
+    from crasp.lab.train.proving import train_until_proved
 
-        return train_until_proved(target, settings, **options)
+    return train_until_proved(target, settings, RunOptions(budget, device, out, progress))

@@ -1,4 +1,4 @@
-"""The language that a model is meant to learn, read on arrays of token codes."""
+"""Tasks and models, read on rows of *codes*: a code is a token's place in the alphabet, and fits a byte."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -54,7 +54,7 @@ class CodedInput:
         if isinstance(language, Regular):
             targets = np.array(language.reader(self.tokens).targets).T
             return all((x[y] == y[x]).all() for x, y in combinations(targets, 2))
-        return isinstance(language, Transformer) and len(language.layers) <= 1
+        return isinstance(language, Transformer) and language.sees_only_counts
 
     @cached_property
     def fingerprint(self) -> str:

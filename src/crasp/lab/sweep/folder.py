@@ -42,9 +42,8 @@ class Folder:
 
     def write_table(self, name: str, rows: Sequence[Row]) -> Path:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(
-            [rows[0], *(map(_cell, row.values()) for row in rows)]
-        )
+        cells = (map(_cell, row.values()) for row in rows)
+        csv.writer(text, lineterminator="\n").writerows([rows[0], *cells])
         write_text(self.path / name, text.getvalue())
         return self.path / name
 

@@ -1,6 +1,6 @@
-"""The runs that a sweep's arguments stand for, all checked before any work starts."""
+"""A grid is the runs that a sweep's arguments stand for, all checked before any work starts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
@@ -9,7 +9,7 @@ from crasp.budget import Budget
 from crasp.errors import InputError, LimitError, whole_number
 from crasp.lab.coded import CodedInput
 from crasp.lab.probe.probing import probe_length
-from crasp.lab.sweep.jobs import Job, Testing
+from crasp.lab.sweep.jobs import Job, Row, Testing
 from crasp.lab.train.settings import MAX_TRAINING_TOKENS, TrainingSettings
 
 MAX_SWEEP_RUNS = 100_000
@@ -21,37 +21,29 @@ Numbers = int | Iterable[int]
 class SweepGrid:
     """`runs` has each run's task name and key. Equal tasks share their `jobs`, which go by key."""
 
-    tasks: Mapping[str, CodedInput]
+    tasks: dict[str, CodedInput]
     testing: Testing
     runs: list[tuple[str, str]]
     jobs: dict[str, Job]
 
-    @classmethod
-    def of(
-        cls,
-        tasks: Mapping[str, CodedInput],
-        lengths: Numbers,
-        seeds: Numbers,
-        settings: dict[str, Any],
-        device: str,
-        testing: Testing,
-    ) -> "SweepGrid":
-        if shadowed := sorted({"length", "seed"} & settings.keys()):
-            raise InputError(f"a sweep takes {shadowed[0]}s, a list, in place of {shadowed[0]}")
-        if not tasks:
-            raise InputError("a sweep needs at least one task")
-        lengths, seeds = _listed("training length", lengths, least=1), _listed("seed", seeds, least=0)
-        if (runs := len(tasks) * len(lengths) * len(seeds)) > MAX_SWEEP_RUNS:
-            raise LimitError(f"the grid has {runs:,} runs, past the limit of {MAX_SWEEP_RUNS:,}")
-        grid = cls(tasks, testing, [], {})
-        for (name, task), length, seed in product(tasks.items(), lengths, seeds):
-            chosen = TrainingSettings.of(settings | {"length": length, "seed": seed})
-            chosen.check_alphabet(len(task.tokens))
-            job = Job(task.language, task.tokens, chosen, str(device), testing)
-            key = job.key(task.fingerprint)
-            grid.jobs[key] = job
-            grid.runs.append((name, key))
-        return grid
+
+def planned_grid(
+    tasks: dict[str, CodedInput], lengths: Numbers, seeds: Numbers, settings: Row, device: str, test: Testing
+) -> SweepGrid:
+    if shadowed := sorted({"length", "seed"} & settings.keys()):
+        raise InputError(f"a sweep takes {shadowed[0]}s, a list, in place of {shadowed[0]}")
+    if not tasks:
+        raise InputError("a sweep needs at least one task")
+    lengths, seeds = _listed("training length", lengths, least=1), _listed("seed", seeds, least=0)
+    if (runs := len(tasks) * len(lengths) * len(seeds)) > MAX_SWEEP_RUNS:
+        raise LimitError(f"the grid has {runs:,} runs, past the limit of {MAX_SWEEP_RUNS:,}")
+    grid = SweepGrid(tasks, test, [], {})
+    for (name, task), length, seed in product(tasks.items(), lengths, seeds):
+        chosen = TrainingSettings.of(settings | {"length": length, "seed": seed}, len(task.tokens))
+        job = Job(task.language, task.tokens, chosen, str(device), test)
+        grid.jobs[key := job.key(task.fingerprint)] = job
+        grid.runs.append((name, key))
+    return grid
 
 
 def checked_testing(lengths: Numbers, words: int, max_length: int, timeout: float, memory: int) -> Testing:

@@ -1,6 +1,7 @@
-"""One run of a sweep. It touches no files, so a worker needs no shared disk."""
+"""A job trains and tests one model of a sweep. It touches no files, so a worker needs no shared disk."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 from importlib.metadata import version
@@ -11,7 +12,6 @@ import numpy as np
 
 from crasp.budget import Budget
 from crasp.decide.questions import find_difference
-from crasp.errors import needs_extra
 from crasp.lab.coded import CodedInput, last_positions, padded
 from crasp.lab.probe.probing import Prober
 from crasp.lab.probe.subjects import of_language
@@ -49,18 +49,21 @@ class Job:
         return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
+def first_failures(rows: Sequence[Row]) -> dict[str, dict[int, list[Row]]]:
+    """One row of each run, by task and training length."""
+    grouped: dict[str, dict[int, list[Row]]] = {}
+    for row in rows:
+        if row["test_length"] == rows[0]["test_length"]:
+            grouped.setdefault(row["task"], {}).setdefault(row["train_length"], []).append(row)
+    return grouped
+
+
 def run_job(job: Job) -> tuple[Row, Transformer]:
-    with needs_extra("torch"):
-        import torch
+    from crasp.lab.train.training import RunOptions, train_plainly
 
-        from crasp.lab.train.training import train_plainly
-
-    # Runs fill the cores between them, and sums then round alike on every worker.
-    torch.set_num_threads(1)
     task = CodedInput(job.language, job.tokens)
-    training = train_plainly(
-        task, job.settings, out=None, device=job.device, budget=Budget(inf), progress=None
-    )
+    # Jobs fill the cores between them, and with one thread sums round alike on every worker.
+    training = train_plainly(task, job.settings, RunOptions(Budget(inf), job.device, one_thread=True))
     model = CodedInput(training.model, job.tokens)
     return {
         "train_accuracy": training.rounding.accuracy_after,
@@ -101,11 +104,10 @@ def _accuracies(model: CodedInput, task: CodedInput, length: int, count: int) ->
     first, second = (task.sampler(seed, Budget(inf)) for seed in (0, 1))
     lengths = range(length, length + 1)
     uniform = np.random.default_rng(length).integers(len(task.tokens), size=(count, length), dtype=np.uint8)
+    halves = (draw(lengths, -(-count // 2)) for draw in (first.accepted, first.rejected))
     return {
         "test_length": length,
         "random_accuracy": accuracy([row.tobytes() for row in uniform]),
-        "balanced_accuracy": accuracy(
-            *(draw(lengths, -(-count // 2)) for draw in (first.accepted, first.rejected))
-        ),
+        "balanced_accuracy": accuracy(*halves),
         "boundary_accuracy": accuracy(second.boundary(lengths, count)),
     }

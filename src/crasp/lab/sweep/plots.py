@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, ScalarFormatter
 
 from crasp.files import replacing
-from crasp.lab.sweep.jobs import Row
-from crasp.lab.sweep.sweeping import first_failures
+from crasp.lab.sweep.jobs import Row, first_failures
 
 _PANEL_INCHES = 5.0, 3.8
 _MOST_PANELS = 64
@@ -57,12 +56,9 @@ def plot_first_failure(rows: Sequence[Row], bounds: Sequence[Row], path: Path) -
                 heights = [run["first_failure"] or top for run in own]
                 axes.plot([run["train_length"] for run in own], heights, style, alpha=0.6, label=label)
         axes.plot(lengths, lengths, ":", color="grey", label="training length")
-        lower, upper = brackets[task]["lower"], brackets[task]["upper"]
-        if lower:
-            figures = (
-                lower if lower == upper else f"{lower} or more" if upper is None else f"{lower} to {upper}"
-            )
-            axes.axvline(lower, color="C3", linestyle="--", label=f"bound: {figures}")
+        if lower := brackets[task]["lower"]:
+            rest = {lower: "", None: " or more"}.get(upper := brackets[task]["upper"], f" to {upper}")
+            axes.axvline(lower, color="C3", linestyle="--", label=f"bound: {lower}{rest}")
         axes.set(xlabel="training length", ylabel="length of the first failure", xscale="log", yscale="log")
         axes.yaxis.set_major_formatter(ScalarFormatter())
         axes.yaxis.set_minor_formatter(NullFormatter())

@@ -1,18 +1,20 @@
-"""A grid of training runs, kept in a folder so that none is done twice."""
+"""A sweep: the runs of a grid are trained, kept in a folder so that none is done twice, and tabulated."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from crasp.budget import Progress
 from crasp.errors import CraspError, needs_extra
 from crasp.files import StrPath
-from crasp.lab.coded import CodedInput
+from crasp.lab.sweep.executors import Starting, Workers
 from crasp.lab.sweep.folder import Folder
 from crasp.lab.sweep.grid import SweepGrid
-from crasp.lab.sweep.jobs import Job, Row, Testing, run_job
+from crasp.lab.sweep.jobs import Job, Row, first_failures, run_job
+
+_SECONDS_BETWEEN_CHECKS = 5
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,7 @@ class Sweep:
     files: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()
-        }
+        return vars(self) | {name: list(getattr(self, name)) for name in ("rows", "bounds", "files")}
 
     def __str__(self) -> str:
         lines = [f"Runs: {self.runs}, of which {self.reused} were finished before. First failure by seed:"]
@@ -50,73 +50,80 @@ def _summary(run: Row) -> str:
     return f"{'' if run['shortest'] else 'at most '}{run['first_failure']}"
 
 
-def first_failures(rows: Sequence[Row]) -> dict[str, dict[int, list[Row]]]:
-    """One row of each run, by task and training length."""
-    grouped: dict[str, dict[int, list[Row]]] = {}
-    for row in rows:
-        if row["test_length"] == rows[0]["test_length"]:
-            grouped.setdefault(row["task"], {}).setdefault(row["train_length"], []).append(row)
-    return grouped
-
-
 def run_sweep(
-    grid: SweepGrid,
-    out: StrPath,
-    executor: AbstractContextManager[Executor],
-    bracket: Callable[[CodedInput, Testing], Row],
-    progress: Progress,
+    grid: SweepGrid, out: StrPath, workers: Starting, bracket: Callable[..., Row], progress: Progress
 ) -> Sweep:
-    """`bracket` gives the `lower` and `upper` of a task's training length."""
+    """`bracket(task, testing)` gives the `lower` and `upper` of a task's training length."""
     with needs_extra("plot"):
         from crasp.lab.sweep.plots import plot_accuracy, plot_first_failure
 
     folder, testing = Folder(out), grid.testing
-    records, reused = _run_jobs(grid.jobs, folder, executor, progress)
+    records = {key: record for key in grid.jobs if (record := folder.read(key)) is not None}
+    if (reused := len(records)) < len(grid.jobs):
+        with workers as started:
+            _run_missing(grid.jobs, records, folder, started, progress)
     rows = [row for name, key in grid.runs for row in _tidy_rows(name, grid.jobs[key], records[key])]
-    files, bounds = [folder.write_table("results.csv", rows)], list[Row]()
+    bounds: list[Row] = []
     for name, task in grid.tasks.items():
         progress("bounding training lengths", len(bounds), len(grid.tasks))
         key = f"bound-{task.fingerprint[:20]}-{testing.timeout:g}-{testing.memory}"
         if (record := folder.read(key)) is None:
-            record = bracket(task, testing)
-            folder.write(key, record)
+            folder.write(key, record := bracket(task, testing))
         bounds.append({"task": name, **record})
-    files.append(folder.write_table("bounds.csv", bounds))
-    files.append(plot_accuracy(rows, folder.path / "accuracy.png"))
-    files.append(plot_first_failure(rows, bounds, folder.path / "first_failure.png"))
+    # Nothing is replaced until all is known, so a stopped sweep leaves the last one's files as a whole.
+    files = [
+        folder.write_table("results.csv", rows),
+        folder.write_table("bounds.csv", bounds),
+        plot_accuracy(rows, folder.path / "accuracy.png"),
+        plot_first_failure(rows, bounds, folder.path / "first_failure.png"),
+    ]
     return Sweep(tuple(rows), tuple(bounds), len(grid.jobs), reused, tuple(map(str, files)))
 
 
-def _run_jobs(
-    jobs: Mapping[str, Job],
-    folder: Folder,
-    executor: AbstractContextManager[Executor],
-    progress: Progress,
-) -> tuple[dict[str, Row], int]:
-    """Each job's record by its key, and how many were in the folder already."""
-    records = {key: record for key in jobs if (record := folder.read(key)) is not None}
-    reused = len(records)
-    if reused == len(jobs):
-        return records, reused
-    progress("training", reused, len(jobs))
-    with executor as workers:
-        futures = {workers.submit(run_job, job): key for key, job in jobs.items() if key not in records}
-        try:
-            for future in as_completed(futures):
-                key, (record, model) = futures.pop(future), future.result()
-                records[key] = {**record, "model": f"runs/{key}.safetensors"}
-                model.save(folder.path / records[key]["model"])
-                folder.write(key, records[key])
-                progress("training", len(records), len(jobs))
-        except BrokenExecutor:
-            raise CraspError(
-                f"a worker died after {len(records)} of {len(jobs)} runs: run the sweep again to go on. "
-                'A script must call it under  if __name__ == "__main__":'
-            ) from None
-        finally:
-            for future in futures:
-                future.cancel()
-    return records, reused
+def _run_missing(
+    jobs: Mapping[str, Job], records: dict[str, Row], folder: Folder, workers: Workers, progress: Progress
+) -> None:
+    """Adds to `records` and to the folder. A job that fails does not stop the others."""
+    futures = {workers.submit(run_job, job): key for key, job in jobs.items() if key not in records}
+    finished, errors = SimpleQueue[Future[Any]](), list[BaseException]()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    try:
+        while futures:
+            progress("training", len(records), len(jobs))
+            try:
+                key = futures.pop(future := finished.get(timeout=_SECONDS_BETWEEN_CHECKS))
+            except Empty:
+                if lost := workers.lost():
+                    errors.insert(0, CraspError(lost))
+                    break
+                continue
+            if error := CancelledError() if future.cancelled() else future.exception():
+                errors.append(error)
+                continue
+            record, model = future.result()
+            records[key] = {**record, "model": f"runs/{key}.safetensors"}
+            model.save(folder.path / records[key]["model"])
+            folder.write(key, records[key])
+    finally:
+        for future in futures:
+            future.cancel()
+    if errors:
+        kept = f"{len(records)} of {len(jobs)} runs are kept in {folder.path}: run the sweep again to go on"
+        kind = type(errors[0]) if isinstance(errors[0], CraspError) else CraspError
+        raise kind(f"{_cause(errors[0])}. {kept}") from errors[0]
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, BrokenExecutor):
+        return 'a worker died (a script must call sweep under  if __name__ == "__main__":)'
+    if isinstance(error, CancelledError):
+        return "the runs were cancelled, or their scheduler was lost"
+    if isinstance(error, ImportError):
+        return f"a worker lacks {error.name}: each needs this version of crasp, with the extra torch"
+    if type(error).__name__ == "KilledWorker":
+        return "every worker that tried a run died, perhaps for lack of memory"
+    return str(error) if isinstance(error, CraspError) else f"a run failed with {error!r}"
 
 
 def _tidy_rows(name: str, job: Job, record: Row) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Checkpoints: safetensors with the weights and Adam's moments, and a JSON description under one key."""
+"""A checkpoint lets a run go on: safetensors with weights, Adam's moments and a JSON description."""
 
 import json
 from collections.abc import Callable
@@ -13,7 +13,6 @@ from safetensors.torch import save
 from crasp.decide.finding import Finding
 from crasp.errors import InputError
 from crasp.files import StrPath, replacing
-from crasp.lab.coded import CodedInput
 from crasp.lab.train.network import Network
 from crasp.lab.train.results import Failure
 from crasp.lab.train.settings import TrainingSettings
@@ -23,9 +22,8 @@ from crasp.logic.words import Word
 VERSION = 1
 
 _KEY = "crasp-checkpoint"
-_SECONDS_BETWEEN = 1.0
-# Saving takes at most about this share of the time.
-_SAVING_SHARE = 0.05
+# A kill costs about a second's work, unless saving that often would take more than this share of the time.
+_SECONDS_BETWEEN, _SAVING_SHARE = 1.0, 0.05
 
 
 @dataclass
@@ -40,19 +38,13 @@ class State:
 class Checkpoints:
     """Keeps a run's state beside its model file. A run that writes no model file keeps none."""
 
-    def __init__(
-        self, out: StrPath | None, task: CodedInput, settings: TrainingSettings, until_proved: bool
-    ) -> None:
+    def __init__(self, out: StrPath | None, task: str, settings: TrainingSettings, proving: bool) -> None:
         self.path = None if out is None else Path(f"{out}.checkpoint")
-        self._run = {"task": task.fingerprint, "until_proved": until_proved, **asdict(settings)}
+        self._run = {"task": task, "until_proved": proving, **asdict(settings)}
         self._due = 0.0
 
-    def save_if_due(self, state: State) -> None:
-        if monotonic() >= self._due:
-            self.save(state)
-
-    def save(self, state: State) -> None:
-        if self.path is None:
+    def save(self, state: State, *, if_due: bool = False) -> None:
+        if self.path is None or (if_due and monotonic() < self._due):
             return
         began, trainer = monotonic(), state.trainer
         description = {
@@ -79,7 +71,10 @@ class Checkpoints:
         try:
             with safe_open(self.path, framework="pt") as file:
                 description = json.loads(file.metadata()[_KEY])
-                self._check(description["version"], description.get("run"))
+                if (version := description["version"]) != VERSION:
+                    raise self._refusal(f"has format version {version}, and this crasp reads {VERSION}")
+                if changed := [name for name in self._run if description["run"][name] != self._run[name]]:
+                    raise self._refusal(f"is from a run that differs in {', '.join(changed)}")
                 trainer = fresh(description["start"])
                 trainer.steps = int(description["steps"])
                 for name, tensor in trainer.tensors().items():
@@ -100,12 +95,6 @@ class Checkpoints:
     def remove(self) -> None:
         if self.path is not None:
             self.path.unlink(missing_ok=True)
-
-    def _check(self, version: object, run: dict[str, object]) -> None:
-        if version != VERSION:
-            raise self._refusal(f"has format version {version}, and this crasp reads version {VERSION}")
-        if changed := [name for name, value in self._run.items() if run[name] != value]:
-            raise self._refusal(f"is from a run that differs in {', '.join(changed)}")
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(f"the checkpoint {self.path} {cause}: delete it to start afresh, or use another -o")

@@ -1,4 +1,8 @@
-"""Retraining on a model's shortest failures until there is a proof that it has none."""
+"""Retraining on a model's shortest failures until there is a proof that it has none.
+
+A *start* trains new random weights, and then goes through *rounds*: train the rounded model, ask `diff` for
+its shortest failure, and add that to the data.
+"""
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
@@ -15,28 +19,26 @@ from crasp.lab.train.network import REAL, Network, Rounded
 from crasp.lab.train.results import Failure, Training
 from crasp.lab.train.rounding import rounded_model
 from crasp.lab.train.settings import TrainingSettings
-from crasp.lab.train.training import Run, training_words
+from crasp.lab.train.trainer import training_mode
+from crasp.lab.train.training import Run, RunOptions, training_words
 from crasp.lab.train.training_set import TrainingSet
 from crasp.logic.words import Word
 
 # Weights whose first failure has stopped moving out seldom recover, and a fresh start is cheap.
-_FRUITLESS_ROUNDS = 4
-_ROUNDS_PER_START = 20
-_STEPS_PER_ROUND = 60
-_ROUNDED_RATE = 0.3
-_QUICK_CHECK_SECONDS = 0.5
-_FIRST_CHECK_SECONDS = 4.0
-_PROBED_LENGTH = 128
-_STRETCHES = (4, 64)
-_MOST_VARIED_RUNS = 6
+_FRUITLESS_ROUNDS, _ROUNDS_PER_START = 4, 20
+# A round only mends a few failures: more or larger steps undo what was right.
+_STEPS_PER_ROUND, _ROUNDED_RATE = 60, 0.3
+# `diff` finds most failures at once, and most proofs that it finds at all in a few seconds.
+_QUICK_CHECK_SECONDS, _CHECK_SECONDS = 0.5, 4.0
 # Counts stay exact in a double; whole words pay for attention between all their positions.
-_LONGEST_AS_COUNTS = 10**9
-_LONGEST_AS_WORD = 256
+_LONGEST_AS_COUNTS, _LONGEST_AS_WORD = 10**9, 256
+# One near enough to learn from, and one so far that only exact counting gets it right.
+_STRETCHES = (4, 64)
 
 
-def train_until_proved(task: CodedInput, given: dict[str, Any], **options: Any) -> Training:
-    """`given` holds the settings that the user chose, and `options` are those of `Run`."""
-    settings = TrainingSettings.of(given, until_proved=True)
+def train_until_proved(task: CodedInput, given: dict[str, Any], options: RunOptions) -> Training:
+    """`given` holds the settings that the user chose."""
+    settings = TrainingSettings.of(given, len(task.tokens), proving=True)
     words = training_words(task, settings)
     if settings.layers == 1 and TrainingSet.of_prefixes(task, words, as_counts=True).contradict:
         if given.get("layers") is not None:
@@ -44,14 +46,16 @@ def train_until_proved(task: CodedInput, given: dict[str, Any], **options: Any) 
                 "no one-layer model is right on this task: it sees only token counts and the last token, "
                 "and the task depends on their order. Use --layers 2 or more"
             )
-        settings = TrainingSettings.of(given | {"layers": 2}, until_proved=True)
-    return _Prover(Run(task, settings, words, until_proved=True, **options)).prove()
+        settings = TrainingSettings.of(given | {"layers": 2}, len(task.tokens), proving=True)
+    with training_mode(settings):
+        return _Prover(Run(task, settings, options, proving=True)).prove()
 
 
 class _Prover:
     def __init__(self, run: Run) -> None:
         self.run, self.state = run, run.state
-        self.check_seconds = _FIRST_CHECK_SECONDS
+        self._as_counts = run.state.trainer.network.sees_only_counts
+        self._longest = _LONGEST_AS_COUNTS if self._as_counts else max(_LONGEST_AS_WORD, run.settings.length)
 
     @property
     def best(self) -> tuple[Finding, Network]:
@@ -64,13 +68,8 @@ class _Prover:
                 self.state.trainer = self.run.fresh_trainer(self.state.trainer.start + 1)
             facts = {"verdict": "proved", "method": self.best[0].method}
         except OutOfBudget as stop:
-            best = self.best[0]
-            facts = {
-                "verdict": "unknown",
-                "reason": str(stop),
-                "witness": best.word,
-                "none_up_to": best.none_up_to,
-            }
+            word, reach = self.best[0].word, self.best[0].none_up_to
+            facts = {"verdict": "unknown", "reason": str(stop), "witness": word, "none_up_to": reach}
         failures, starts = tuple(self.state.failures), self.state.trainer.start + 1
         return self.run.finish(self.best[1], failures=failures, starts=starts, **facts)
 
@@ -85,7 +84,7 @@ class _Prover:
             parts = self._parts()
             for _ in range(_STEPS_PER_ROUND):
                 run.tick(f"{label}: retraining on failures", len(lengths), None)
-                if not trainer.step_if_wrong(parts, Rounded.of(settings), rate=_ROUNDED_RATE):
+                if not trainer.step(parts, Rounded.of(settings), rate=_ROUNDED_RATE, if_wrong=True):
                     break
             finding = self._check()
             if finding.word is None or finding.word.length > self._longest:
@@ -93,25 +92,16 @@ class _Prover:
             failures.append(Failure(trainer.start, finding.word))
         return False
 
-    @property
-    def _longest(self) -> int:
-        settings = self.state.trainer.settings
-        return _LONGEST_AS_COUNTS if settings.layers == 1 else max(_LONGEST_AS_WORD, settings.length)
-
     def _check(self) -> Finding:
-        run, trainer = self.run, self.state.trainer
+        task, trainer, budget = self.run.task, self.state.trainer, self.run.options.budget
         model = rounded_model(trainer.network, trainer.settings)
-        task = run.task
-        finding = find_difference(model, task.language, task.tokens, run.budget.share(_QUICK_CHECK_SECONDS))
+        finding = find_difference(model, task.language, task.tokens, budget.share(_QUICK_CHECK_SECONDS))
         if finding.word is None and not finding.is_empty:
             # Past the reach of a quick search, guessing finds a failure far sooner than a proof gives up.
-            prober = Prober(
-                of_language(CodedInput(model, task.tokens)), task, run.budget.share(self.check_seconds)
-            )
-            finding.word = prober.run(_PROBED_LENGTH).witness
+            prober = Prober(of_language(CodedInput(model, task.tokens)), task, budget.share(_CHECK_SECONDS))
+            finding.word = prober.run(_LONGEST_AS_WORD // 2).witness
         if finding.word is None and not finding.is_empty:
-            finding = find_difference(model, task.language, task.tokens, run.budget.share(self.check_seconds))
-            self.check_seconds *= 1 if finding.is_empty or finding.word else 1.1
+            finding = find_difference(model, task.language, task.tokens, budget.share(_CHECK_SECONDS))
         if finding.is_empty or finding.none_up_to >= self.best[0].none_up_to:
             self.state.best = finding, deepcopy(trainer.network)
         return finding
@@ -130,7 +120,7 @@ class _Prover:
     def _examples(self, words: Iterable[Word]) -> TrainingSet:
         task, trainer = self.run.task, self.state.trainer
         kept = [word for word in words if word.length <= self._longest]
-        if trainer.settings.layers == 1:
+        if self._as_counts:
             return TrainingSet.of_counts(task, kept).to(trainer.device)
         spelled = [bytes(map(task.tokens.index, word)) for word in kept]
         return TrainingSet.of_prefixes(task, spelled, as_counts=False).to(trainer.device)
@@ -147,20 +137,14 @@ def _relatives(word: Word) -> Iterator[Word]:
     A model that learns the word alone tends to fail just beyond it, which would take a round for each length.
     """
     blocks, repeats = zip(*word.runs, strict=True)
-    places = sorted(range(len(blocks)), key=lambda place: -repeats[place])[:_MOST_VARIED_RUNS]
+    # The words grow as the square of the runs varied, and the long runs are where a model errs.
+    places = sorted(range(len(blocks)), key=lambda place: -repeats[place])[:6]
 
     def changed(counts: tuple[int, ...], place: int, count: int) -> tuple[int, ...]:
         return *counts[:place], count, *counts[place + 1 :]
 
-    nearby = [
-        repeats,
-        *(changed(repeats, place, repeats[place] + step) for place in places for step in (-1, 1)),
-    ]
-    for counts in nearby:
-        stretched = [
-            changed(counts, place, counts[place] * factor) for place in places for factor in _STRETCHES
-        ]
+    for counts in repeats, *(changed(repeats, at, repeats[at] + step) for at in places for step in (-1, 1)):
+        stretched = [changed(counts, at, counts[at] * factor) for at in places for factor in _STRETCHES]
         stretched += [tuple(count + word.length * factor for count in counts) for factor in _STRETCHES]
-        for variant in (counts, *stretched):
-            if any(variant):
-                yield Word.from_runs(zip(blocks, variant, strict=True))
+        for variant in filter(any, (counts, *stretched)):
+            yield Word.from_runs(zip(blocks, variant, strict=True))

@@ -1,6 +1,7 @@
 """What training reports."""
 
 from dataclasses import asdict, dataclass, field
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any, Literal
 
 from crasp.lab.train.settings import TrainingSettings
@@ -10,8 +11,6 @@ from crasp.transformer.fixed.model import Transformer
 
 if TYPE_CHECKING:
     from crasp.lab.train.network import Network
-
-_MOST_LISTED = 6
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,8 @@ class Rounding:
             f"Training accuracy: {percent(self.accuracy_before)} before rounding, "
             f"{percent(self.accuracy_after)} after.",
         ]
-        if self.ignored:
-            listed = ", ".join(
-                f"{quote(token)} in head {head}" for head, token in self.ignored[:_MOST_LISTED]
-            )
-            lines.append(f"Attention floors to zero for {listed}{' …' * (len(self.ignored) > _MOST_LISTED)}.")
+        if listed := ", ".join(f"{quote(token)} in head {head}" for head, token in self.ignored):
+            lines.append(shorten(f"Attention floors to zero for {listed}.", 120, placeholder=" …"))
         return "\n".join(lines)
 
 
@@ -101,22 +97,19 @@ class Training:
             "unknown": self.reason,
         }[self.verdict]
         lines = [f"{self.verdict}: {headline}", f"Model: {self.model}."]
-        if self.failures:
-            lengths = [f"{failure.word.length:,}" for failure in self.failures]
-            listed = ["…"] * (len(lengths) > 2 * _MOST_LISTED) + lengths[-2 * _MOST_LISTED :]
-            lines.append(f"Failures retrained on: {len(lengths)}, of length {'; '.join(listed)}.")
+        if lengths := [f"{failure.word.length:,}" for failure in self.failures]:
+            listed = "; ".join(lengths if len(lengths) <= 12 else ["…", *lengths[-12:]])
+            lines.append(f"Failures retrained on: {len(lengths)}, of length {listed}.")
         if self.starts > 1:
             lines.append(f"Starts from random weights: {self.starts}.")
         if self.none_up_to is not None:
             wrong = f", and wrong on {self.witness}" if self.witness else ""
             lines.append(f"The best model so far is right up to length {self.none_up_to:,}{wrong}.")
         lines.append(str(self.rounding))
-        if self.path:
-            lines.append(
-                f"{'Resumed from a checkpoint, and wrote' if self.resumed else 'Wrote'} {self.path}."
-            )
-            if self.verdict == "unknown":
-                lines.append("Run the same command again to go on.")
+        if self.path and self.verdict == "unknown":
+            lines.append(f"Wrote the unfinished model to {self.path}. Run the same command again to go on.")
+        elif self.path:
+            lines.append(f"{'Resumed a checkpoint, and wrote' if self.resumed else 'Wrote'} {self.path}.")
         return "\n".join(lines)
 
 

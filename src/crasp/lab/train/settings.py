@@ -49,25 +49,22 @@ class TrainingSettings:
     seed: int = 0
 
     @classmethod
-    def of(cls, options: dict[str, Any], *, until_proved: bool = False) -> "TrainingSettings":
+    def of(cls, options: dict[str, Any], n_tokens: int, *, proving: bool = False) -> "TrainingSettings":
         """The defaults for plain training or for proofs, with each option that is not None in their place."""
         names = [field.name for field in fields(cls)]
         if unknown := [name for name in options if name not in names]:
             raise InputError(f"there is no setting {unknown[0]!r}: the settings are {', '.join(names)}")
         given = {name: _plain(name, value) for name, value in options.items() if value is not None}
-        defaults: dict[str, Any] = dict(FOR_PROOFS) if until_proved else {}
-        if until_proved and given.get("layers", 1) != 1:
+        defaults: dict[str, Any] = dict(FOR_PROOFS) if proving else {}
+        if proving and given.get("layers", 1) != 1:
             defaults["fraction"] = _FRACTION_FOR_DEEP_PROOFS
         chosen = defaults | given
         if (fraction := chosen.get("fraction")) is not None:
-            chosen.setdefault("bits", min(MAX_TRAINED_BITS, fraction + (6 if until_proved else 12)))
-        return cls(**chosen)
-
-    def check_alphabet(self, n_tokens: int) -> None:
-        if self.words * self.length * n_tokens > MAX_TOKEN_COUNTS:
-            raise LimitError(
-                f"words times length times alphabet size is past the limit of {MAX_TOKEN_COUNTS:,}"
-            )
+            chosen.setdefault("bits", min(MAX_TRAINED_BITS, fraction + (6 if proving else 12)))
+        settings = cls(**chosen)
+        if settings.words * settings.length * n_tokens > MAX_TOKEN_COUNTS:
+            raise LimitError(f"words times length times tokens is past the limit of {MAX_TOKEN_COUNTS:,}")
+        return settings
 
     def __post_init__(self) -> None:
         if self.kind not in ("log", "fixed"):

@@ -1,5 +1,6 @@
 """Gradient steps. A step's batch follows from the seed and its number, so a run resumes exactly."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,43 +24,28 @@ class Trainer:
     """`start` counts the fresh starts before this one, each of which had other initial weights."""
 
     def __init__(
-        self,
-        tokens: Tokens,
-        settings: TrainingSettings,
-        device: torch.device,
-        *,
-        start: int = 0,
-        exact: bool = False,
+        self, tokens: Tokens, settings: TrainingSettings, device: torch.device, start: int, exact: bool
     ) -> None:
         self.settings, self.device, self.start, self.steps = settings, device, start, 0
         seed = int(np.random.default_rng([settings.seed, start]).integers(2**63))
         network = Network(tokens, settings, torch.Generator().manual_seed(seed))
         self.network = network.to(device, torch.float64 if exact else torch.float32)
         self._weights: list[Tensor] = list(self.network.parameters())
-        self._means = [torch.zeros_like(weight) for weight in self._weights]
-        self._squares = [torch.zeros_like(weight) for weight in self._weights]
+        self._means, self._squares = ([torch.zeros_like(each) for each in self._weights] for _ in range(2))
 
     def tensors(self) -> dict[str, Tensor]:
         """The weights and Adam's two moments, by name."""
-        names = [name for name, _ in self.network.named_parameters()]
         kinds = {"weight": self._weights, "mean": self._means, "square": self._squares}
-        return {
-            f"{kind}/{name}": tensor.detach()
-            for kind, tensors in kinds.items()
-            for name, tensor in zip(names, tensors, strict=True)
-        }
+        names = enumerate(dict(self.network.named_parameters()))
+        return {f"{kind}/{name}": kinds[kind][place].detach() for place, name in names for kind in kinds}
 
-    def step(self, parts: Sequence[TrainingSet], arithmetic: Arithmetic, *, rate: float = 1.0) -> None:
-        """One step of Adam at `rate` times the learning rate, in which each part weighs the same."""
-        self._descend(self._loss(parts, arithmetic)[0], rate)
+    def step(
+        self, parts: Sequence[TrainingSet], arithmetic: Arithmetic, *, rate: float = 1, if_wrong: bool = False
+    ) -> bool:
+        """A step of Adam at `rate` times the learning rate, in which each part weighs the same.
 
-    def step_if_wrong(self, parts: Sequence[TrainingSet], arithmetic: Arithmetic, *, rate: float) -> bool:
-        loss, wrong = self._loss(parts, arithmetic)
-        if wrong:
-            self._descend(loss, rate)
-        return bool(wrong)
-
-    def _loss(self, parts: Sequence[TrainingSet], arithmetic: Arithmetic) -> tuple[Tensor, Tensor]:
+        With `if_wrong` it is taken only if a verdict in the batch is wrong. Returns whether it was taken.
+        """
         # A rounded output of 0 rejects, so the line between the verdicts lies half a step above it.
         line = arithmetic.step / 2 if isinstance(arithmetic, Rounded) else 0.0
         losses, wrong = [], []
@@ -68,7 +54,9 @@ class Trainer:
             shortfalls = torch.where(batch.labels, -outputs, outputs)
             losses.append((torch.nn.functional.softplus(shortfalls) * batch.weights).sum())
             wrong.append((shortfalls.detach() * batch.weights > 0).any())
-        return torch.stack(losses).sum(), torch.stack(wrong).any()
+        if taken := not if_wrong or any(wrong):
+            self._descend(torch.stack(losses).sum(), rate)
+        return taken
 
     def _batch(self, examples: TrainingSet) -> TrainingSet:
         # A batch has as many positions as `batch` words of the training length.
@@ -103,23 +91,23 @@ class Trainer:
 
 
 def device_named(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-    except RuntimeError:
-        device = None
-    if device is None or device.type not in ("cpu", "cuda"):
+    if not re.fullmatch(r"(cpu|cuda)(:[1-9]?[0-9])?", str(name)):
         raise InputError(f"the device is cpu, cuda or cuda:N, not {name!r}")
+    device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"PyTorch finds no device {name}: use --device cpu, or install PyTorch for CUDA")
     return device
 
 
 @contextmanager
-def fitting_threads(settings: TrainingSettings) -> Iterator[None]:
+def training_mode(settings: TrainingSettings, one_thread: bool = False) -> Iterator[None]:
+    """Gradients and full precision, whatever mode the caller is in, and threads only where they pay."""
     threads = torch.get_num_threads()
-    if settings.batch * settings.length * max(settings.width, settings.hidden) < _WORTH_THREADS:
+    if one_thread or settings.batch * settings.length * max(settings.width, settings.hidden) < _WORTH_THREADS:
         torch.set_num_threads(1)
     try:
-        yield
+        cpu, cuda = (torch.autocast(device, enabled=False) for device in ("cpu", "cuda"))
+        with torch.inference_mode(False), torch.enable_grad(), cpu, cuda:
+            yield
     finally:
         torch.set_num_threads(threads)

@@ -1,4 +1,4 @@
-"""Labelled words in the two forms that a network trains on."""
+"""A training set: labelled words, in one of the two forms that a network trains on."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
