@@ -38,6 +38,15 @@ def test_a_control_character_leaves_a_picture_well_formed():
     assert r'"a\u0001"' in ElementTree.fromstring(svg).itertext()
 
 
+@needs_dot
+@pytest.mark.parametrize(
+    "pattern", [f'"{"x" * 40_000}"+', r"[\u1000-\u2fff][\u3000-\u4fff]"], ids=["long", "many"]
+)
+def test_long_labels_are_cut_so_that_graphviz_draws_them(pattern):
+    texts = "".join(ElementTree.fromstring(cli("convert", f"re:{pattern}", "--to", "svg").stdout).itertext())
+    assert "x…x" in texts or "8,128 more" in texts
+
+
 def test_unmentioned_tokens_act_alike_in_a_table():
     options = "--to", "dfa", "--alphabet", "x,b,y,a,z"
     table = cli("convert", '"b" && previously("a")', *options).stdout

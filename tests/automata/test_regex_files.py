@@ -62,3 +62,27 @@ def test_files_without_regexes(tmp_path, text, message):
 def test_standard_input():
     result = process("define", "--file", "-", "--classify", "--plus-is-union", input="(a+b)*b\n")
     assert result.stdout.splitlines()[1].split() == ["1", "plus", "-", "(a|b)*b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("labelled.txt", "xxy\tTRUE\nyx\tFALSE\n", "looks like labelled words"),
+        ("brackets.txt", "(()) 1\n()() 0\n", "looks like labelled words"),
+        ("abbadingo.txt", "3 2\n1 2 0 0\n0 1 1\n1 1 0\n", "looks like words or numbers"),
+        ("words.txt", "aab\nab\n", "looks like words or numbers"),
+        ("notes.txt", "a*\tplus\n", "several columns"),
+        ("loop.att", "0\t1\tx\tx\n1\t0\ty\ty\n0\n", "without --file"),
+        ("p.cr", '#"a" > 2\n', "without --file"),
+    ],
+)
+def test_other_files_are_not_taken_for_regexes(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    result = cli("define", "--file", tmp_path / name)
+    assert result.exit_code == 2
+    assert message in result.stderr
+
+
+def test_a_header_makes_plain_words_regexes(tmp_path):
+    (tmp_path / "r.txt").write_text("regex\naab\nab\n")
+    assert crasp.define_file(tmp_path / "r.txt").counts["plus"] == 2

@@ -52,6 +52,15 @@ def test_patterns_match_what_python_matches():
         ("\"a\"'b'+", "ab+"),
         ("a{ 2, 3 }", "aaa?"),
         ('["a" b]', "a|b"),
+        ("(a|λ)b", "a?b"),
+        ("(aa)* ∩ a", "∅"),
+        ("a|b+ ∩ .b", "a|bb"),
+        ("¬∅ a ¬∅", ".*a.*"),
+        ("¬a*", ".*[^a].*"),
+        ("¬¬a", "a"),
+        ("a* − aa − a", "aaa+"),
+        (r"(\Sigma \setminus a)b", "[^a]b"),
+        (r"\neg(\Sigma^* b) \cap [ab]^+", "[ab]*a"),
     ],
 )
 def test_other_spellings(pattern, same):
@@ -65,12 +74,69 @@ def test_other_spellings(pattern, same):
         (r"\(\)\*é", set("()*é")),
         (r'"say \"hi\"" " "', {'say "hi"', " "}),
         (r"[]a-]", set("]a-")),
+        (r"a&b-~\f\v\λ", set("a&b-~\f\vλ")),
+        ("(aa)* ∩ b", set("ab")),
         (r"\d", set("0123456789")),
         ('[^"x]y" z]', {"x]y", "z"}),
     ],
 )
 def test_mentioned_tokens(pattern, tokens):
     assert set(Regular.from_pattern(pattern).mentioned) == tokens
+
+
+def test_classes_match_what_python_matches():
+    rng, tokens, read = random.Random(2), tuple(map(chr, range(9, 127))), 0
+    members = [*"ax0_ -^~&", " -~", "a-f", "\t- ", *(f"\\{letter}" for letter in "sSdDwWfvn ]-'"), r"\x20"]
+    for _ in range(600):
+        pattern = "[" + rng.choice(["", "^"]) + "".join(rng.sample(members, rng.randint(1, 3))) + "]"
+        try:
+            compiled, regular = re.compile(pattern, re.ASCII), Regular.from_pattern(pattern)
+        except re.error:
+            continue
+        except crasp.ParseError as error:
+            assert "space is ambiguous" in str(error), pattern
+            continue
+        read += 1
+        expected = tuple(bool(compiled.fullmatch(token)) for token in tokens)
+        assert regular.reader(tokens).accepts[0] == expected, pattern
+    assert read > 500
+    assert crasp.diff("re:[^ ]+", "re:.+").witness.length == 1
+
+
+def random_boolean(rng, depth, words):
+    """A pattern, and those of `words` that it matches."""
+    if not depth:
+        pattern = rng.choice(["a", "b", ".", "[^a]", "()", "a*", "ab", ".*"])
+        return pattern, {word for word in words if re.fullmatch(pattern, word)}
+    (x, xs), (y, ys) = (random_boolean(rng, rng.randrange(depth), words) for _ in range(2))
+
+    def joined(left, right):
+        return {w for w in words if any(w[:n] in left and w[n:] in right for n in range(len(w) + 1))}
+
+    star = {""}
+    for _ in range(4):
+        star |= joined(star, xs)
+    return rng.choice(
+        [
+            (f"({x})({y})", joined(xs, ys)),
+            (f"¬({x})({y})", joined(words - xs, ys)),
+            (f"({x})¬({y})", joined(xs, words - ys)),
+            (f"({x})|({y})", xs | ys),
+            (f"({x})∩({y})", xs & ys),
+            (f"({x})−({y})", xs - ys),
+            (f"({x})*", star),
+            (f"¬({x})*", words - star),
+            (f"({x}){{2}}", joined(xs, xs)),
+        ]
+    )
+
+
+def test_intersection_complement_and_difference_are_those_of_sets():
+    rng, words = random.Random(3), {"", *map("".join, naive.words("abc", 4))}
+    for _ in range(300):
+        pattern, expected = random_boolean(rng, 5, words)
+        regular = Regular.from_pattern(pattern)
+        assert {word for word in words if matches(regular, word)} == expected, pattern
 
 
 def test_plus_as_union_shows_its_reading():
@@ -99,11 +165,36 @@ def test_plus_as_union_shows_its_reading():
         (r"(a)\1", 4, "not supported"),
         (r"\{a,b\}^*", 1, "ambiguous"),
         (r"\Sigma^*\,a", 9, "ambiguous"),
-        (r"(\Sigma \setminus a)b", 9, "LaTeX command"),
+        (r"a \vee b", 3, "LaTeX command"),
+        ("x(?=y)", 2, "look-around"),
+        ("(?P<n>a)", 1, "named groups"),
+        ("[x']", 3, r"write \\'"),
+        ("[x'][y']", 3, "runs from one class"),
+        ("[[:alpha:]]", 11, "a-zA-Z"),
+        ("[a b]", 3, "space is ambiguous"),
+        ("[ ab ]", 2, "space is ambiguous"),
+        ('[ -~ "up"]', 2, "space is ambiguous"),
+        ("a* & b", 4, "cap"),
+        ("a* - b", 4, "setminus"),
+        (r".* \ b", 4, "setminus"),
+        ("~(ab)", 1, "neg"),
+        ("a* – b", 4, "a difference is"),
+        ("(ab)ᶜ", 5, "a complement is"),
+        ("a ⧢ b", 3, "not read"),
+        ("a₁a₂", 2, "is quoted"),
+        ("1{0,1}*", 7, "write a set"),
+        ("{0,1}*", 1, "a set of tokens"),
+        ('a|""', 3, "the empty word"),
+        ("a|b − c", 5, "parentheses"),
+        ("a − b|c", 6, "parentheses"),
+        ("a − b ∩ c", 7, "parentheses"),
+        ("(a∩)", 4, "lacks an operand"),
+        ("∩a", 1, "lacks an operand"),
+        ("a¬", 2, "lacks an operand"),
+        ("a¬*", 3, "nothing for"),
         (r"\texttt{a}", 1, "LaTeX command"),
         (r"a\cdot b", 2, "not supported"),
         ("a^{3}", 2, "a power is written"),
-        ("(?=a)", 2, "nothing for"),
         ("(a·b)*", 3, "side by side"),
         ("(a²)*", 3, "a power is written"),
         ("a“b", 2, "never closed"),
@@ -128,7 +219,9 @@ def test_no_text_crashes_the_parser():
     outcomes = set()
     for _ in range(4000):
         try:
-            outcomes.add(type(Regular.from_pattern("".join(rng.choices("ab()[]{}|*+?.^$\\\"'-,2 d", k=6)))))
+            outcomes.add(
+                type(Regular.from_pattern("".join(rng.choices("ab()[]{}|*+?.^$\\\"'-,2 d¬∩−", k=6))))
+            )
         except (crasp.ParseError, crasp.LimitError) as error:
             outcomes.add(type(error))
     assert {Regular, crasp.ParseError} <= outcomes
@@ -136,8 +229,15 @@ def test_no_text_crashes_the_parser():
 
 @pytest.mark.parametrize(
     "pattern",
-    ["(a|b)*a(a|b){40}", "((a{999}){999}){999}", r"[\u0000-\uffff]", "(a?b?){4000}", "(" * 10**6],
-    ids=["states", "repeats", "range", "steps", "length"],
+    [
+        "(a|b)*a(a|b){40}",
+        "((a{999}){999}){999}",
+        r"[\u0000-\uffff]",
+        "(a?b?){4000}",
+        "(" * 10**6,
+        "(¬(.*a.{10})){99}",
+    ],
+    ids=["states", "repeats", "range", "steps", "length", "complements"],
 )
 def test_large_regexes_are_refused(pattern):
     result = cli("define", f"re:{pattern}")

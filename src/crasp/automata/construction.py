@@ -19,9 +19,6 @@ from crasp.machine.lowering import lower
 
 MAX_PROGRAM_STATES = 10_000
 
-# Treating a sink like any other state can shorten a small program, but seldom a larger one.
-_MOST_STATES_FOR_VARIANTS = 8
-
 
 def checked_program(analysis: Analysis, tokens: Tokens, budget: Budget) -> Program:
     """A small program in the analysis's fragment, proved equivalent to the table itself.
@@ -56,10 +53,8 @@ def _shortest(analysis: Analysis, tokens: Tokens, budget: Budget) -> tuple[Formu
         return as_formula(verdict), {}
 
     sinks: list[int | None] = [state for state in range(len(table)) if table.settled(state) is not None]
-    if not sinks or len(table) <= _MOST_STATES_FOR_VARIANTS:
-        sinks.append(None)
     variants = []
-    for sink in sinks:
+    for sink in sinks or [None]:
         tracker = Tracker(analysis, columns, sink, budget)
         variants.append((_output(tracker, sink), tracker.names))
     return min(variants, key=lambda variant: measure(variant[0]).size or 0) if variants[1:] else variants[0]

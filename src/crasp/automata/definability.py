@@ -1,4 +1,8 @@
-"""Which regular languages programs can define: those whose states counts can tell apart."""
+"""Which regular languages programs can define: those whose states counts can tell apart.
+
+A *block* is a set of states of one strongly connected component that no count has told apart so far.
+A program knows the block, so it can count the transitions of each *type*: a source's block and a token.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,10 +13,9 @@ from crasp.automata.mealy import Mealy
 from crasp.budget import Budget
 from crasp.errors import LimitError
 
-MAX_LOOP_CELLS = 10_000_000
+MAX_LOOP_COUNTS = 10_000_000
 
 Definability = Literal["plus", "full", "none"]
-# A transition's type is its source's block and its token code.
 Type = tuple[int, int]
 
 
@@ -96,8 +99,8 @@ def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> Iterato
                     tree.append(edge)
                     seen.add(target)
                     order.append(target)
-    if (len(tree) + len(closing)) * len(types) > MAX_LOOP_CELLS:
-        raise LimitError(f"the automaton's loops are past the limit of {MAX_LOOP_CELLS:,} counts")
+    if (len(tree) + len(closing)) * len(types) > MAX_LOOP_COUNTS:
+        raise LimitError(f"the automaton's loops are past the limit of {MAX_LOOP_COUNTS:,} counts")
     budget.check()
 
     paths = {order[0]: [0] * len(types)}

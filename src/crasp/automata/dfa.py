@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from crasp.automata.breadth_first import BreadthFirst
 from crasp.automata.mealy import Mealy
 from crasp.errors import InputError
 from crasp.logic.alphabet import OTHER, Tokens
@@ -24,15 +25,8 @@ class Dfa:
         steps = [list(zip(*rows, strict=True)) for rows in zip(table.targets, table.accepts, strict=True)]
         if matches_empty is None:
             matches_empty = {verdict for row in steps for target, verdict in row if target == 0} == {True}
-        states = [(0, matches_empty)]
-        numbers = {states[0]: 0}
-        for state, _ in states:
-            for step in steps[state]:
-                if step not in numbers:
-                    numbers[step] = len(states)
-                    states.append(step)
-        targets = [tuple(map(numbers.__getitem__, steps[state])) for state, _ in states]
-        return cls(targets, [verdict for _, verdict in states])
+        found = BreadthFirst((0, matches_empty), lambda state: steps[state[0]])
+        return cls(found.rows, [verdict for _, verdict in found.nodes])
 
     def with_end_marker(self) -> Mealy:
         """The table of the accepted words followed by one more token, whose code is the last."""

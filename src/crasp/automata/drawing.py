@@ -15,6 +15,8 @@ from crasp.machine.reader import Language
 MAX_DRAWN_STATES = 1000
 
 _TOKENS_PER_LINE = 8
+# Graphviz fails on a string of 16 kB, and cannot lay out a label that is wider than 65,535 points.
+_MOST_TOKENS_SHOWN, _MOST_CHARACTERS_SHOWN = 64, 40
 # An arrow from every state to the dead one clutters a picture, and is very slow for Graphviz to lay out.
 _MOST_STATES_WITH_DEAD_ONE = 12
 # Graphviz reads backslash escapes and HTML entities in a label.
@@ -39,7 +41,7 @@ def to_dot(language: Language, tokens: Tokens, budget: Budget) -> str:
 def _dot(dfa: Dfa, language: Language, tokens: Tokens, budget: Budget) -> str:
     dead = {state for state, row in enumerate(dfa.targets) if {*row} == {state} and not dfa.accepting[state]}
     hidden = dead if len(dfa.targets) > _MOST_STATES_WITH_DEAD_ONE else set()
-    reading = language.reading[:200] if isinstance(language, Regular) and language.reading else ""
+    reading = _shortened(language.reading, 200) if isinstance(language, Regular) and language.reading else ""
     # XML has no way to hold a control character.
     caption = [reading if reading.isprintable() else quote(reading)] if reading else []
     caption += [f"missing arrows lead to state {state}, which accepts nothing" for state in hidden]
@@ -91,10 +93,17 @@ def _label(members: list[Token], tokens: Tokens) -> str:
     lead, others = "", set(tokens).difference(members) if len(members) > _TOKENS_PER_LINE else None
     if others is not None and len(others) < len(members):
         lead, members = "all but " if others else "all tokens", [token for token in tokens if token in others]
-    names = [quote(token) if token and "," in token else spell_token(token) for token in members]
+    shown = [token and _shortened(token, _MOST_CHARACTERS_SHOWN) for token in members[:_MOST_TOKENS_SHOWN]]
+    names = [quote(token) if token and "," in token else spell_token(token) for token in shown]
+    names += [f"{len(members) - len(shown):,} more"] * (len(members) > len(shown))
     starts = range(0, len(names), _TOKENS_PER_LINE)
     return lead + ",\n".join(", ".join(names[start : start + _TOKENS_PER_LINE]) for start in starts)
 
 
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 4 :]}"
+
+
 def _text(label: str) -> str:
-    return f'"{label.translate(_DOT_ESCAPES)}"'
+    pieces = (label[start : start + 2000] for start in range(0, len(label), 2000))
+    return " + ".join(f'"{piece.translate(_DOT_ESCAPES)}"' for piece in pieces)

@@ -8,7 +8,7 @@ from crasp.logic.connectives import conjoin, negate
 from crasp.logic.formula import Formula, Term, as_term
 from crasp.logic.measures import bits
 
-# Each fact holds two bits for every transition, so keeping all of a long gauge's would take gigabytes.
+# Each fact holds two bits for every transition, so keeping all of one term's would take gigabytes.
 _MOST_REMEMBERED = 1024
 
 
@@ -82,7 +82,7 @@ class _Ranks:
 
 
 @dataclass
-class Gauge:
+class BoundedTerm:
     """A term whose value, counting the current token, has known bounds at some transitions.
 
     The bounds are among `values`. Its facts all carry `guard`.
@@ -98,7 +98,9 @@ class Gauge:
     _facts: dict[tuple[int | None, int | None], Fact] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, term: Term, size: int, needs: int, lows: Sequence[float], highs: Sequence[float]) -> "Gauge":
+    def of(
+        cls, term: Term, size: int, needs: int, lows: Sequence[float], highs: Sequence[float]
+    ) -> "BoundedTerm":
         """`lows` and `highs` have each transition's bound, which is infinite where there is none."""
         values = sorted(map(int, {*lows, *highs} - {inf, -inf}))
         return cls(term, size, needs, values, _Ranks(lows, values), _Ranks(highs, values[::-1]), NO_CONDITION)

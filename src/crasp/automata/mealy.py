@@ -1,10 +1,14 @@
-"""Transition tables with the verdict on the step: finding, minimising and searching them."""
+"""Tables: finite automata that give their verdict on each step, as a program does, and not in each state.
+
+A token's *code* is its place in the question's tokens, and its column in the table.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from crasp.automata.breadth_first import BreadthFirst
 from crasp.budget import Budget
 from crasp.errors import LimitError
 from crasp.machine.reader import Reader
@@ -61,8 +65,8 @@ class Mealy(Reader):
         verdicts = np.empty(codes.shape[::-1], dtype=bool)
         row = np.zeros(len(codes), dtype=np.intp)
         for position, column in enumerate(codes.T.astype(np.intp)):
-            cells = row + column
-            row, verdicts[position] = rows[cells], accepts[cells]
+            steps = row + column
+            row, verdicts[position] = rows[steps], accepts[steps]
         return verdicts.T
 
     def with_columns(self, codes: Sequence[int]) -> "Mealy":
@@ -85,16 +89,9 @@ class Mealy(Reader):
 
     def minimised(self, budget: Budget) -> "Mealy":
         blocks = self._equivalence_classes(budget)
-        numbers, kept = {blocks[0]: 0}, [0]
-        for state in kept:
-            for target in self.targets[state]:
-                if blocks[target] not in numbers:
-                    numbers[blocks[target]] = len(kept)
-                    kept.append(target)
-        return Mealy(
-            [tuple([numbers[blocks[target]] for target in self.targets[state]]) for state in kept],
-            [self.accepts[state] for state in kept],
-        )
+        kept = {block: state for state, block in enumerate(blocks)}
+        found = BreadthFirst(blocks[0], lambda block: map(blocks.__getitem__, self.targets[kept[block]]))
+        return Mealy(found.rows, [self.accepts[kept[block]] for block in found.nodes])
 
     def _equivalence_classes(self, budget: Budget) -> list[int]:
         """Hopcroft's rule: a block's largest part keeps its number, and only the rest is looked at again."""
@@ -162,26 +159,26 @@ def reachable(
     max_transitions: int = MAX_TRANSITIONS,
 ) -> Mealy:
     """The table of the states that `reader` reaches, not yet minimised."""
-    numbers: dict[Hashable, int] = {reader.start: 0}
-    states = [reader.start]
-    targets, accepts = [], []
-    for number, state in enumerate(states):
-        budget.check()
+    accepts: list[tuple[bool, ...]] = []
+
+    def successors(state: Hashable) -> Sequence[Hashable]:
         if (verdict := reader.settled(state)) is not None:
-            targets.append((number,) * n_tokens)
             accepts.append((verdict,) * n_tokens)
-            continue
-        row, verdicts = [], []
+            return (state,) * n_tokens
+        targets, verdicts = [], []
         for code in range(n_tokens):
             target, accepted = reader.step(state, code)
-            row.append(numbers.setdefault(target, len(states)))
+            targets.append(target)
             verdicts.append(accepted)
-            if len(numbers) > len(states):
-                states.append(target)
-        targets.append(tuple(row))
         accepts.append(tuple(verdicts))
-        _check_size(len(states), n_tokens, max_states, max_transitions)
-    return Mealy(targets, accepts)
+        return targets
+
+    def check(so_far: BreadthFirst, _: Hashable) -> None:
+        budget.check()
+        _check_size(len(so_far.nodes), n_tokens, max_states, max_transitions)
+
+    found = BreadthFirst(reader.start, successors, check)
+    return Mealy(found.rows, accepts)
 
 
 def _check_size(states: int, n_tokens: int, max_states: int, max_transitions: int) -> None:

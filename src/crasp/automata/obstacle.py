@@ -1,12 +1,12 @@
 """The evidence that a regular language has no program: two states that no count tells apart."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
+from crasp.automata.breadth_first import BreadthFirst
 from crasp.automata.definability import Analysis, Type
 from crasp.automata.mealy import Mealy
 from crasp.budget import Budget
@@ -59,21 +59,19 @@ def find_obstacle(analysis: Analysis, tokens: Tokens, budget: Budget) -> Obstacl
     table, blocks = analysis.table, analysis.components[-1].blocks
     sizes = Counter(blocks.values())
     first = min(state for state, block in blocks.items() if sizes[block] > 1)
-    outward = _Tree(first, lambda state: enumerate(table.targets[state]))
-    second = next(state for state in outward.links if state != first and blocks.get(state) == blocks[first])
-    u = _Tree(0, lambda state: enumerate(table.targets[state])).path(first)[::-1]
-    x = outward.path(second)[::-1]
+    outward = BreadthFirst(first, table.targets.__getitem__)
+    second = next(state for state in outward.nodes[1:] if blocks.get(state) == blocks[first])
+    u = BreadthFirst(0, table.targets.__getitem__, lambda _, state: state == first).path(first)
+    x = outward.path(second)
 
-    def telling(pair: tuple[int, int]) -> bool:
+    def telling(_: BreadthFirst, pair: tuple[int, int]) -> bool:
         budget.check()
         return table.accepts[pair[0]] != table.accepts[pair[1]]
 
-    pairs = _Tree(
-        (first, second),
-        lambda pair: enumerate(zip(table.targets[pair[0]], table.targets[pair[1]], strict=True)),
-        until=telling,
+    pairs = BreadthFirst(
+        (first, second), lambda pair: zip(*map(table.targets.__getitem__, pair), strict=True), telling
     )
-    last = next(reversed(pairs.links))
+    last = pairs.nodes[len(pairs.rows)]
     ours, theirs = (table.accepts[state] for state in last)
     code = next(code for code in range(table.width) if ours[code] != theirs[code])
 
@@ -81,43 +79,11 @@ def find_obstacle(analysis: Analysis, tokens: Tokens, budget: Budget) -> Obstacl
         return Word.of(tokens[code] for code in codes)
 
     loops = tuple((factor, word(loop)) for factor, loop in _loops(table, blocks, outward, x, budget))
-    return Obstacle(
-        (first, second), word(u), word(x), word([*pairs.path(last)[::-1], code]), ours[code], loops
-    )
-
-
-class _Tree:
-    """Shortest paths from `root`, up to the first node at which `until` holds."""
-
-    def __init__(
-        self,
-        root: Any,
-        steps: Callable[[Any], Iterable[tuple[int, Any]]],
-        until: Callable[[Any], bool] = lambda _: False,
-    ) -> None:
-        self.root = root
-        self.links: dict[Any, tuple[int, Any]] = {root: (0, root)}
-        self.depths = {root: 0}
-        nodes = [] if until(root) else [root]
-        for node in nodes:
-            for code, target in steps(node):
-                if target not in self.links:
-                    self.links[target], self.depths[target] = (code, node), self.depths[node] + 1
-                    if until(target):
-                        return
-                    nodes.append(target)
-
-    def path(self, node: Any) -> Codes:
-        """The codes met on the way from `node` back to the root."""
-        codes = []
-        while node != self.root:
-            code, node = self.links[node]
-            codes.append(code)
-        return codes
+    return Obstacle((first, second), word(u), word(x), word([*pairs.path(last), code]), ours[code], loops)
 
 
 def _loops(
-    table: Mealy, blocks: dict[int, int], outward: _Tree, x: Codes, budget: Budget
+    table: Mealy, blocks: dict[int, int], outward: BreadthFirst, x: Codes, budget: Budget
 ) -> list[tuple[Fraction, Codes]]:
     """Short loops at the root of `outward`, with factors that make their type counts sum to those of `x`."""
     from flint import fmpq_mat
@@ -125,22 +91,27 @@ def _loops(
     steps = [
         (s, code, target) for s in blocks for code, target in enumerate(table.targets[s]) if target in blocks
     ]
-    sources: dict[int, list[tuple[int, int]]] = {state: [] for state in blocks}
-    for state, code, target in steps:
-        sources[target].append((code, state))
-    homeward = _Tree(outward.root, sources.__getitem__)
-    steps.sort(key=lambda step: outward.depths[step[0]] + homeward.depths[step[2]])
+    sources: dict[int, list[int]] = {state: [] for state in blocks}
+    for state, _, target in steps:
+        sources[target].append(state)
+    root = outward.nodes[0]
+    back = BreadthFirst(root, sources.__getitem__)
+    steps.sort(key=lambda step: outward.depths[outward.numbers[step[0]]] + back.depths[back.numbers[step[2]]])
+
+    def homeward(state: int) -> Codes:
+        states = list(accumulate(back.path(state), lambda here, place: sources[here][place], initial=root))
+        return [table.targets[source].index(target) for source, target in pairwise(reversed(states))]
 
     def type_counts(codes: Codes) -> Counter[Type]:
         budget.check()
-        states = accumulate(codes, lambda state, code: table.targets[state][code], initial=outward.root)
+        states = accumulate(codes, lambda state, code: table.targets[state][code], initial=root)
         return Counter(zip(map(blocks.__getitem__, states), codes, strict=False))
 
     # One loop through each transition spans them all, and the shortest few usually suffice.
     tried = 4
     while True:
         tried *= 4
-        loops = [[*outward.path(s)[::-1], code, *homeward.path(target)] for s, code, target in steps[:tried]]
+        loops = [[*outward.path(s), code, *homeward(target)] for s, code, target in steps[:tried]]
         columns = [type_counts(codes) for codes in [*loops, x]]
         matrix = fmpq_mat([[column[kind] for column in columns] for kind in set().union(*columns)])
         reduced, rank = matrix.rref()

@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from crasp.automata.breadth_first import BreadthFirst
 from crasp.automata.definability import analyse
 from crasp.automata.dfa import Dfa
-from crasp.automata.glushkov import Positions
-from crasp.automata.mealy import Mealy, explore, reachable
+from crasp.automata.glushkov import automaton_of
+from crasp.automata.mealy import Mealy, explore
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import OTHER, Token, Tokens, declared
 from crasp.logic.measures import within
 from crasp.logic.program import Program
-from crasp.machine.reader import Language, Reader, Recognizer
+from crasp.machine.reader import Language, Recognizer
 from crasp.syntax.regex import parse_regex
 
 if TYPE_CHECKING:
@@ -47,9 +48,8 @@ class Regular(Recognizer):
     ) -> "Regular":
         """`origin` and `line` place the pattern in errors."""
         regex = parse_regex(pattern, plus_is_union=plus_is_union, origin=origin, line=line)
-        positions = Positions(regex)
-        table = reachable(positions, positions.width, _within_limits())
-        return cls(table, positions.codes, matches_empty=positions.matches_empty, reading=regex.reading)
+        table, codes, matches_empty = automaton_of(regex)
+        return cls(table, codes, matches_empty=matches_empty, reading=regex.reading)
 
     @classmethod
     def from_dfa(cls, dfa: "DFA") -> "Regular":
@@ -59,11 +59,15 @@ class Regular(Recognizer):
         if not isinstance(dfa, DFA):
             raise InputError(f"expected a DFA, not {type(dfa).__name__}: DFA.from_nfa converts an NFA")
         symbols = sorted(set(declared(dfa.input_symbols)) - {OTHER})
-        table = reachable(_DfaReader(dfa, [*symbols, OTHER]), len(symbols) + 1, _within_limits())
+        # None is the state after a missing transition, as in automata-lib.
+        found = BreadthFirst(
+            dfa.initial_state, lambda state: map(dfa.transitions.get(state, {}).get, [*symbols, OTHER])
+        )
+        accepting = [state in dfa.final_states for state in found.nodes]
         return cls(
-            table,
+            Mealy(found.rows, [tuple(map(accepting.__getitem__, row)) for row in found.rows]),
             {token: code for code, token in enumerate([*symbols, None])},
-            matches_empty=dfa.initial_state in dfa.final_states,
+            matches_empty=accepting[0],
             alphabet=None if OTHER in dfa.input_symbols else tuple(symbols),
         )
 
@@ -79,7 +83,8 @@ class Regular(Recognizer):
         """The minimal table over `tokens`."""
         if tokens not in self._readers:
             columns, codes = _numbered([self._codes.get(token, self._codes[None]) for token in tokens])
-            minimal = self._table.with_columns(columns).minimised(_within_limits())
+            # Loading takes no time-out: the stated limits keep it short.
+            minimal = self._table.with_columns(columns).minimised(Budget(inf))
             self._readers[tokens] = minimal.with_columns(codes)
         return self._readers[tokens]
 
@@ -135,20 +140,3 @@ def _numbered(items: list[Any]) -> tuple[tuple[Any, ...], list[int]]:
     """The distinct items, and the place of each item among them."""
     places = {item: place for place, item in enumerate(dict.fromkeys(items))}
     return tuple(places), [places[item] for item in items]
-
-
-def _within_limits() -> Budget:
-    """Loading takes no time-out: the stated limits keep it short."""
-    return Budget(inf)
-
-
-class _DfaReader(Reader):
-    """automata-lib keeps None for the state after a missing transition, and so does this."""
-
-    def __init__(self, dfa: "DFA", symbols: list[str]) -> None:
-        self.start = dfa.initial_state
-        self._dfa, self._symbols = dfa, symbols
-
-    def step(self, state: Any, code: int) -> tuple[Any, bool]:
-        target = self._dfa.transitions.get(state, {}).get(self._symbols[code])
-        return target, target in self._dfa.final_states

@@ -1,13 +1,17 @@
-"""Formulas that follow a table's state: component by component, and by potentials inside each one."""
+"""Formulas that follow a table's state: component by component, and by potentials inside each one.
+
+To *track* a component is to add facts that say whether the word has entered it and whether it has left it,
+and a *level* for each of its potentials: a sum of counts that equals it while the word is inside.
+"""
 
 from collections import defaultdict
 from dataclasses import replace
 from itertools import chain, compress
 from math import inf
 
-from crasp.automata.covers import Coverer, Option, options_at
 from crasp.automata.definability import Analysis, Potential
-from crasp.automata.facts import NO_CONDITION, Fact, Gauge
+from crasp.automata.facts import NO_CONDITION, BoundedTerm, Fact
+from crasp.automata.separator import Option, Separator, options_at
 from crasp.automata.transitions import as_flags, from_flags, from_members, out_of, union
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens
@@ -18,11 +22,11 @@ from crasp.logic.measures import bits
 
 # Facts beyond these serve only their own component, which keeps each choice among them quick.
 _MOST_SHARED_FACTS = 160
+# Counts of single tokens are only shortcuts, and each costs a pass over the table.
 _MOST_COUNTED_TOKENS = 32
-_MOST_REMEMBERED_TRANSITIONS = 256
 
 
-class Tracker(Coverer):
+class Tracker(Separator):
     """Finds enough facts to separate any two sets of `live` transitions, those that do not start in `sink`.
 
     `columns` holds the tokens of each code. What the formulas say after `sink` is reached is left open.
@@ -35,11 +39,9 @@ class Tracker(Coverer):
         self.places = {state: place for place, part in enumerate(self.components) for state in part.states}
         self.names: dict[Node, str] = {}
         self._targets = list(chain.from_iterable(table.targets))
-        self._shared: list[Fact | Gauge] = []
+        self._shared: list[Fact | BoundedTerm] = []
         # Only the components that are tracked have an entry.
-        self._local: dict[int, list[Fact | Gauge]] = {}
-        # For a transition: how many shared facts it was tried on, and the options that they gave.
-        self._remembered: dict[int, tuple[int, list[Option]]] = {}
+        self._local: dict[int, list[Fact | BoundedTerm]] = {}
         self._units = 0
         self._is_tracking = False
 
@@ -66,12 +68,7 @@ class Tracker(Coverer):
                 self.deepen(component.states[0])
 
     def options(self, state: int, transition: int) -> list[Option]:
-        if len(self._remembered) == _MOST_REMEMBERED_TRANSITIONS:
-            self._remembered.clear()
-        tried, shared = self._remembered.get(transition, (0, []))
-        shared += options_at(transition, self._shared[tried:])
-        self._remembered[transition] = len(self._shared), shared
-        return [*options_at(transition, self._local.get(self.places[state], [])), *shared]
+        return [*options_at(transition, [*self._local.get(self.places[state], []), *self._shared])]
 
     def deepen(self, state: int) -> bool:
         """Tracks the state's component, after all that lead to it. Those need nothing more."""
@@ -119,7 +116,7 @@ class Tracker(Coverer):
         formula, size = counted.formula(), 1 + max(1, counted.size)
         occurred = Fact((lambda: previously(formula),), seen, unseen, size)
         after = ([bound + step for bound in side for step in added] for side in (lows, highs))
-        self._shared += [occurred, ~occurred, Gauge.of(count(formula), size, 0, *after)]
+        self._shared += [occurred, ~occurred, BoundedTerm.of(count(formula), size, 0, *after)]
 
     def _find_regions(self) -> None:
         """For each component, the states that may follow it, and those that must."""
@@ -157,7 +154,7 @@ class Tracker(Coverer):
             entered = self._since("entered", trigger, must_follow, outside)
             local.append(entered)
         for potential in self.components[place].potentials:
-            local.append(self._gauge(potential, inside, entering, outside))
+            local.append(self._level(potential, inside, entering, outside))
         if leaving := inside & ~arriving & ~self.sinking:
             not_left = ~self._since(
                 "left", self.separate(leaving, leading), must_follow ^ inside, inside | leading
@@ -170,19 +167,19 @@ class Tracker(Coverer):
         parts = both.parts if may_follow == must_follow else (both.formula,)
         within = replace(both, parts=parts, holds=inside, fails=self.live ^ inside)
         # A potential drifts once its component is left. The guard shows a search that it no longer matters.
-        gauges = [replace(known, guard=not_left) for known in local if isinstance(known, Gauge)]
+        levels = [replace(known, guard=not_left) for known in local if isinstance(known, BoundedTerm)]
         facts = [fact for half in (entered, not_left, within) if half.parts for fact in (half, ~half)]
-        local[:] = [*facts, *gauges]
+        local[:] = [*facts, *levels]
         if len(self._shared) < _MOST_SHARED_FACTS:
             self._shared += facts
-            local[:] = gauges
+            local[:] = levels
 
     def _since(self, name: str, trigger: Fact, holds: int, fails: int) -> Fact:
         formula = previously(trigger.formula())
         self.names.setdefault(formula, name)
         return Fact((lambda: formula,), holds, fails, 1, trigger.needs | self._shared_cost(trigger.size))
 
-    def _gauge(self, potential: Potential, inside: int, entering: int, outside: int) -> Gauge:
+    def _level(self, potential: Potential, inside: int, entering: int, outside: int) -> BoundedTerm:
         """A sum that is 0 until the component is entered, and then equals the potential of the state."""
         adding: defaultdict[int, list[int]] = defaultdict(list)
         values = [inf] * len(self._targets)
@@ -205,4 +202,4 @@ class Tracker(Coverer):
             needs |= fact.needs | self._shared_cost(fact.size - 1)
         term = Linear(weights).compare("==").args[0]
         self.names.setdefault(term, "level")
-        return Gauge.of(term, size, needs, values, values)
+        return BoundedTerm.of(term, size, needs, values, values)

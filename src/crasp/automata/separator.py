@@ -1,4 +1,7 @@
-"""A short formula that separates two sets of transitions: a greedy cover by conjunctions of known facts."""
+"""A short formula that separates two sets of transitions: true at one set and false at the other.
+
+It is a disjunction of *cubes*, which are conjunctions of known facts, and each cube is chosen greedily.
+"""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -9,7 +12,7 @@ from math import inf
 from operator import and_
 from typing import NamedTuple
 
-from crasp.automata.facts import NO_CONDITION, Fact, Gauge
+from crasp.automata.facts import NO_CONDITION, BoundedTerm, Fact
 from crasp.automata.transitions import union
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens
@@ -17,15 +20,16 @@ from crasp.logic.builder import any_of
 from crasp.logic.connectives import conjoin, disjoin
 from crasp.logic.formula import Formula
 
+# Factoring recurses, and deeper levels have too few cubes to share anything.
 _MOST_FACTORINGS = 3
-# How much longer a cover of the other side may get, in the hope that it needs fewer shared lines.
+# How much longer the formula for the other side may get, in the hope that it needs fewer shared lines.
 _PATIENCE = 8
 
 
 class Range(NamedTuple):
-    """A choice of `Gauge.between`, which can still be widened."""
+    """A choice of `BoundedTerm.between`, which can still be widened."""
 
-    gauge: Gauge
+    term: BoundedTerm
     low: int | None
     high: int | None
 
@@ -33,7 +37,7 @@ class Range(NamedTuple):
 Option = tuple[Fact, Range | None]
 
 
-def options_at(transition: int, knowns: list[Fact | Gauge]) -> Iterator[Option]:
+def options_at(transition: int, knowns: list[Fact | BoundedTerm]) -> Iterator[Option]:
     for known in knowns:
         if isinstance(known, Fact):
             if known.holds & transition:
@@ -46,7 +50,7 @@ def options_at(transition: int, knowns: list[Fact | Gauge]) -> Iterator[Option]:
                 yield known.between(*places), Range(known, *places)
 
 
-class Coverer(ABC):
+class Separator(ABC):
     """`columns` holds the tokens of each code."""
 
     def __init__(self, columns: list[Tokens], states: int, budget: Budget) -> None:
@@ -72,9 +76,9 @@ class Coverer(ABC):
         """
         is_flipped = unwanted.bit_count() < wanted.bit_count()
         few, many = (unwanted, wanted) if is_flipped else (wanted, unwanted)
-        first = self._cover(few, many, paid, inf)
+        first = self._disjunction(few, many, paid, inf)
         limit = inf if first is None else min(_cost(first, paid), first.size + _PATIENCE) + 1
-        second = self._cover(many, few, paid, limit)
+        second = self._disjunction(many, few, paid, limit)
         direct, opposite = (second, first) if is_flipped else (first, second)
         options = [fact for fact in (direct, opposite and ~opposite) if fact is not None]
         return min(options, key=lambda fact: _cost(fact, paid))
@@ -99,7 +103,7 @@ class Coverer(ABC):
             )
         return self._token_tests[codes]
 
-    def _cover(self, wanted: int, unwanted: int, paid: int, limit: float) -> Fact | None:
+    def _disjunction(self, wanted: int, unwanted: int, paid: int, limit: float) -> Fact | None:
         """None if the known facts do not suffice, or the formula would be longer than `limit`."""
         # Each cube, the first transition that it adds, and all of those, shifted down to save memory.
         cubes: list[tuple[Fact, int, int]] = []
@@ -148,14 +152,14 @@ class Coverer(ABC):
     ) -> Fact | None:
         """Some of `options` exclude `rivals`, and the token excludes the rest of `unwanted`."""
         chosen: list[Option] = []
-        left, covered = rivals, missing
+        left, included = rivals, missing
         while left:
-            options, best = _most_worth(options, left, covered, paid)
+            options, best = _most_worth(options, left, included, paid)
             if best is None:
                 return None
             chosen.append(best)
             fact = best[0]
-            left, covered, paid = left & ~fact.fails, covered & fact.holds, paid | fact.needs
+            left, included, paid = left & ~fact.fails, included & fact.holds, paid | fact.needs
 
         facts = [fact for fact, _ in chosen]
         for place, (_, origin) in enumerate(chosen):
@@ -195,8 +199,8 @@ def _most_worth(
 
 def _widened(origin: Range, unwanted: int, wanted: int) -> Fact:
     """The widest range that still fails at all of `unwanted`, if that gains anything."""
-    gauge, low, high = origin
-    narrow, wide = gauge.between(low, high), gauge.widened(low, high, unwanted)
+    term, low, high = origin
+    narrow, wide = term.between(low, high), term.widened(low, high, unwanted)
     return wide if wide.size < narrow.size or wanted & wide.holds & ~narrow.holds else narrow
 
 
