@@ -24,7 +24,7 @@ def to_csv(path, rows, index):
 
 def contents(data):
     (dataset,) = read_data(data)
-    return [example._replace(line=0) for example in dataset.examples]
+    return [example._replace(line=0) for example in dataset.rows]
 
 
 @pytest.mark.parametrize(

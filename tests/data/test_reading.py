@@ -5,9 +5,8 @@ import random
 import pytest
 
 from crasp import CraspError, InputError, LimitError
-from crasp.data.files import parsing as examples
-from crasp.data.files import tables
-from crasp.data.files.conflicts import Pool
+from crasp.data.dataset import JointData
+from crasp.data.files import parsing, tables
 from crasp.data.files.reading import read_data
 from crasp.data.files.tables import read_table
 
@@ -29,7 +28,7 @@ def read_dataset(*files, **options):
 
 
 def rows(dataset):
-    return [(example.word, example.accepted) for example in dataset.examples]
+    return [(example.word, example.accepted) for example in dataset.rows]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +78,7 @@ def test_words_that_only_resemble_a_data_frame_stay_words(saved):
 
 def test_rows_keep_their_lines(saved):
     dataset = read_dataset(saved('Title\nword,label,note\n\nab,1,"two\nlines"\nba,0\n,1\n'))
-    assert [example.line for example in dataset.examples] == [4, 6]
+    assert [example.line for example in dataset.rows] == [4, 6]
     assert dataset.empty_lines == (7,)
 
 
@@ -92,7 +91,7 @@ def test_a_word_without_spaces_is_split_as_the_other_words_are(saved):
 def test_paired_files_find_each_other(saved):
     source, targets = saved("aab\n\nb a\nab\n", "x_src.txt"), saved("001\nno yes\n1", "x_tgt.txt")
     for dataset in (read_dataset(source), read_dataset(targets), *read_data([source, targets])):
-        assert [e.labels for e in dataset.examples] == [(False, False, True), (False, True), (True,)]
+        assert [e.labels for e in dataset.rows] == [(False, False, True), (False, True), (True,)]
     assert len(read_data([source, targets])) == 1
     assert rows(read_dataset(saved("ab", "words"), saved("+-", "answers"))) == [(("a", "b"), False)]
 
@@ -152,17 +151,17 @@ def test_paired_files_of_unequal_length_are_refused(saved):
 
 def test_contradictions_name_both_lines(saved):
     with pytest.raises(InputError, match="line 3 accepts a b and line 1 rejects it"):
-        Pool(read_data(saved("ab,0\nb,1\nab,1\n"))).require_consistent(0)
+        JointData(read_data(saved("ab,0\nb,1\nab,1\n"))).require_consistent(0)
     files = [saved("word,label\naab,010\n", "one.csv"), saved("ab,0\nb,0\naaa,000\n", "two.csv")]
     with pytest.raises(
         InputError, match=r"line 2 of \S*one.csv accepts a a and line 3 of \S*two.csv rejects"
     ):
-        Pool(read_data(files)).require_consistent(0)
+        JointData(read_data(files)).require_consistent(0)
 
 
 def test_limits(saved, monkeypatch):
-    with pytest.raises(LimitError, match=f"{examples.MAX_DATA_TOKENS:,} tokens"):
-        read_dataset(saved(f"a^{examples.MAX_DATA_TOKENS + 1},1\n"))
+    with pytest.raises(LimitError, match=f"{parsing.MAX_DATA_TOKENS:,} tokens"):
+        read_dataset(saved(f"a^{parsing.MAX_DATA_TOKENS + 1},1\n"))
     with pytest.raises(LimitError, match="lines"):
         read_dataset(saved("\n" * (tables.MAX_TABLE_LINES + 1)))
     monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 4)

@@ -103,7 +103,7 @@ def test_written_words_read_back_whole(tmp_path, name, tokens):
     words = [(word, len(word) == 1) for word in naive.words(tokens, 2)]
     write_dataset(tmp_path / name, words)
     (dataset,) = read_data(tmp_path / name)
-    assert [(example.word, example.accepted) for example in dataset.examples] == words
+    assert [(example.word, example.accepted) for example in dataset.rows] == words
 
 
 def test_a_spreadsheet_finds_no_formula_or_number_in_a_word(tmp_path):

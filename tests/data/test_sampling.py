@@ -9,7 +9,7 @@ import pytest
 import crasp
 from crasp.api.inputs import load_together
 from crasp.budget import Budget
-from crasp.data.sampling import drawing
+from crasp.data.sampling import by_verdict
 from crasp.data.sampling.kinds import Sampler
 
 import naive
@@ -40,7 +40,7 @@ def decoded(sampler, words):
 def uncountable(monkeypatch):
     """Leaves only the methods for languages with too many states."""
     for name in ("_FEW_STEPS", "_MANY_STEPS", "_MOST_LISTED_WORDS"):
-        monkeypatch.setattr(drawing, name, 0)
+        monkeypatch.setattr(by_verdict, name, 0)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -1,6 +1,7 @@
-import io
 import json
 import sys
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -71,6 +72,7 @@ def command(
       crasp sample example:dyck_4 --lengths 1-50,51-100 --splits train=8,test=2 -o dyck.csv
     """
     from crasp.data.files.writing import format_of, write_rows
+    from crasp.data.sampling.saving import manifest_of
 
     out = None if out == "-" else out
     if not out and (per_bin or format == "paired"):
@@ -81,16 +83,19 @@ def command(
     )
     with progress_display() as progress:
         sample = crasp.sample(language, splits=splits or (), progress=progress, **options)
+    is_short = any(part.stopped for part in sample.parts)
     if out:
-        files = list(map(str, sample.save(out, format=format, per_bin=per_bin)))
+        paths = replace(sample, input_files=(Path(source),)).save(out, format=format, per_bin=per_bin)
+        files = list(map(str, paths))
         text = f"{sample}\nwrote {', '.join(files)}"
         click.echo(json.dumps({**sample.to_json(), "files": files}) if as_json else text)
+        if not sample.is_finished and paths[-1] not in (Path(out), manifest_of(Path(out))):
+            is_short = True
+            click.echo(f"note: the sample is unfinished, so the files of {out} stay as they were", err=True)
     elif as_json:
         click.echo(json.dumps({**sample.to_json(), "rows": list(sample)}))
     else:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
         write_rows([sys.stdout], sample, format_of(None, format))
         for note in sample.notes:
             click.echo(f"note: {note}", err=True)
-    sys.exit(UNKNOWN if any(part.stopped for part in sample.parts) else YES)
+    sys.exit(UNKNOWN if is_short else YES)

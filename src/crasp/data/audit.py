@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from crasp.data.dataset import Dataset, Example, abridged
+from crasp.data.dataset import Dataset, LabelledWord, abridged
 from crasp.data.labels import Codes, Labeller
 from crasp.logic.alphabet import Tokens, quote_all
 
-_MOST_SHOWN = 20
-_MOST_REPEATS_SHOWN = 3
-_ROWS_AT_ONCE = 10_000
+# The printed report fits on one screen.
+_MOST_SHOWN, _MOST_REPEATS_SHOWN = 20, 3
 
 
 class WrongLabel(NamedTuple):
@@ -66,11 +67,8 @@ class Audit:
             f"{row.file}:{row.line}: also in {row.first_file}:{row.first_line}" for row in self.overlaps
         ]
         wrong = [f"{label.file}:{label.line}: {label.cause}" for label in self.wrong_labels]
-        for found, most in [
-            (wrong, _MOST_SHOWN),
-            (repeats, _MOST_REPEATS_SHOWN),
-            (shared, _MOST_REPEATS_SHOWN),
-        ]:
+        for found in (wrong, repeats, shared):
+            most = _MOST_SHOWN if found is wrong else _MOST_REPEATS_SHOWN
             lines += found[:most]
             if found[most:]:
                 lines.append(f"  and {len(found) - most:,} more (--json lists them all)")
@@ -83,64 +81,60 @@ def _counted(count: int, noun: str) -> str:
 
 def audit(datasets: Sequence[Dataset], labeller: Labeller) -> Audit:
     wrong: list[WrongLabel] = []
-    duplicates, overlaps = [], []
+    rows, duplicates, overlaps = 0, [], []
     earlier: dict[Tokens, tuple[str, int]] = {}
     for dataset in datasets:
-        wrong += _wrong_labels(dataset, labeller)
+        # A line that gave two rows is named once, for the first.
+        wrong += (next(same) for _, same in groupby(_wrong_labels(dataset, labeller), attrgetter("line")))
         lines: dict[Tokens, int] = {}
-        for example in dataset.examples:
-            word, line = example.word, example.line
+        words = {row.line: row.word for row in dataset.rows}
+        rows += len(words)
+        for line, word in words.items():
             if (first := lines.setdefault(word, line)) != line:
                 duplicates.append(Repeat(dataset.origin, line, dataset.origin, first))
             elif earlier and word in earlier:
                 overlaps.append(Repeat(dataset.origin, line, *earlier[word]))
         if dataset is not datasets[-1]:
             earlier = {word: (dataset.origin, line) for word, line in lines.items()} | earlier
-    rows = sum(len(dataset.examples) for dataset in datasets)
     empty_words = sum(len(dataset.empty_lines) for dataset in datasets)
     return Audit(rows, tuple(wrong), tuple(duplicates), tuple(overlaps), empty_words)
 
 
 def _wrong_labels(dataset: Dataset, labeller: Labeller) -> Iterator[WrongLabel]:
-    meanings = _meanings(dataset.examples, labeller)
-    for first in range(0, len(dataset.examples), _ROWS_AT_ONCE):
-        examples = dataset.examples[first : first + _ROWS_AT_ONCE]
-        words: list[Codes] = [labeller.coding.codes(example.word) for example in examples]
-        for example, word, verdicts in zip(examples, words, labeller.prefixes(words), strict=True):
-            if fault := next(_faults(example, word, verdicts, meanings, labeller), None):
-                length, cause = fault
-                subject = abridged(example.word[:length])
-                subject = subject if length == len(word) else f"the prefix {subject}"
-                yield WrongLabel(dataset.origin, example.line, length, f"{subject} {cause}")
+    meanings = _meanings(dataset.rows, labeller)
+    words: list[Codes] = [labeller.coding.codes(row.word) for row in dataset.rows]
+    for row, word, verdicts in zip(dataset.rows, words, labeller.prefixes(words), strict=True):
+        if fault := next(_faults(row, word, verdicts, meanings, labeller), None):
+            length, cause = fault
+            subject = "the prefix " * (length < len(word)) + abridged(row.word[:length])
+            yield WrongLabel(dataset.origin, row.line, length, f"{subject} {cause}")
 
 
-def _meanings(examples: Sequence[Example], labeller: Labeller) -> dict[str, int]:
+def _meanings(rows: Sequence[LabelledWord], labeller: Labeller) -> dict[str, int]:
     """The state of the minimal DFA that each of the file's names mostly stands for. Several may share one."""
     uses: Counter[tuple[str, int]] = Counter()
-    for example in examples:
-        if example.states:
-            states = labeller.states(labeller.coding.codes(example.word))
-            uses.update(zip(example.states, states, strict=True))
+    for row in rows:
+        if row.states:
+            states = labeller.states(labeller.coding.codes(row.word))
+            uses.update(zip(row.states, states, strict=True))
     return dict(use for use, _ in reversed(uses.most_common()))
 
 
 def _faults(
-    example: Example, word: Codes, verdicts: bytes, meanings: dict[str, int], labeller: Labeller
+    row: LabelledWord, word: Codes, verdicts: bytes, meanings: dict[str, int], labeller: Labeller
 ) -> Iterator[tuple[int, str]]:
-    if example.is_split or not verdicts.endswith(bytes(example.labels)):
-        for length, label in example.labelled_lengths():
+    if not verdicts.endswith(bytes(row.labels)):
+        for length, label in row.labelled_lengths():
             if label != verdicts[length - 1]:
                 yield length, "is rejected, but labelled 1" if label else "is accepted, but labelled 0"
-    if example.states:
-        for length, (name, state) in enumerate(zip(example.states, labeller.states(word), strict=True), 1):
+    if row.states:
+        for length, (name, state) in enumerate(zip(row.states, labeller.states(word), strict=True), 1):
             if meanings[name] != state:
                 yield length, f"is not in the state that {name} names elsewhere"
-    if example.following:
+    if row.following:
         for length, (given, allowed) in enumerate(
-            zip(example.following, labeller.following(word), strict=True), 1
+            zip(row.following, labeller.following(word), strict=True), 1
         ):
             if {token if token in labeller.tokens else None for token in given} != set(allowed):
-                yield (
-                    length,
-                    f"can go on with {quote_all(allowed) or 'nothing'}, not {quote_all(given) or 'nothing'}",
-                )
+                shown = (quote_all(tokens) or "nothing" for tokens in (allowed, given))
+                yield length, "can go on with {}, not {}".format(*shown)

@@ -1,9 +1,10 @@
 """What a language says at each position of a word: its verdict, DFA state and next tokens."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from crasp.syntax.codes import Coding
 
 # Past so many states, the search for an accepted continuation gives way to the solver.
 _MOST_SEARCHED_STATES = 500
+# So many take a few megabytes, and a small part of a second between looks at the clock.
+TOKENS_AT_ONCE = 1 << 22
 
 Codes = Sequence[int]
 
@@ -52,18 +55,23 @@ class Labeller:
         return tokens
 
     def verdicts(self, words: Sequence[Codes]) -> list[bool]:
-        return list(map(bool, self._run(words, every=False)))
+        found: list[bool] = []
+        for codes, lengths in self._batches(words):
+            self.budget.check()
+            found += self._bulk.ragged(codes, lengths).tolist()
+        return found
 
-    def prefixes(self, words: Sequence[Codes]) -> list[bytes]:
+    def prefixes(self, words: Sequence[Codes]) -> Iterator[bytes]:
         """For each word, a 0 or a 1 for each of its prefixes."""
-        verdicts = self._run(words, every=True)
-        return [verdicts[start:end] for start, end in pairwise(accumulate(map(len, words), initial=0))]
+        for codes, lengths in self._batches(words):
+            verdicts = self._bulk.ragged(codes, lengths, every=True).tobytes()
+            yield from (verdicts[start:end] for start, end in pairwise(accumulate(lengths, initial=0)))
 
-    def _run(self, words: Sequence[Codes], *, every: bool) -> bytes:
-        if not words:
-            return b""
-        codes = np.frombuffer(b"".join(words), self.coding.typecode)  # type: ignore[arg-type]
-        return self._bulk.ragged(codes, list(map(len, words)), every=every).tobytes()
+    def _batches(self, words: Sequence[Any]) -> Iterator[tuple[Any, list[int]]]:
+        at_once = max(1, TOKENS_AT_ONCE // max(map(len, words), default=1))
+        for first in range(0, len(words), at_once):
+            batch = words[first : first + at_once]
+            yield np.frombuffer(b"".join(batch), self.coding.typecode), list(map(len, batch))
 
     def states(self, word: Codes) -> list[int]:
         targets, state = self.dfa.targets, 0
@@ -114,7 +122,7 @@ class Labeller:
         return False
 
     def _solve(self, prefix: Codes) -> bool:
-        from crasp.data.sampling.solver_words import find_completion
+        from crasp.data.solver_words import find_completion
 
         finding = find_completion(self.language, self.tokens, prefix, self.budget)
         if finding.word is None and not finding.proved:

@@ -38,7 +38,7 @@ def skewed_words(
     words = np.empty((count, length), np.min_scalar_type(n_tokens - 1))
     for word in words if length else ():
         if rng.random() < powers:
-            sizes = [_any_size(length, rng.random()) for _ in range(rng.integers(_MOST_POWERS))]
+            sizes = [int((length + 1) ** rng.random()) for _ in range(rng.integers(_MOST_POWERS))]
             sizes.insert(rng.integers(len(sizes) + 1), max(1, length - sum(sizes)))
             widths = np.maximum(1, rng.integers(1 - _LONGEST_BLOCK, _LONGEST_BLOCK + 1, len(sizes)))
             blocks = (rng.integers(n_tokens, size=width) for width in widths)
@@ -70,17 +70,16 @@ def mutated(
     With `ONE_STEP`, `most=1` and `widest=1` the result is one token's edit away.
     """
     make, chance, width = type(word), random.random, 0
-    for _ in range(1 + int(most * chance() ** 2)):
+    for _ in range(1 + int(most * chance() ** 2) if most > 1 else 1):
         # Two edits of one width can keep a balance of counts that either alone would upset.
         if not width or chance() < 0.5:
-            width = _any_size(widest or len(word), chance())
+            width = int(((widest or len(word)) + 1) ** chance())
         edit = edits[int(chance() * len(edits))]
-        start = int(chance() * max(1, len(word) + 1 - {"add": 0, "reverse": width + 1}.get(edit, width)))
-        end = start + width + (edit == "reverse")
-        before, span, after = word[:start], word[start:end], word[end:]
+        size = 0 if edit == "add" else width + 1 if edit == "reverse" else width
+        start = int(chance() * (len(word) + 1 - size)) if size < len(word) else 0
+        before, span, after = word[:start], word[start : start + size], word[start + size :]
         if edit in ("add", "fill"):
-            run = make([int(chance() * n_tokens)])
-            word = before + (run * width + span if edit == "add" else run * len(span)) + after
+            word = before + make([int(chance() * n_tokens)]) * (len(span) if size else width) + after
         elif edit in ("drop", "repeat"):
             word = before + span * (2 * (edit == "repeat")) + after
         elif edit in ("reverse", "sort"):
@@ -100,8 +99,3 @@ def mutated(
 def stretched(word: Codes, step: int) -> Codes:
     """The word with every run `step` tokens longer, or shorter but never gone."""
     return type(word)([code for code, run in groupby(word) for _ in range(max(1, len(list(run)) + step))])
-
-
-def _any_size(most: int, chance: float) -> int:
-    """From 1 to `most`, with every order of magnitude as likely."""
-    return int((most + 1) ** chance)

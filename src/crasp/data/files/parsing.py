@@ -1,14 +1,15 @@
-"""Turning records into examples: words are split into tokens, and labels are read and counted."""
+"""Turning raw rows into labelled words: words are split into tokens, and labels are read and counted."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
-from crasp.data.dataset import Dataset, Example
+from crasp.data.dataset import Dataset, LabelledWord
 from crasp.data.files.columns import VERDICTS
-from crasp.data.files.literals import LIST_START, parse_list
-from crasp.data.files.records import Record
+from crasp.data.files.layouts import RawRow
+from crasp.data.files.printed_lists import LIST_START, parse_list
 from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote, quote_all
 from crasp.logic.words import Run, Word
@@ -20,48 +21,49 @@ MAX_DATA_TOKENS = 30_000_000
 
 
 def dataset_of(
-    records: list[Record], origin: str, words_origin: str, tokens: Tokens | None, need_labels: bool
+    rows: list[RawRow], origin: str, words_origin: str, tokens: Tokens | None, need_labels: bool
 ) -> Dataset:
     """`origin` names where the labels are. For the rest, see `read_data`."""
-    records = _with_lists_read(records, tokens or (), words_origin)
-    words = _Words(records, tokens, words_origin)
-    examples, empty_lines = [], []
-    for record in records:
-        if word := words.read(record):
+    rows = _with_lists_read(rows, tokens or (), words_origin)
+    words = _Words(rows, tokens, words_origin)
+    labelled: list[LabelledWord] = []
+    empty_lines = []
+    for row in rows:
+        if word := words.read(row):
             try:
-                examples.append(_example(record, word, need_labels))
+                labelled += _labelled(row, word, need_labels)
             except InputError as error:
-                raise InputError(f"{origin}:{record.line}: {error}") from None
+                raise InputError(f"{origin}:{row.line}: {error}") from None
         else:
-            empty_lines.append(record.line)
-    if not examples:
+            empty_lines.append(row.line)
+    if not labelled:
         raise InputError(f"{origin} has no labelled words")
-    return Dataset(examples, origin, tuple(empty_lines))
+    return Dataset(labelled, origin, tuple(empty_lines))
 
 
-def _with_lists_read(records: list[Record], tokens: Tokens, origin: str) -> list[Record]:
+def _with_lists_read(rows: list[RawRow], tokens: Tokens, origin: str) -> list[RawRow]:
     """Either all the words of a file are printed lists, or none: `()` and `[]` are words too."""
-    first = next((r for r in records if isinstance(r.word, str) and LIST_START.match(r.word)), None)
+    first = next((r for r in rows if isinstance(r.word, str) and LIST_START.match(r.word)), None)
     if first is None or set(first.word) <= {*tokens, " "}:
-        return records
+        return rows
     listed = []
-    for record in records:
-        word = parse_list(record.word) if record.word and isinstance(record.word, str) else record.word
+    for row in rows:
+        word = parse_list(row.word) if row.word and isinstance(row.word, str) else row.word
         if word is None:
             if any(token and token[0] == first.word[0] for token in tokens):
-                return records
+                return rows
             raise InputError(
-                f"{origin}:{record.line}: line {first.line} starts like a Python list, but this word is not "
+                f"{origin}:{row.line}: line {first.line} starts like a Python list, but this word is not "
                 "a whole list of tokens: write tokens with spaces between them, or name them with --alphabet"
             )
-        listed.append(record._replace(word=word))
+        listed.append(row._replace(word=word))
     return listed
 
 
 class _Words:
     """Reads the words of one file, all split in the same way."""
 
-    def __init__(self, records: list[Record], tokens: Tokens | None, origin: str) -> None:
+    def __init__(self, rows: list[RawRow], tokens: Tokens | None, origin: str) -> None:
         self._origin = origin
         self._syntax = WordSyntax(tokens and closed_alphabet(tokens))
         self._syntax.has_only_characters = WordSyntax(tokens).has_only_characters
@@ -70,68 +72,63 @@ class _Words:
         self._total = 0
         self._empty = {"", "ε"} - set(tokens or ())
         if tokens is None:
-            self._choose_splitting([record for record in records if isinstance(record.word, str)])
+            self._choose_splitting([row for row in rows if isinstance(row.word, str)])
             self._total = 0
 
-    def _choose_splitting(self, records: list[Record]) -> None:
-        spaced = [record for record in records if has_spaces(record.word.strip())]
+    def _choose_splitting(self, rows: list[RawRow]) -> None:
+        spaced = [row for row in rows if has_spaces(row.word.strip())]
         long = next((r for r in spaced if any(token and token[1:] for token in self._parsed(r))), None)
         if long is None:
             return
         self._syntax.has_only_characters = False
-        if len({record.word for record in records} - {record.word for record in spaced}) > 2 * len(spaced):
+        if len({row.word for row in rows} - {row.word for row in spaced}) > 2 * len(spaced):
             raise InputError(
                 f"{self._origin}:{long.line}: this word is split at its spaces into longer tokens, but most "
                 "words here have no spaces: remove them, or name the tokens with --alphabet"
             )
 
-    def read(self, record: Record) -> Tokens:
-        word = self._parsed(record) if isinstance(record.word, str) else self._listed(record)
+    def read(self, row: RawRow) -> Tokens:
+        word = self._parsed(row) if isinstance(row.word, str) else self._listed(row)
         # Python itself keeps one copy of each ASCII character.
         if isinstance(word, str) and word.isascii():
             return tuple(word)
         return tuple(map(self._vocabulary.setdefault, word, word))
 
-    def _parsed(self, record: Record) -> Sequence[Token]:
-        text, syntax = record.word.strip(), self._syntax
+    def _parsed(self, row: RawRow) -> Sequence[Token]:
+        text, syntax = row.word.strip(), self._syntax
         if text in self._empty:
             return ()
         if "\n" in text:
-            raise InputError(
-                f"{self._origin}:{record.line}: this word goes on past its line: is a quote stray?"
-            )
+            raise InputError(f"{self._origin}:{row.line}: this word goes on past its line: is a quote stray?")
         try:
             if "^" in text:
-                return self._spelled_out(syntax.runs(record.word), record)
-            return syntax.split(record.word, syntax.splits_characters(text))
+                return self._spelled_out(syntax.runs(row.word), row)
+            return syntax.split(row.word, syntax.splits_characters(text))
         except Mistake as mistake:
-            raise mistake.placed(record.word, self._origin, record.source_line or record.line) from None
+            raise mistake.placed(row.word, self._origin, row.source_line or row.line) from None
 
-    def _spelled_out(self, runs: Sequence[Run], record: Record) -> list[Token]:
+    def _spelled_out(self, runs: Sequence[Run], row: RawRow) -> list[Token]:
         self._total += sum(len(block) * repeats for block, repeats in runs)
         if self._total > MAX_DATA_TOKENS:
             raise LimitError(
-                f"{self._origin}:{record.line}: written out, the words with powers pass the limit of "
+                f"{self._origin}:{row.line}: written out, the words with powers pass the limit of "
                 f"{MAX_DATA_TOKENS:,} tokens"
             )
-        word: list[Token] = []
-        for block, repeats in runs:
-            word += block * repeats
-        return word
+        return list(chain.from_iterable(block * repeats for block, repeats in runs))
 
-    def _listed(self, record: Record) -> Sequence[Token]:
-        word: Sequence[Token] = record.word
-        if isinstance(record.word, Word):
-            word = self._spelled_out(record.word.runs, record)
-        place, known = f"{self._origin}:{record.line}", self._syntax.known
+    def _listed(self, row: RawRow) -> Sequence[Token]:
+        word: Sequence[Token] = row.word
+        if isinstance(row.word, Word):
+            word = self._spelled_out(row.word.runs, row)
+        place, known = f"{self._origin}:{row.line}", self._syntax.known
         if not _is_token_list(word):
             raise InputError(f"{place}: a word is a string or a list of tokens, each a string")
         if known is not None and not known.issuperset(word):
-            token = next(token for token in word if token not in known)
-            raise InputError(
-                f"{place}: {quote(token)} is outside the alphabet {quote_all(self._syntax.tokens or ())}: "
-                "widen it with --alphabet"
+            stray, alphabet = (
+                quote(next(t for t in word if t not in known)),
+                quote_all(self._syntax.tokens or ()),
             )
+            raise InputError(f"{place}: {stray} is outside the alphabet {alphabet}: widen it with --alphabet")
         return word
 
 
@@ -139,16 +136,21 @@ def _is_token_list(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(issubclass(t, str | None) for t in set(map(type, value)))
 
 
-def _example(record: Record, word: Tokens, need_labels: bool) -> Example:
-    verdict = () if record.label is None else _verdicts(_text(record.label))
-    labels = verdict if record.prefixes is None else _verdicts(_text(record.prefixes)) or verdict
-    states = () if record.states is None else _states(record.states, len(word))
-    following = _following(record.following, len(word)) if record.following else ()
+def _labelled(row: RawRow, word: Tokens, need_labels: bool) -> list[LabelledWord]:
+    verdict = () if row.label is None else _verdicts(_text(row.label))
+    labels = verdict if row.prefixes is None else _verdicts(_text(row.prefixes)) or verdict
+    states = () if row.states is None else _states(row.states, len(word))
+    following = _following(row.following, len(word)) if row.following else ()
     if len(labels) > 1:
         _check_count(labels, "labels", len(word))
     if not labels and (need_labels or not (states or following)):
         raise InputError("this word has no label that says if it is accepted")
-    return Example(word, labels, record.line, states, following, bool(verdict) and verdict[-1] != labels[-1])
+    found = [LabelledWord(word, labels, row.line, states, following)]
+    return (
+        [*found, LabelledWord(word, verdict[-1:], row.line)]
+        if verdict and verdict[-1] != labels[-1]
+        else found
+    )
 
 
 def _check_count(values: Sequence[object], name: str, length: int) -> None:

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from crasp.budget import seldom_collecting
 from crasp.data.dataset import Dataset
+from crasp.data.files.layouts import RawRow, file_rows, keyed_rows, pair_of, paired_rows
 from crasp.data.files.parsing import dataset_of
-from crasp.data.files.records import Record, keyed_records, pair_of, read_paired_records, read_records
 from crasp.errors import InputError
 from crasp.files import StrPath, origin_of
 from crasp.logic.alphabet import Tokens
@@ -35,7 +35,7 @@ def read_data(
     if labels is not None and not (are_files and len(items) == 1 and isinstance(labels, str | os.PathLike)):
         raise InputError("labels names a file, which goes with exactly one file of words")
     if not are_files:
-        return [dataset_of(_records(items), _IN_MEMORY, _IN_MEMORY, tokens, need_labels)]
+        return [dataset_of(_python_rows(items), _IN_MEMORY, _IN_MEMORY, tokens, need_labels)]
     pairs = dict.fromkeys(map(pair_of, items)) if labels is None else [(items[0], labels)]
     return [_read_files(words, partner, tokens, need_labels) for words, partner in pairs]
 
@@ -55,20 +55,19 @@ def _items(data: Data) -> list[Any]:
 
 
 def _read_files(words: StrPath, labels: StrPath | None, tokens: Tokens | None, need_labels: bool) -> Dataset:
-    records = read_records(words) if labels is None else read_paired_records(words, labels)
-    return dataset_of(records, origin_of(labels or words), origin_of(words), tokens, need_labels)
+    rows = file_rows(words) if labels is None else list(paired_rows(words, labels))
+    return dataset_of(rows, origin_of(labels or words), origin_of(words), tokens, need_labels)
 
 
-def _records(rows: list[Any]) -> list[Record]:
+def _python_rows(rows: list[Any]) -> list[RawRow]:
     if all(isinstance(row, Mapping) for row in rows):
         plain = [{key: _plain(value) for key, value in row.items()} for row in rows]
-        return keyed_records(enumerate(plain, 1), _IN_MEMORY)
-    records = []
-    for number, row in enumerate(map(_plain, rows), 1):
+        return keyed_rows(enumerate(plain, 1), _IN_MEMORY)
+    pairs = list(map(_plain, rows))
+    for number, row in enumerate(pairs, 1):
         if not (isinstance(row, list | tuple) and len(row) == 2):
             raise InputError(f"{_IN_MEMORY}:{number}: this row is not a pair of a word and its label")
-        records.append(Record(number, *map(_plain, row)))
-    return records
+    return [RawRow(number, *map(_plain, row)) for number, row in enumerate(pairs, 1)]
 
 
 def _plain(value: Any) -> Any:

@@ -1,10 +1,13 @@
-"""Tables as people save them: any common separator, a title above the header, blank rows, stray spaces."""
+"""Tables as people save them: any common separator, a title above the header, blank rows, stray spaces.
+
+`csv` splits the rows. This module only finds the header, and keeps each row's line for messages.
+"""
 
 import csv
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain, pairwise
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +17,14 @@ from crasp.files import StrPath, origin_of, read_text
 MAX_TABLE_BYTES = 250_000_000
 MAX_TABLE_LINES = 5_000_000
 
-_SEPARATORS = "\t,;|"
-# The header and the separator are looked for in this many lines.
-_FIRST_LINES = 50
+SEPARATORS = "\t,;|"
+# The header and the separator are looked for in this many lines: no title is longer.
+FIRST_LINES = 50
 
-Line = tuple[int, str]
+NumberedLine = tuple[int, str]
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     """Cells have no spaces around them, and no empty ones follow the last that holds something."""
 
     line: int
@@ -31,23 +34,23 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """`header` is in lower case, and is None where the file has none. `rows` are those below it."""
 
     origin: str
     header: list[str] | None
-    rows: list[Row]
-    # The header's cells, with any empty ones at its end.
-    width: int = 1
+    rows: list[TableRow]
 
     def column(self, names: Iterable[str]) -> int | None:
         """The place of the first of `names` that the header has."""
-        header = self.header or []
-        return next((header.index(name) for name in names if name in header), None)
+        return next((self.header.index(name) for name in names if self.header and name in self.header), None)
 
 
-def read_lines(path: StrPath) -> list[Line]:
-    """The numbered lines of a file, without blank ones and `//` comments."""
+Row, Table = TableRow, TextTable
+
+
+def read_lines(path: StrPath) -> list[NumberedLine]:
+    """The lines of a file, without blank ones and `//` comments."""
     # Unlike Path.is_file, this leaves a file that cannot be reached to `read_text`.
     if os.path.isfile(path) and Path(path).stat().st_size > MAX_TABLE_BYTES:  # noqa: PTH113
         raise LimitError(f"{origin_of(path)} is larger than the limit of {MAX_TABLE_BYTES:,} bytes")
@@ -55,78 +58,59 @@ def read_lines(path: StrPath) -> list[Line]:
     text = read_text(path, max_characters=MAX_TABLE_BYTES)
     if text.count("\n") > MAX_TABLE_LINES:
         raise LimitError(f"{origin_of(path)} is longer than the limit of {MAX_TABLE_LINES:,} lines")
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))
     lines = enumerate(text.split("\n"), 1)
     return [(number, line) for number, line in lines if line.strip() and not line.lstrip().startswith("//")]
 
 
-def read_table(path: StrPath, headers: Collection[str]) -> Table:
+def read_table(path: StrPath, headers: Collection[str]) -> TextTable:
     """A table whose header has one of `headers` (lower case), or else a list with one cell a line."""
-    return parse_table(read_lines(path), origin_of(path), headers)
+    lines, origin = read_lines(path), origin_of(path)
+    for place, separator, header in possible_headers(lines, headers):
+        below = lines[place + 1 :]
+        rows = split_rows(below, separator, origin) if header[1:] else _single_cells(below, origin)
+        return TextTable(origin, _trimmed(header), list(rows))
+    return TextTable(origin, None, list(_single_cells(lines, origin)))
 
 
-def parse_table(
-    lines: list[Line], origin: str, headers: Collection[str], fits: Callable[[list[str]], bool] | None = None
-) -> Table:
-    """`fits` tells a row of data by its cells. It finds the separator of a file without a header."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))
-    first = lines[:_FIRST_LINES]
-    for place, (_, line) in enumerate(first):
-        splits = {separator: _cells(line.casefold(), separator) for separator in _SEPARATORS}
-        named = [separator for separator in splits if any(cell in headers for cell in splits[separator])]
-        if named:
-            separator = max(named, key=lambda separator: len(splits[separator]))
-            header, below = splits[separator], lines[place + 1 :]
-            if len(header) == 1 and separator not in line:
-                if fits:
-                    continue
-                return Table(origin, header, _single_cells(below, origin))
-            if not (fits and fits(header)):
-                for number, text in first[:place] if fits else ():
-                    cells = _cells(text, separator)
-                    if len(cells) == len(header) and any(fits and fits([*pair]) for pair in pairwise(cells)):
-                        raise InputError(
-                            f"{origin}:{number}: this row of data is above the header, "
-                            f"which is on line {first[place][0]}: move the header to the top"
-                        )
-                width = len(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-                return Table(origin, header, list(_rows(below, separator, origin)), width)
-    if fits:
-        scores = {s: sum(fits(_cells(line, s)) for _, line in first) for s in _SEPARATORS + " "}
-        return Table(origin, None, list(_rows(lines, max(scores, key=scores.__getitem__), origin)))
-    return Table(origin, None, _single_cells(lines, origin))
+def possible_headers(
+    lines: list[NumberedLine], names: Collection[str]
+) -> Iterator[tuple[int, str, list[str]]]:
+    """Each early line with one of `names` as a cell: its place, separator, and cells in lower case."""
+    for place, (_, line) in enumerate(lines[:FIRST_LINES]):
+        splits = [(place, separator, cells_of(line.casefold(), separator)) for separator in SEPARATORS]
+        if named := [split for split in splits if any(cell in names for cell in split[2])]:
+            yield max(named, key=lambda split: len(split[2]))
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    cells = list(map(str.strip, cells))
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def cells_of(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    return _trimmed(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-
-
-def _rows(lines: list[Line], separator: str, origin: str) -> Iterator[Row]:
+def split_rows(lines: list[NumberedLine], separator: str, origin: str) -> Iterator[TableRow]:
     # A quote that is never closed swallows the blank line added here, which gives it away.
     texts = chain((f"{line}\n" for _, line in lines), ["\n"])
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
     while reader.line_num < len(lines):
         number = lines[reader.line_num][0]
-        cells = _trimmed(next(reader))
+        cells = _trimmed(list(map(str.strip, next(reader))))
         if reader.line_num > len(lines):
             raise InputError(f"{origin}:{number}: a quote opens here and is never closed")
         if cells:
-            yield Row(number, cells)
+            yield TableRow(number, cells)
 
 
-def _single_cells(lines: list[Line], origin: str) -> list[Row]:
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _single_cells(lines: list[NumberedLine], origin: str) -> Iterator[TableRow]:
     """Each line is one cell, commas and all. Only a spreadsheet's file has quotes around it to remove."""
-    rows = []
     for number, line in lines:
         text = line.strip()
         if origin.lower().endswith((".csv", ".tsv")) and re.fullmatch(r'"(?:[^"]|"")*+"', text):
             text = text[1:-1].replace('""', '"').strip()
         if text.strip(",;"):
-            rows.append(Row(number, [text]))
-    return rows
+            yield TableRow(number, [text])

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
-from crasp.data.files.literals import LIST_START
+from crasp.data.files.printed_lists import LIST_START
 from crasp.errors import InputError
 from crasp.files import StrPath, replacing
 from crasp.logic.alphabet import Token, Tokens, quote

@@ -1,1 +1,4 @@
-"""Drawing labelled words from a language."""
+"""Drawing labelled words. A *bin* is a range of lengths, and a *kind* says how a word is chosen.
+
+`assembling` turns a `request` into a `sample`. For that it asks `kinds`, which rests on `by_verdict`.
+"""

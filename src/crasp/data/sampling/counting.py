@@ -12,7 +12,7 @@ from crasp.automata.mealy import reachable
 from crasp.budget import Budget
 from crasp.machine.reader import Reader
 
-# One count is kept for each state and each number of tokens that can still follow it.
+# One count is kept for each state and each number of tokens that can still follow it: 320 MB at most.
 _MOST_COUNTS = 40_000_000
 _MOST_TRANSITIONS = 5_000_000
 # Counts are logarithms in floating point. Up to this one they are exact enough to number every word.
@@ -20,6 +20,7 @@ _LOG_MOST_NUMBERED = np.log(2.0**25)
 _BELOW_ONE = np.nextafter(1.0, 0.0)
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 
 class _UpTo(Reader):
@@ -39,11 +40,8 @@ class _UpTo(Reader):
         if self.depths[state] > self._depth:
             self._depth += 1
             self._counts += len(self.depths)
-            if (
-                len(self.depths) > self._most_states
-                or self._counts > _MOST_COUNTS
-                or not self._budget.seconds_left
-            ):
+            is_full = len(self.depths) > self._most_states or self._counts > _MOST_COUNTS
+            if is_full or not self._budget.seconds_left:
                 self.longest = self._depth
         return False if self._depth == self.longest else self._reader.settled(state)
 
@@ -97,12 +95,7 @@ class Counts:
         return [text[end - length : end] for (_, end), length in zip(pairwise(ends), lengths, strict=True)]
 
     def _spell(
-        self,
-        lengths: NDArray[np.intp],
-        shares: Floats,
-        verdict: bool,
-        rng: np.random.Generator,
-        budget: Budget,
+        self, lengths: Indices, shares: Floats, verdict: bool, rng: np.random.Generator, budget: Budget
     ) -> NDArray[np.uint8]:
         """A word a column, all ending in the last row. `lengths` descend.
 
@@ -134,12 +127,12 @@ class Counts:
         """The states that a word can be in with so many tokens left. They are numbered breadth first."""
         return slice(bisect_right(self._depths, self.longest - left))
 
-    def _by_token(self, left: int, verdict: bool, states: slice | NDArray[np.intp]) -> Floats:
+    def _by_token(self, left: int, verdict: bool, states: slice | Indices) -> Floats:
         if left == 1:
             return np.where(self._accepts[:, states] == verdict, 0.0, -np.inf)
         return self._logs[verdict][left - 1].take(self._targets[:, states])
 
-    def _edges(self, left: int, verdict: bool, states: slice | NDArray[np.intp]) -> Floats:
+    def _edges(self, left: int, verdict: bool, states: slice | Indices) -> Floats:
         """For each state, where each token's part of the interval from 0 to 1 starts, and then 1."""
         logs = self._by_token(left, verdict, states)
         edges = np.zeros((len(logs) + 1, logs.shape[1]))

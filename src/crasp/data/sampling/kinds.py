@@ -8,21 +8,23 @@ from math import inf
 from random import Random
 
 from crasp.budget import Budget, OutOfBudget
-from crasp.data.sampling.drawing import Draw, Drawer, Taken, spread
-from crasp.data.sampling.editing import close_pairs, edited
+from crasp.data.sampling.by_verdict import Draw, Drawer, spread
+from crasp.data.sampling.neighbours import close_pairs
 from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import iff
 from crasp.logic.formula import Formula, Op, substituted, walk
 from crasp.logic.linear import difference
 from crasp.logic.program import Program
+from crasp.logic.random_words import ONE_STEP, mutated
 from crasp.machine.reader import Language
 
 MAX_SAMPLE_ALPHABET = 256
 MAX_SAMPLE_LENGTH = 100_000
 
-_FEWEST_TRIES = 64
-_STALE_ROUNDS = 8
+# Edits are tried in rounds of at least this many, doubling to 1,024, until some 5,000 in a row give nothing.
+_FEWEST_TRIES, _STALE_ROUNDS = 64, 8
+# Each comparison and direction keeps only its own share of the words beside accepted ones.
 _CANDIDATES_PER_WORD = 8
 
 
@@ -39,7 +41,7 @@ class Sampler:
         if len(tokens) > MAX_SAMPLE_ALPHABET:
             raise LimitError(f"sampling has a limit of {MAX_SAMPLE_ALPHABET} tokens in the alphabet")
         self.tokens = tokens
-        self._random, self._budget, self._taken = Random(seed), budget or Budget(inf), Taken()
+        self._random, self._budget, self._taken = Random(seed), budget or Budget(inf), set[bytes]()
         self._drawer = Drawer(language, tokens, self._random, self._budget)
         self.labeller = self._drawer.labeller
 
@@ -85,14 +87,14 @@ class Sampler:
     def _beside_accepted(self, lengths: range, count: int, draw: Draw, *, both_sides: bool) -> None:
         drawer, random, enough = self._drawer, self._random, max(count, _FEWEST_TRIES)
         around = range(max(1, lengths[0] - 1), lengths[-1] + 2)
-        accepted = drawer.draw(around, enough, True, Draw(Taken()))
+        accepted = drawer.draw(around, enough, True, Draw(set()))
         rejected: defaultdict[int, list[bytes]] = defaultdict(list)
-        for word in drawer.draw(sorted(set(map(len, accepted)) & set(lengths)), enough, False, Draw(Taken())):
+        for word in drawer.draw(sorted(set(map(len, accepted)) & set(lengths)), enough, False, Draw(set())):
             rejected[len(word)].append(word)
-        stale = 0
+        stale, n_tokens = 0, len(self.tokens)
         while accepted and len(draw) < count and stale < _STALE_ROUNDS:
             bases = random.choices(accepted, k=max(count - len(draw), _FEWEST_TRIES << min(stale, 4)))
-            edits = [(base, edited(base, len(self.tokens), random)) for base in bases]
+            edits = [(base, mutated(base, n_tokens, random, ONE_STEP, most=1, widest=1)) for base in bases]
             edits = [(base, word) for base, word in edits if len(word) in lengths]
             misses = drawer.judge([word for _, word in edits], False)
             # A typical accepted word may be far from any rejected one, so it is also led towards one.
@@ -108,7 +110,7 @@ class Sampler:
     def _at_comparisons(self, output: Formula, lengths: range, count: int, draw: Draw) -> None:
         comparisons = [node for node in walk(output) if node.op is Op.COMPARE]
         # Where states are too many, words beside accepted ones are far cheaper to try than any search.
-        is_small, candidates = self._drawer.is_small_up_to(lengths[-1]), Draw(Taken())
+        is_small, candidates = self._drawer.is_small_up_to(lengths[-1]), Draw(set())
         if comparisons and not is_small:
             self._beside_accepted(lengths, _CANDIDATES_PER_WORD * count, candidates, both_sides=True)
 

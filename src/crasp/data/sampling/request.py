@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from crasp.data.files.records import paired_names
+from crasp.data.files.layouts import paired_names
 from crasp.data.sampling.kinds import KINDS, check_lengths
 from crasp.errors import InputError, LimitError, whole_number
 
@@ -21,31 +20,16 @@ Shares = str | Iterable[str] | Mapping[str, float]
 _LABELS = ("verdict", "prefixes", "next", "states")
 
 
-@dataclass(frozen=True)
 class Request:
     """`count` words for each bin, divided among the kinds and among the splits by their weights."""
 
-    bins: dict[str, range]
-    count: int
-    kinds: dict[str, float]
-    labels: tuple[str, ...]
-    splits: dict[str, float]
-    seed: int
-
-    @classmethod
-    def of(
-        cls, lengths: Lengths, count: int, kinds: Shares, labels: Shares, splits: Shares, seed: int
-    ) -> "Request":
-        return cls(
-            dict(map(named_bin, _listed(lengths))),
-            whole_number("count", count, least=1),
-            _shares(kinds, "kind", KINDS),
-            tuple(_shares(labels, "label", _LABELS)),
-            _shares(splits, "split"),
-            whole_number("seed", seed, least=0),
-        )
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self, lengths: Lengths, count: int, kinds: Shares, labels: Shares, splits: Shares, seed: int
+    ) -> None:
+        self.bins = dict(map(named_bin, _listed(lengths)))
+        self.count, self.seed = whole_number("count", count, least=1), whole_number("seed", seed, least=0)
+        self.kinds, self.splits = _shares(kinds, "kind", KINDS), _shares(splits, "split")
+        self.labels = tuple(_shares(labels, "label", _LABELS))
         if not self.bins or not self.kinds:
             raise InputError("a sample needs a bin of lengths and a kind of word")
         if self.count * len(self.bins) > MAX_SAMPLE_WORDS:

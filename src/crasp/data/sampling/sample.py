@@ -1,26 +1,25 @@
 """A sampled data set: its bins and splits, its labelled rows, and its manifest."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crasp.data.files.writing import Fields, files_of, format_of, open_replacing, write_rows
+from crasp.data.files.writing import Fields, format_of
 from crasp.data.labels import Labeller
 from crasp.data.sampling.request import Bin, named_bin
+from crasp.data.sampling.saving import save_set
 from crasp.errors import InputError
 from crasp.files import StrPath
 
 MANIFEST_VERSION = 1
 
-_TOKENS_AT_ONCE = 1 << 22
+_UNIFORM = ("accepted", "rejected")
 
 
-class Part(NamedTuple):
+class Quota(NamedTuple):
     """The words of one kind in one bin. The last three fields are those of `Draw`."""
 
     bin: str
@@ -38,7 +37,7 @@ class Part(NamedTuple):
         if self.found < self.wanted:
             reason = self.stopped or ("there are no more" if self.exhaustive else "no more were found")
             notes.append(f"only {self.found:,} of {self.wanted:,}: {reason}")
-        if self.found and not self.uniform and self.kind in ("accepted", "rejected"):
+        if self.found and not self.uniform and self.kind in _UNIFORM:
             notes.append("not uniform: there are too many states to count")
         return "; ".join(notes)
 
@@ -58,9 +57,10 @@ class Sample:
     seed: int
     labels: tuple[str, ...]
     splits: Mapping[str, float]
-    parts: tuple[Part, ...]
+    parts: tuple[Quota, ...]
     drawn: Sequence[Drawn]
     labeller: Labeller = field(compare=False)
+    input_files: tuple[Path, ...] = field(default=(), compare=False)
 
     def __len__(self) -> int:
         return len(self.drawn)
@@ -75,10 +75,7 @@ class Sample:
             if name is not None and name not in known:
                 raise InputError(f"this sample has {', '.join(known) or 'no splits'}, not {name!r}")
         chosen = [word for word in self.drawn if split in (None, word.split) and bin in (None, word.bin)]
-        at_once = max(1, _TOKENS_AT_ONCE // max((len(word.codes) for word in chosen), default=1))
-        for first in range(0, len(chosen), at_once):
-            words = chosen[first : first + at_once]
-            yield from map(self._row, words, self.labeller.prefixes([word.codes for word in words]))
+        yield from map(self._row, chosen, self.labeller.prefixes([word.codes for word in chosen]))
 
     def _row(self, word: Drawn, verdicts: bytes) -> Fields:
         row = {"word": self.labeller.decode(word.codes), "label": verdicts[-1]}
@@ -94,27 +91,28 @@ class Sample:
     def _bins(self) -> list[str]:
         return list(dict.fromkeys(part.bin for part in self.parts))
 
+    @property
+    def is_finished(self) -> bool:
+        """False if it has no words, a limit ran out, or a verdict has none and that is not proved."""
+        in_vain = (part for part in self.parts if not (part.found or part.exhaustive))
+        is_cut = any(part.stopped for part in self.parts) or any(part.kind in _UNIFORM for part in in_vain)
+        return bool(self.drawn) and not is_cut
+
     def save(self, path: StrPath, *, format: str | None = None, per_bin: bool = False) -> list[Path]:
-        """Writes a file for each split, or each split and bin, and last the manifest. Gives their paths."""
-        target, format = Path(path), format_of(path, format)
-        if target.is_dir():
+        """Writes a file for each split, or each split and bin, and last the manifest. Gives their paths.
+
+        They replace the files of an earlier sample at `path`. One that is not finished goes beside them.
+        """
+        format = format_of(path, format)
+        if Path(path).is_dir():
             raise InputError(f"{path} is a folder: name a file in it")
         if format == "paired" and len(set(self.labels) - {"verdict"}) > 1:
             raise InputError("a target file holds one kind of label: choose one, or another format")
-        paths: list[Path] = []
-        with ExitStack() as files:
-            for split, bin in product(self.splits or [None], self._bins if per_bin else [None]):
-                names = files_of(target.with_stem("_".join(filter(None, [target.stem, split, bin]))), format)
-                write_rows(
-                    [open_replacing(files, name) for name in names], self.rows(split=split, bin=bin), format
-                )
-                paths += names
-            # A device such as /dev/stdout has no place beside it.
-            if target.is_file() or not target.exists():
-                manifest = {**self.to_json(), "format": format, "files": [name.name for name in paths]}
-                paths.append(target.with_name(f"{target.name}.manifest.json"))
-                print(json.dumps(manifest, indent=2), file=open_replacing(files, paths[-1]), flush=True)
-        return paths
+        parts: dict[str, Iterable[Fields]] = {
+            "".join(f"_{name}" for name in (split, bin) if name): self.rows(split=split, bin=bin)
+            for split, bin in product(self.splits or [None], self._bins if per_bin else [None])
+        }
+        return save_set(Path(path), format, parts, self.to_json(), self.input_files, self.is_finished)
 
     def to_json(self) -> dict[str, Any]:
         """The manifest: what was asked for and what was found."""
@@ -140,11 +138,8 @@ class Sample:
         return notes
 
     def __str__(self) -> str:
-        counts = [
-            f"length {bin}: "
-            + ", ".join(f"{part.found:,} {part.kind}" for part in self.parts if part.bin == bin)
-            for bin in self._bins
-        ]
+        found = {bin: [f"{p.found:,} {p.kind}" for p in self.parts if p.bin == bin] for bin in self._bins}
+        counts = [f"length {bin}: {', '.join(kinds)}" for bin, kinds in found.items()]
         return "\n".join([*counts, *(f"note: {note}" for note in self.notes)])
 
     def __repr__(self) -> str:

@@ -1,4 +1,8 @@
-"""Drawing the accepted or the rejected words of one language, by the best method that it allows."""
+"""Drawing the accepted or the rejected words of one language, by the best method that it allows.
+
+*Counting* the words from each state and keeping random *trials* are both uniform. *Search* is not: it changes
+a *crowd*, the known words of one length and verdict, which skewed trials or the solver started.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -10,33 +14,26 @@ from typing import TypeVar
 import numpy as np
 
 from crasp.budget import Budget
-from crasp.data.labels import Labeller
+from crasp.data.labels import TOKENS_AT_ONCE, Labeller
 from crasp.data.sampling.counting import Counts
-from crasp.data.sampling.editing import wander
+from crasp.data.sampling.neighbours import wander
 from crasp.decide.finding import Finding
 from crasp.logic.alphabet import Tokens
+from crasp.logic.random_words import skewed_words
 from crasp.machine.reader import Language
 
-# The steps spent on counting states: first few, as random words may do, and then more.
+# The steps spent on counting states: some hundredths of a second, as random words may do, and then a second.
 _FEW_STEPS, _MANY_STEPS = 20_000, 500_000
+# Trials go on while they cost less than a search would, which so many of them show.
+_LEAST_HIT_RATE, _FEWEST_TRIALS = 0.01, 300
+# So many words are judged in a small part of a second.
 _MOST_LISTED_WORDS = 20_000
-_LEAST_HIT_RATE = 0.01
-_FEWEST_TRIALS = 300
-_TOKENS_AT_ONCE = 1 << 23
-_SKEWED_TRIALS = 200
-# The solver is asked for a word unlike the known ones only while they are so few.
+# The solver is asked for a word unlike the known ones only while they are so few: each adds to its formula.
 _MOST_EXCLUDED = 4
-_SOLVER_SECONDS = 5.0
-_MOST_SOLVER_FAILURES = 2
+# A solver that cannot answer must leave most of the default minute to the other bins.
+_SOLVER_SECONDS, _MOST_SOLVER_FAILURES = 5.0, 2
 
 Option = TypeVar("Option", bound=Hashable)
-
-
-class Taken(set[bytes]):
-    """The words that were given out, and how many of each length."""
-
-    def __init__(self) -> None:
-        self.by_length: Counter[int] = Counter()
 
 
 class Draw(list[bytes]):
@@ -46,7 +43,7 @@ class Draw(list[bytes]):
     `exhaustive`: if there are fewer than were asked for, no more exist. `stopped` names a limit that ran out.
     """
 
-    def __init__(self, taken: Taken, *, uniform: bool = True, exhaustive: bool = True) -> None:
+    def __init__(self, taken: set[bytes], *, uniform: bool = True, exhaustive: bool = True) -> None:
         self.taken, self.uniform, self.exhaustive = taken, uniform, exhaustive
         self.stopped: str | None = None
 
@@ -67,7 +64,6 @@ class Draw(list[bytes]):
             return False
         self.append(word)
         self.taken.add(word)
-        self.taken.by_length[len(word)] += 1
         return True
 
 
@@ -109,12 +105,7 @@ class Drawer:
 
     def judge(self, words: Sequence[bytes], verdict: bool = True) -> list[bool]:
         """Which words have this verdict."""
-        found: list[bool] = []
-        at_once = max(1, _TOKENS_AT_ONCE // max(map(len, words), default=1))
-        for first in range(0, len(words), at_once):
-            self.budget.check()
-            found += map(verdict.__eq__, self.labeller.verdicts(words[first : first + at_once]))
-        return found
+        return [found == verdict for found in self.labeller.verdicts(words)]
 
     def draw(self, lengths: Iterable[int], count: int, verdict: bool, into: Draw) -> Draw:
         """Adds up to `count` words, spread evenly over the lengths that have any."""
@@ -148,7 +139,8 @@ class Drawer:
         while lengths:
             few = {length for length in lengths if counts.total(length, verdict, self.budget) is not None}
             # Where words are few, enough distinct ones are drawn to get past all that are taken.
-            asked = {n: wanted[n] + (n in few) * into.taken.by_length[n] for n in lengths}
+            taken = Counter(map(len, into.taken if few else ()))
+            asked = {n: wanted[n] + (n in few) * taken[n] for n in lengths}
             into.take(counts.draw(asked, verdict, self._rng, self.budget), wanted)
             lengths = [length for length in lengths if wanted[length] and length not in few]
         return uncounted
@@ -165,7 +157,7 @@ class Drawer:
         while wanted[length]:
             if trials >= _FEWEST_TRIALS and asked - wanted[length] < _LEAST_HIT_RATE * trials:
                 return False
-            size = min(max(2 * wanted[length] + 8, trials), 1 + _TOKENS_AT_ONCE // length)
+            size = min(max(2 * wanted[length] + 8, trials), 1 + TOKENS_AT_ONCE // length)
             words = list(map(bytes, self._rng.integers(n_tokens, size=(size, length), dtype=np.uint8)))
             into.take(compress(words, self.judge(words, verdict)), wanted)
             trials += size
@@ -176,7 +168,7 @@ class Drawer:
         crowds = {length: self._found[length, verdict] for length in lengths}
         for length, crowd in crowds.items():
             if not crowd and (length, verdict) not in self._all_found:
-                words = self._skewed(length)
+                words = list(map(bytes, skewed_words(len(self.tokens), length, _FEWEST_TRIALS, self._rng)))
                 crowd += list(dict.fromkeys(compress(words, self.judge(words, verdict))))[: wanted[length]]
         try:
             self._seed(sorted(length for length in lengths if not crowds[length]), verdict)
@@ -193,17 +185,10 @@ class Drawer:
             into.uniform &= not partly_known
             into.exhaustive &= not any(wanted[length] for length in partly_known)
 
-    def _skewed(self, length: int) -> list[bytes]:
-        odds = self._rng.dirichlet(np.full(len(self.tokens), 0.3), _SKEWED_TRIALS)
-        codes = np.arange(len(self.tokens), dtype=np.uint8)
-        runs = (np.repeat(codes, counts) for counts in self._rng.multinomial(length, odds))
-        return [bytes(self._rng.permutation(word)) for word in runs]
-
     def _seed(self, lengths: list[int], verdict: bool) -> None:
         """Finds a first word of each length. Asking for the shortest skips the lengths that have none."""
-        while lengths := [
-            n for n in lengths if not self._found[n, verdict] and (n, verdict) not in self._all_found
-        ]:
+        found, all_found = self._found, self._all_found
+        while lengths := [n for n in lengths if not found[n, verdict] and (n, verdict) not in all_found]:
             finding = self._solve(range(lengths[0], lengths[-1] + 1), verdict, [])
             if finding is None or not finding.proved:
                 return
@@ -221,7 +206,7 @@ class Drawer:
 
     def _solve(self, lengths: range, verdict: bool, excluded: list[bytes]) -> Finding | None:
         """Keeps any word that the solver finds. None if it has failed too often to ask again."""
-        from crasp.data.sampling.solver_words import find_another
+        from crasp.data.solver_words import find_another
 
         if self._solver_failures >= _MOST_SOLVER_FAILURES:
             return None

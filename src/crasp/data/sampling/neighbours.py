@@ -3,19 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
 
+from crasp.logic.random_words import SAME_LENGTH, mutated
+
+# Says for each of some words whether it is of the kind that is looked for.
 Judge = Callable[[Sequence[bytes]], list[bool]]
 
+# A full crowd is changed for this many rounds, so that its words no longer resemble their one ancestor.
 _MIXING_ROUNDS = 100
-_STALE_ROUNDS = 30
-_FEWEST_TRIES = 16
-
-
-def edited(word: bytes, n_tokens: int, random: Random) -> bytes:
-    """The word with one token replaced, added or dropped, or with two neighbours swapped."""
-    edit, token = random.randrange(4), bytes([random.randrange(n_tokens)])
-    place = random.randrange(len(word) + (edit == 1))
-    middle, end = ((token, 1), (token, 0), (b"", 1), (word[place : place + 2][::-1], 2))[edit]
-    return word[:place] + middle + word[place + end :]
+# A crowd that is not full gets some extra tries a round, and is given up after about 500 fruitless ones.
+_STALE_ROUNDS, _EXTRA_TRIES = 30, 16
 
 
 def close_pairs(
@@ -56,9 +52,9 @@ def wander(
         tries = [
             (crowd, place % len(crowd))
             for crowd in active
-            for place in range(len(crowd) + _FEWEST_TRIES * (len(crowd) < sizes[len(crowd[0])]))
+            for place in range(len(crowd) + _EXTRA_TRIES * (len(crowd) < sizes[len(crowd[0])]))
         ]
-        words = [_rearranged(crowd[place], n_tokens, random) for crowd, place in tries]
+        words = [mutated(crowd[place], n_tokens, random, SAME_LENGTH, most=2) for crowd, place in tries]
         for (crowd, place), word, is_fit in zip(tries, words, fits(words), strict=True):
             if is_fit and word not in present:
                 present.add(word)
@@ -68,20 +64,3 @@ def wander(
                 else:
                     present.remove(crowd[place])
                     crowd[place] = word
-
-
-def _rearranged(word: bytes, n_tokens: int, random: Random) -> bytes:
-    """A word of the same length. Most changes keep the token counts, which sparse languages often fix."""
-    roll, changed = random.random(), bytearray(word)
-    low, high = sorted((int(random.random() * len(word)), int(random.random() * len(word))))
-    if roll < 0.25:
-        changed[low], changed[high] = word[high], word[low]
-    elif roll < 0.45:
-        changed[low : high + 1] = word[low : high + 1][::-1]
-    elif roll < 0.7:
-        cut = random.randint(low, high)
-        changed[low : high + 1] = word[cut : high + 1] + word[low:cut]
-    else:
-        for place in (low, high) if roll < 0.85 else (random.choice((low, high)),):
-            changed[place] = random.randrange(n_tokens)
-    return bytes(changed)

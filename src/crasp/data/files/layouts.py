@@ -1,26 +1,26 @@
-"""Finding each row's word and labels in CSV, TSV, JSON Lines and paired files. Cells are still text here."""
+"""Finding each row's word and labels in tables, JSON Lines and paired files. Cells are still text here."""
 
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from crasp.data.files.columns import NAMES, field_names
-from crasp.data.files.literals import decode_json
-from crasp.data.files.tables import Table, parse_table, read_lines
-from crasp.data.files.unnamed import has_word_and_label, labelled_rows
+from crasp.data.files.headerless import has_word_and_label, words_and_labels
+from crasp.data.files.printed_lists import decode_json
+from crasp.data.files.tables import NumberedLine, cells_of, possible_headers, read_lines, split_rows
 from crasp.errors import InputError
 from crasp.files import StrPath, origin_of
 
 _PARTNERS = {"src": "tgt", "source": "target"}
 
 
-class Record(NamedTuple):
-    """A field is text or a JSON or Python value, and None where the row lacks it."""
+class RawRow(NamedTuple):
+    """A row as the file has it. A field is text, a JSON or Python value, or None where it is missing."""
 
     line: int
     word: Any
@@ -32,21 +32,20 @@ class Record(NamedTuple):
     source_line: int | None = None
 
 
-def read_records(path: StrPath) -> list[Record]:
+def file_rows(path: StrPath) -> list[RawRow]:
     lines, origin = read_lines(path), origin_of(path)
     if not lines:
         return []
     if origin.lower().endswith((".jsonl", ".ndjson", ".json")) or re.match(r'\s*\{\s*"\w+"\s*:', lines[0][1]):
-        return keyed_records(((line, _json_object(text, f"{origin}:{line}")) for line, text in lines), origin)
-    table = parse_table(lines, origin, NAMES["word"], has_word_and_label)
-    if table.header is not None:
-        return list(_named_records(table, table.header))
-    rows, word, label = labelled_rows(table)
-    return [Record(row.line, row.cell(word), row.cell(label)) for row in rows]
+        return keyed_rows(((line, _json_object(text, f"{origin}:{line}")) for line, text in lines), origin)
+    for place, separator, header in possible_headers(lines, NAMES["word"]):
+        if header[1:] and not has_word_and_label(header):
+            return _rows_under_header(lines, place, separator, header, origin)
+    return [RawRow(*row) for row in words_and_labels(lines, origin)]
 
 
-def keyed_records(objects: Iterable[tuple[int, Mapping[Any, Any]]], origin: str) -> list[Record]:
-    """The records of numbered objects, whose keys together are like the header of a table."""
+def keyed_rows(objects: Iterable[tuple[int, Mapping[Any, Any]]], origin: str) -> list[RawRow]:
+    """The rows of numbered objects, whose keys together are like the header of a table."""
     rows = {line: {_folded(key): value for key, value in row.items()} for line, row in objects}
     header = list(dict.fromkeys(chain.from_iterable(rows.values())))
     word = next((name for name in NAMES["word"] if name in header), "word")
@@ -54,7 +53,7 @@ def keyed_records(objects: Iterable[tuple[int, Mapping[Any, Any]]], origin: str)
         if row.get(word) is None:
             raise InputError(f'{origin}:{line}: this row has no {word}, as in {{"{word}": "ab", "label": 1}}')
     names: list[Any] = field_names(header, lambda name: (row.get(name) for row in rows.values()), origin)
-    return [Record(line, *map(row.get, names)) for line, row in rows.items()]
+    return [RawRow(line, *map(row.get, names)) for line, row in rows.items()]
 
 
 @lru_cache(maxsize=64)
@@ -76,20 +75,30 @@ def _json_object(text: str, place: str) -> dict[str, Any]:
     return row
 
 
-def _named_records(table: Table, header: list[str]) -> Iterator[Record]:
-    for line, cells in table.rows:
-        if len(cells) > table.width:
+def _rows_under_header(
+    lines: list[NumberedLine], place: int, separator: str, header: list[str], origin: str
+) -> list[RawRow]:
+    named = [cell for cell in header if cell]
+    for number, text in lines[:place]:
+        cells = [cell for cell in cells_of(text, separator) if cell]
+        if len(cells) >= len(named) and any(has_word_and_label([*pair]) for pair in pairwise(cells)):
             raise InputError(
-                f"{table.origin}:{line}: this row has {len(cells)} cells, but the header has "
-                f"{table.width}: put quotes around a cell that holds the separator"
+                f"{origin}:{number}: this row of data is above the header, "
+                f"which is on line {lines[place][0]}: move the header to the top"
             )
+    first, *rows = split_rows(lines[place:], separator, origin)
+    if wide := next((row for row in rows if len(row.cells) > len(header)), None):
+        raise InputError(
+            f"{origin}:{wide.line}: this row has {len(wide.cells)} cells, but the header has "
+            f"{len(header)}: put quotes around a cell that holds the separator"
+        )
     # Files that were joined repeat their header.
-    rows = [row for row in table.rows if list(map(str.casefold, row.cells)) != header]
-    names = field_names(header, lambda name: (row.cell(header.index(name)) for row in rows), table.origin)
+    header = header[: len(first.cells)]
+    rows = [row for row in rows if list(map(str.casefold, row.cells)) != header]
+    names = field_names(header, lambda name: (row.cell(header.index(name)) for row in rows), origin)
     columns = [None if name is None else header.index(name) for name in names]
-    for row in rows:
-        fields: list[Any] = [None if column is None else row.cell(column) for column in columns]
-        yield Record(row.line, *fields)
+    fields: Iterator[list[Any]] = ([None if c is None else row.cell(c) for c in columns] for row in rows)
+    return [RawRow(row.line, *cells) for row, cells in zip(rows, fields, strict=True)]
 
 
 def paired_names(name: str) -> Iterator[tuple[str, str]]:
@@ -108,20 +117,14 @@ def pair_of(path: StrPath) -> tuple[StrPath, StrPath | None]:
     return os.fspath(path), None
 
 
-def read_paired_records(source: StrPath, targets: StrPath) -> list[Record]:
+def paired_rows(source: StrPath, targets: StrPath) -> Iterator[RawRow]:
     words, labels = read_lines(source), read_lines(targets)
     if len(words) != len(labels):
         raise InputError(
             f"{origin_of(source)} has {len(words):,} words, but {origin_of(targets)} has {len(labels):,} "
             "lines of labels: each word needs one"
         )
-    return [
-        _paired_record(number, word.strip(), text.strip())._replace(source_line=source_line)
-        for (source_line, word), (number, text) in zip(words, labels, strict=True)
-    ]
-
-
-def _paired_record(line: int, word: str, target: str) -> Record:
-    if target.startswith("[["):
-        return Record(line, word, following=target)
-    return Record(line, word, states=target) if re.match(r"q\d", target) else Record(line, word, target)
+    for (source_line, word), (line, text) in zip(words, labels, strict=True):
+        target = text.strip()
+        field = "following" if target.startswith("[[") else "states" if re.match(r"q\d", target) else "label"
+        yield RawRow(line, word.strip(), source_line=source_line, **{field: target})

@@ -2,31 +2,34 @@
 
 from fractions import Fraction
 from itertools import accumulate, pairwise
+from pathlib import Path
 from random import Random
 
+from crasp.automata.regular import Regular
 from crasp.budget import Progress
 from crasp.data.sampling.kinds import KINDS, Sampler
 from crasp.data.sampling.request import Request
-from crasp.data.sampling.sample import Drawn, Part, Sample
+from crasp.data.sampling.sample import Drawn, Quota, Sample
+from crasp.logic.program import Program
+from crasp.machine.reader import Language
 
 
-def compose(request: Request, sampler: Sampler, described: str, progress: Progress | None) -> Sample:
-    """`described` is the input as the manifest names it."""
+def assemble(request: Request, sampler: Sampler, file: Path | None, progress: Progress | None) -> Sample:
+    """`file` is where the sampler's input was read from, if anywhere."""
     labeller, random = sampler.labeller, Random(request.seed)
     if "states" in request.labels:
         # A language that has no DFA fails here, before any word is drawn.
         labeller.states(b"")
     quotas = _apportion(request.count, request.kinds)
-    parts: list[Part] = []
+    parts: list[Quota] = []
     drawn: dict[str, list[Drawn]] = {name: [] for name in request.bins}
     for kind in filter(quotas.get, KINDS):
         for name, bin in request.bins.items():
             if progress:
                 progress("sampling", sum(part.wanted for part in parts), request.count * len(request.bins))
             words = KINDS[kind](sampler, bin, quotas[kind])
-            parts.append(
-                Part(name, kind, quotas[kind], len(words), words.uniform, words.exhaustive, words.stopped)
-            )
+            facts = words.uniform, words.exhaustive, words.stopped
+            parts.append(Quota(name, kind, quotas[kind], len(words), *facts))
             sizes = _apportion(len(words), request.splits)
             homes = [split for split, size in sizes.items() for _ in range(size)]
             drawn[name] += (Drawn(word, name, kind, homes.pop() if homes else None) for word in words)
@@ -37,7 +40,15 @@ def compose(request: Request, sampler: Sampler, described: str, progress: Progre
             labeller.following(word.codes)
             if progress:
                 progress("labelling", done, len(shuffled))
-    return Sample(described, request.seed, request.labels, request.splits, tuple(parts), shuffled, labeller)
+    asked = _described(labeller.language, file), request.seed, request.labels, request.splits
+    return Sample(*asked, tuple(parts), shuffled, labeller, (file.absolute(),) if file else ())
+
+
+def _described(language: Language, file: Path | None) -> str:
+    """The input as the manifest names it."""
+    if isinstance(language, Regular) and language.reading is not None:
+        return f"re:{language.reading}"
+    return str(file if file and not isinstance(language, Program) else language)
 
 
 def _apportion(count: int, weights: dict[str, float]) -> dict[str, int]:

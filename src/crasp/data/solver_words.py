@@ -19,17 +19,15 @@ def find_another(
     language: Language, tokens: Tokens, verdict: bool, lengths: range, known: Iterable[bytes], budget: Budget
 ) -> Finding:
     """A word with this verdict and one of these lengths that is none of `known`."""
-    within = all_of(
-        [lengths[0] <= _POSITION, lengths[-1] >= _POSITION, *(~_begins_with(word, tokens) for word in known)]
-    )
+    unknown = (~_begins_with(word, tokens) for word in known)
+    within = all_of([lengths[0] <= _POSITION, lengths[-1] >= _POSITION, *unknown])
     return find_difference(language, Program(not verdict), tokens, budget, within=Program(within))
 
 
 def find_completion(language: Language, tokens: Tokens, prefix: Sequence[int], budget: Budget) -> Finding:
     """An accepted word that begins with `prefix`."""
-    return find_difference(
-        language, Program(False), tokens, budget, within=Program(_begins_with(prefix, tokens))
-    )
+    within = Program(_begins_with(prefix, tokens))
+    return find_difference(language, Program(False), tokens, budget, within=within)
 
 
 def _begins_with(prefix: Sequence[int], tokens: Tokens) -> Formula:

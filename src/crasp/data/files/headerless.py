@@ -1,15 +1,15 @@
-"""Finding the words and labels of a table whose header, if it has one, does not name them."""
+"""Tables of two columns, words and labels in either order, whose header does not name them or is missing."""
 
 from itertools import takewhile
 
 from crasp.data.files.columns import NAMES, VERDICTS
-from crasp.data.files.literals import LIST_START
-from crasp.data.files.tables import Row, Table
+from crasp.data.files.printed_lists import LIST_START
+from crasp.data.files.tables import FIRST_LINES, SEPARATORS, NumberedLine, TableRow, cells_of, split_rows
 from crasp.errors import InputError
 
 # These are both labels and names of a column.
 _VERDICT_NAMES = ("accept", "accepted", "reject", "rejected")
-# So many rows show which column is which, unless they tie.
+# So many rows show which column is which, unless they tie. Counting all would double the time of reading.
 _TELLING_ROWS = 1000
 
 
@@ -20,28 +20,28 @@ def has_word_and_label(cells: list[str]) -> bool:
     return _is_label(*cells) or _is_label(cells[1], cells[0])
 
 
-def labelled_rows(table: Table) -> tuple[list[Row], int, int]:
-    """The rows of data, the column of their words, and that of their labels."""
-    above = list(takewhile(lambda row: not has_word_and_label(row.cells), table.rows))
-    rows = table.rows[len(above) :]
-    if not rows:
+def words_and_labels(lines: list[NumberedLine], origin: str) -> list[tuple[int, str, str]]:
+    """Each row's line, word and label. The separator is the one that gives most early rows both."""
+    early = [line for _, line in lines[:FIRST_LINES]]
+    separator = max(SEPARATORS + " ", key=lambda s: sum(has_word_and_label(cells_of(t, s)) for t in early))
+    rows = list(split_rows(lines, separator, origin))
+    above = list(takewhile(lambda row: not has_word_and_label(row.cells), rows))
+    if not (rows := rows[len(above) :]):
         raise InputError(
-            f"{table.origin} has no rows of a word and a label: give it two columns, or a header such as "
+            f"{origin} has no rows of a word and a label: give it two columns, or a header such as "
             "word,label, or pair it with a file of labels (NAME_src.txt and NAME_tgt.txt)"
         )
-    _refuse_header_without_word(above, rows, table.origin)
+    _refuse_header_without_word(above, rows, origin)
     if not (above and len(above[-1].cells) == len(rows[0].cells)):
-        rows = _below_column_numbers(rows, table.origin)
-    word, label = _word_and_label_columns(rows, table.origin)
+        rows = _below_column_numbers(rows, origin)
+    word, label = _word_and_label_columns(rows, origin)
     if above:
         # A title or a header has other letters than the words. Any other row above them is data gone wrong.
         letters = set("".join(row.cell(word) for row in rows))
         rows = [row for row in above if any(cell and letters >= set(cell) for cell in row.cells)] + rows
-    width = max(word, label) + 1
-    for row in rows:
-        if len(row.cells) > width:
-            raise InputError(f"{table.origin}:{row.line}: expected two cells, a word and a label")
-    return rows, word, label
+    if wide := next((row for row in rows if len(row.cells) > max(word, label) + 1), None):
+        raise InputError(f"{origin}:{wide.line}: expected two cells, a word and a label")
+    return [(row.line, row.cell(word), row.cell(label)) for row in rows]
 
 
 def _is_label(cell: str, word: str) -> bool:
@@ -54,15 +54,12 @@ def _names(cells: list[str], names: tuple[str, ...]) -> bool:
     return any(cell.casefold() in names for cell in cells)
 
 
-def _refuse_header_without_word(above: list[Row], rows: list[Row], origin: str) -> None:
+def _refuse_header_without_word(above: list[TableRow], rows: list[TableRow], origin: str) -> None:
     """Under a header such as `label,note`, the other column need not hold words."""
     others = (cell.casefold() for row in rows[1:] for cell in row.cells)
     # A first row with `accepted` is a header if no other row spells its label so.
-    is_header = (
-        len(rows) > 1
-        and _names(rows[0].cells, _VERDICT_NAMES)
-        and not any(cell.startswith(_VERDICT_NAMES) for cell in others)
-    )
+    is_alone = len(rows) > 1 and not any(cell.startswith(_VERDICT_NAMES) for cell in others)
+    is_header = is_alone and _names(rows[0].cells, _VERDICT_NAMES)
     for line, cells in rows[:1] if is_header else above[-1:]:
         names = [cell.casefold() for cell in cells if cell]
         is_labelled = is_header or _names(names, NAMES["label"])
@@ -70,7 +67,7 @@ def _refuse_header_without_word(above: list[Row], rows: list[Row], origin: str) 
             raise InputError(f"{origin}:{line}: this header has no column of words: name that column word")
 
 
-def _below_column_numbers(rows: list[Row], origin: str) -> list[Row]:
+def _below_column_numbers(rows: list[TableRow], origin: str) -> list[TableRow]:
     """pandas heads columns that have no names `0,1`, which is also a word and a label."""
     line, cells = rows[0]
     if cells not in (["0", "1"], ["", "0", "1"]):
@@ -78,7 +75,7 @@ def _below_column_numbers(rows: list[Row], origin: str) -> list[Row]:
     below = [row for row in rows if row.cells != cells]
     if not cells[0] and any(row.cells[0] for row in below):
         # The first column is the frame's index.
-        return [Row(row.line, row.cells[1:]) for row in below]
+        return [TableRow(row.line, row.cells[1:]) for row in below]
     word, label = _word_and_label_columns(rows, origin)
     words = [row.cell(word) for row in below]
     has_digits = any(map(str.isdigit, "".join(words))) and not any(map(LIST_START.match, words))
@@ -90,11 +87,11 @@ def _below_column_numbers(rows: list[Row], origin: str) -> list[Row]:
     return below
 
 
-def _word_and_label_columns(rows: list[Row], origin: str) -> tuple[int, int]:
+def _word_and_label_columns(rows: list[TableRow], origin: str) -> tuple[int, int]:
     filled = ([place for place, cell in enumerate(row.cells) if cell] for row in rows)
     left, right = next((places for places in filled if len(places) == 2), (0, 1))
 
-    def fit(part: list[Row], word: int, label: int) -> tuple[int, int]:
+    def fit(part: list[TableRow], word: int, label: int) -> tuple[int, int]:
         cells = [(row.cell(label), row.cell(word)) for row in part]
         return sum(_is_label(*pair) for pair in cells), sum(cell.casefold() in VERDICTS for cell, _ in cells)
 
