@@ -120,7 +120,7 @@ CASES = {
     (positions, "MAX_SUBSET_STEPS"): ["info", "re:(a?){3500}"],
     (mealy, "MAX_STATES"): ["convert", f'#"a" >= {mealy.MAX_STATES + 2}', "--to", "dfa"],
     (mealy, "MAX_TRANSITIONS"): ["convert", '#"a" >= 5002', "--to", "dfa", *alphabet(1000)],
-    (definability, "MAX_LOOP_CELLS"): ["define", "re:(a{1600}b{1600})*"],
+    (definability, "MAX_LOOP_COUNTS"): ["define", "re:(a{1600}b{1600})*"],
     (construction, "MAX_PROGRAM_STATES"): ["define", f"re:a{{{construction.MAX_PROGRAM_STATES}}}"],
     (drawing, "MAX_DRAWN_STATES"): ["convert", f"re:a{{{drawing.MAX_DRAWN_STATES - 1}}}", "--to", "svg"],
     (numbers, "MAX_PRECISION"): ["compile", f'#"a" >= {2**30 + 1}', "-o", "model.safetensors"],

@@ -5,7 +5,6 @@ from .api.convert import Conversion as Conversion
 from .api.convert import chen_member as chen_member
 from .api.convert import concatenate as concatenate
 from .api.convert import convert as convert
-from .api.define import Definition as Definition
 from .api.define import define as define
 from .api.define import to_dfa as to_dfa
 from .api.diophantine import Diophantine as Diophantine
@@ -23,7 +22,6 @@ from .api.probing import probe as probe
 from .api.questions import Answer as Answer
 from .api.questions import diff as diff
 from .api.questions import witness as witness
-from .api.regex_lists import Definitions as Definitions
 from .api.regex_lists import define_file as define_file
 from .api.running import run as run
 from .api.running import run_stream as run_stream
@@ -32,6 +30,7 @@ from .api.running import trace_stream as trace_stream
 from .api.sampling import sample as sample
 from .api.sweeps import sweep as sweep
 from .api.training import train as train
+from .automata.definition import Definition as Definition
 from .budget import OutOfBudget as OutOfBudget
 from .data.audit import Audit as Audit
 from .data.sampling.sample import Sample as Sample
@@ -64,6 +63,7 @@ from .logic.words import Word as Word
 from .results.bounds import Bound as Bound
 from .results.bounds import ClassBound as ClassBound
 from .results.bounds import Complexity as Complexity
+from .results.definitions import Definitions as Definitions
 from .results.learned import Learned as Learned
 from .results.trace import Trace as Trace
 from .syntax.programs import parse as parse
