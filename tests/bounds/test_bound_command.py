@@ -2,10 +2,15 @@
 
 import json
 import tempfile
+from functools import cache
 
+import numpy as np
 import pytest
 
 import crasp
+from crasp.budget import OutOfBudget
+from crasp.enumeration import kernel
+from crasp.enumeration.listing import Enumeration
 
 from support import cli
 
@@ -46,10 +51,33 @@ def test_the_teaching_file_teaches_the_target(tmp_path, name, target):
 
 
 def test_no_teaching_file_is_written_unless_every_rival_is_ruled_out(tmp_path):
+    (tmp_path / "words.csv").write_text("good")
     outcome = cli("bound", "example:dyck_4", "--timeout", 6, "--teach", tmp_path / "words.csv")
     assert outcome.exit_code == 3
     assert "was not written" in outcome.stderr
-    assert not list(tmp_path.iterdir())
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["good"]
+
+
+def test_the_impostor_of_a_search_that_was_cut_short_replaces_no_file(tmp_path, monkeypatch):
+    def stop(*_, **__):
+        raise OutOfBudget("the time limit ran out")
+
+    monkeypatch.setattr(Enumeration, "of_size", stop)
+    (tmp_path / "x.cr").write_text("good")
+    outcome = cli("bound", "example:at_least_5", "-o", tmp_path / "x.cr")
+    assert (tmp_path / "x.cr").read_text() == "good"
+    assert "x.unfinished.cr" in outcome.stderr
+    assert crasp.diff(tmp_path / "x.unfinished.cr", "example:at_least_5").verdict == "different"
+
+
+def test_numba_needs_no_folder_for_its_cache(monkeypatch):
+    # With no place to try, Numba fails as it does for a read-only install and no home.
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    monkeypatch.setattr(kernel, "_compiled", cache(kernel._compiled.__wrapped__))
+    monkeypatch.setattr(kernel, "_caches_on_disk", True)
+    slots = np.full(4, -1)
+    kernel.run(kernel.rehash, 10**6, np.array([2 << 32, -1]), slots)
+    assert (slots[2], kernel._caches_on_disk) == (2 << 32, False)
 
 
 def test_the_impostor_can_be_written_to_a_file(tmp_path):

@@ -14,7 +14,7 @@ from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.fitting import smallest_fitting
 from crasp.enumeration.listing import Enumeration
 from crasp.enumeration.opaque import OPAQUE
-from crasp.enumeration.representatives import Catalogue
+from crasp.enumeration.representatives import Representatives
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import RELATIONS
 from crasp.logic.measures import measure
@@ -25,19 +25,19 @@ from naive_enumeration import Table, languages
 AB = ("a", "b")
 
 
-def catalogue_of(program_class, tokens):
-    """The catalogue, and the size at which each entry was listed."""
-    catalogue, sizes = Catalogue(program_class, tokens, Budget(600), None), []
-    while catalogue.size < program_class.size:
-        catalogue.extend()
-        sizes += [catalogue.size] * (len(catalogue.values) - len(sizes))
-    return catalogue, sizes
+def representatives_of(program_class, tokens):
+    """The members, and the size at which each entry was listed."""
+    members, sizes = Representatives(program_class, tokens, Budget(600), None), []
+    while members.size < program_class.size:
+        members.extend()
+        sizes += [members.size] * (len(members.values) - len(sizes))
+    return members, sizes
 
 
-def rows_of(catalogue, table):
+def rows_of(members, table):
     corpus = Corpus.of(table.codes.tolist())
-    for start in range(0, len(catalogue.values), 500):
-        rows = catalogue.behaviours.outputs(catalogue.values[start : start + 500], corpus)
+    for start in range(0, len(members.values), 500):
+        rows = members.behaviours.outputs(members.values[start : start + 500], corpus)
         yield from rows.reshape(-1, *table.codes.shape)
 
 
@@ -60,10 +60,10 @@ def rows_of(catalogue, table):
 )
 def test_it_lists_the_languages_of_a_naive_enumeration_at_their_sizes(program_class, tokens, signed):
     table, smallest = languages(program_class, tokens, signed=signed)
-    catalogue, sizes = catalogue_of(program_class, tokens)
+    members, sizes = representatives_of(program_class, tokens)
     listed = {}
-    for place, row in enumerate(rows_of(catalogue, table)):
-        formula = catalogue.formula(place)
+    for place, row in enumerate(rows_of(members, table)):
+        formula = members.formula(place)
         assert formula in program_class
         assert measure(formula).size <= sizes[place]
         assert table.add(row) == table.number(formula, tokens)
@@ -98,10 +98,10 @@ def sharing_formula(rng, fragment):
     ids=str,
 )
 def test_no_program_with_shared_lines_is_smaller_than_its_listed_twin(program_class):
-    catalogue, sizes = catalogue_of(program_class, AB)
+    members, sizes = representatives_of(program_class, AB)
     table, rng = Table(2, 7), Random(1)
     listed = {}
-    for size, row in zip(sizes, rows_of(catalogue, table), strict=True):
+    for size, row in zip(sizes, rows_of(members, table), strict=True):
         listed.setdefault(table.add(row), size)
     formulas = {sharing_formula(rng, program_class.fragment) for _ in range(4000)}
     members = [formula for formula in formulas if formula in program_class]

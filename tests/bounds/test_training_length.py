@@ -191,6 +191,7 @@ def test_a_definable_regex_is_bounded_as_its_program():
 def test_a_regex_that_needs_period_is_bounded_as_a_learned_program():
     result = crasp.bound("re:(aa)*", fragment="extended", timeout=600)
     assert (result.lower, result.upper, result.program_class.size) == (4, 4, 7)
+    assert "The learner found" in str(result)
     unlearned = crasp.bound("re:(b*ab*a)*b*", fragment="extended", timeout=1)
     assert (unlearned.lower, unlearned.upper) == (0, None)
     assert "found in time" in unlearned.reason

@@ -8,19 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crasp.bounds.impostors import counted_tokens, late_switch, negated
-from crasp.bounds.latest_disagreement import Record
+from crasp.bounds.latest_disagreement import LatestDisagreement
 from crasp.bounds.training_length import TOO_LARGE, Bracket
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.enumeration import operators as ops
 from crasp.enumeration.behaviours import Corpus
 from crasp.enumeration.classes import ProgramClass
-from crasp.enumeration.kernel import BOTH, NOT, Ints
-from crasp.enumeration.labels import Labels, at_every_prefix
+from crasp.enumeration.kernel import Ints
+from crasp.enumeration.labels import LabelFilter, at_every_prefix
 from crasp.enumeration.opaque import OPAQUE
-from crasp.enumeration.representatives import Catalogue
+from crasp.enumeration.representatives import Representatives
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import TRUE, as_formula
 
+# A round reads its words with every program, which costs about as much as deciding this many pairs.
 _PAIRS_A_ROUND = 16
+# These two bound the memory of one NumPy call.
 _OUTPUTS_AT_ONCE = 1 << 22
 _PAIRS_AT_ONCE = 1 << 22
 # On the generous side, like the enumeration's own estimate.
@@ -34,34 +37,36 @@ def length_complexity(
     size = program_class.size
     assert size is not None
     symmetric, one_sided = (
-        Bracket.open(Record(program_class, tokens, subset), None) for subset in (False, True)
+        Bracket.open(LatestDisagreement(program_class, tokens, subset), None) for subset in (False, True)
     )
     # Late switches alone are nearly the answer, also for a class that is too large to go through.
     late = [late_switch(counted, size - 1, program_class) for counted in [TRUE, *counted_tokens(tokens)]]
     guesses = [(symmetric, late[0], as_formula(False)), (one_sided, late[0], as_formula(False))]
     guesses += [(one_sided, late[1], negated(late[-1]))] if late[1:] else []
     for bracket, left, right in guesses:
-        bracket.record.compare(left, right, budget.share(budget.timeout / 20), members=2)
+        bracket.record.compare(left, right, budget.share(budget.timeout / 20), in_class=2)
     try:
-        catalogue = Catalogue(program_class, tokens, budget, progress)
-        listing = catalogue.enumeration
-        while catalogue.size < listing.last_size and listing.can_finish(catalogue.size):
-            catalogue.extend()
+        members = Representatives(program_class, tokens, budget, progress)
+        listing = members.enumeration
+        while members.size < listing.last_size and listing.can_reach(members.size, size):
+            members.extend()
         for bracket, settle_all in (symmetric, _tell_apart), (one_sided, _subtract_all):
-            is_finished = settle_all(catalogue, bracket.record, budget, progress)
-            bracket.reason = None if is_finished and catalogue.size == size else TOO_LARGE
-            bracket.cover(catalogue.size if is_finished else 0)
+            is_finished = settle_all(members, bracket.record, budget, progress)
+            bracket.reason = None if is_finished and members.size == size else TOO_LARGE
+            bracket.cover(members.size if is_finished else 0)
     except OutOfBudget as stop:
         for bracket in symmetric, one_sided:
             bracket.reason = bracket.reason or str(stop)
     return symmetric, one_sided
 
 
-def _tell_apart(catalogue: Catalogue, record: Record, budget: Budget, progress: Progress | None) -> bool:
+def _tell_apart(
+    members: Representatives, record: LatestDisagreement, budget: Budget, progress: Progress | None
+) -> bool:
     """Splits the programs into blocks by witnesses of pairs, until no block can hold a new record."""
     random = np.random.default_rng(0)
-    _, heights = catalogue.behaviours.paths(catalogue.values)
-    places, blocks = np.arange(len(catalogue.values)), np.zeros_like(catalogue.values)
+    _, heights = members.behaviours.paths(members.values)
+    places, blocks = np.arange(len(members.values)), np.zeros_like(members.values)
     while True:
         order = np.lexsort([-heights[places], blocks])
         places, blocks = places[order], blocks[order]
@@ -72,12 +77,12 @@ def _tell_apart(catalogue: Catalogue, record: Record, budget: Budget, progress: 
         if not len(places):
             return True
         if progress:
-            progress("telling programs apart", len(catalogue.values) - len(places), len(catalogue.values))
+            progress("telling programs apart", len(members.values) - len(places), len(members.values))
         firsts = np.unique(blocks, return_index=True)[1]
         words = []
         for first in random.permutation(firsts)[:_PAIRS_A_ROUND]:
-            left, right = map(catalogue.formula, places[first : first + 2])
-            finding = record.settle(left, right, budget, members=2)
+            left, right = map(members.formula, places[first : first + 2])
+            finding = record.settle(left, right, budget, in_class=2)
             if (codes := record.spelled(finding.word)) is not None:
                 words.append(codes)
             else:
@@ -88,31 +93,33 @@ def _tell_apart(catalogue: Catalogue, record: Record, budget: Budget, progress: 
         if record.undecided:
             return False
         if words:
-            blocks = _refined(catalogue, places, blocks, Corpus.of(words))
+            blocks = _refined(members, places, blocks, Corpus.of(words))
 
 
-def _refined(catalogue: Catalogue, places: Ints, blocks: Ints, corpus: Corpus) -> Ints:
+def _refined(members: Representatives, places: Ints, blocks: Ints, corpus: Corpus) -> Ints:
     at_once = max(1, _OUTPUTS_AT_ONCE // len(corpus.codes))
     numbers: dict[tuple[int, bytes], int] = {}
     refined = np.empty_like(blocks)
     for start in range(0, len(places), at_once):
         part = slice(start, start + at_once)
-        rows = np.packbits(catalogue.behaviours.outputs(catalogue.values[places[part]], corpus), axis=1)
+        rows = np.packbits(members.behaviours.outputs(members.values[places[part]], corpus), axis=1)
         keys = zip(blocks[part].tolist(), map(bytes, rows), strict=True)
         refined[part] = [numbers.setdefault(key, len(numbers)) for key in keys]
     return refined
 
 
-def _subtract_all(catalogue: Catalogue, record: Record, budget: Budget, progress: Progress | None) -> bool:
+def _subtract_all(
+    members: Representatives, record: LatestDisagreement, budget: Budget, progress: Progress | None
+) -> bool:
     """Settles the difference of every ordered pair of programs, unless they are too many."""
-    _, heights = catalogue.behaviours.paths(catalogue.values)
+    _, heights = members.behaviours.paths(members.values)
     order = (-heights).argsort(kind="stable")
-    values, heights = catalogue.values[order], heights[order]
+    values, heights = members.values[order], heights[order]
     if len(values) * np.count_nonzero(values >= OPAQUE) > _PAIRS_A_SECOND * budget.seconds_left:
         return False
-    complements = catalogue.behaviours.apply(NOT, values, np.zeros_like(values))
-    marks = _marks(catalogue, record)[order]
-    labels = Labels()
+    complements = members.behaviours.apply(ops.NOT, values, np.zeros_like(values))
+    marks = _marks(members, record)[order]
+    labels = LabelFilter()
     start = 0
     while start < len(values) and (tall := int((heights[start] + heights >= record.lower).sum())):
         if progress:
@@ -121,8 +128,8 @@ def _subtract_all(catalogue: Catalogue, record: Record, budget: Budget, progress
         is_tall = heights[rows, None] + heights[:tall] >= record.lower
         lefts, rights = np.nonzero(is_tall & (marks[rows, None] & ~marks[:tall] == 0))
         lefts, start = lefts + start, rows.stop
-        behaviours = catalogue.behaviours.fork()
-        differences = behaviours.apply(BOTH, values[lefts], complements[rights])
+        behaviours = members.behaviours.fork()
+        differences = behaviours.apply(ops.BOTH, values[lefts], complements[rights])
         # Automata show their shortest words, so of those only the longest needs a witness.
         lengths, _ = behaviours.paths(differences)
         longest = np.flatnonzero(lengths == max(lengths.max(initial=0), record.lower + 1))
@@ -130,9 +137,9 @@ def _subtract_all(catalogue: Catalogue, record: Record, budget: Budget, progress
         places = places[labels.fitting(behaviours, differences[places])]
         while len(places):
             middle = len(places) // 2
-            left, right = (catalogue.formula(order[side[places[middle]]]) for side in (lefts, rights))
+            left, right = (members.formula(order[side[places[middle]]]) for side in (lefts, rights))
             places = np.delete(places, middle)
-            if (codes := record.spelled(record.settle(left, right, budget, members=2).word)) is not None:
+            if (codes := record.spelled(record.settle(left, right, budget, in_class=2).word)) is not None:
                 labels.extend([at_every_prefix(codes, np.zeros(len(codes), bool))])
                 places = places[labels.fitting(behaviours, differences[places])]
             if record.undecided:
@@ -140,13 +147,13 @@ def _subtract_all(catalogue: Catalogue, record: Record, budget: Budget, progress
     return True
 
 
-def _marks(catalogue: Catalogue, record: Record) -> NDArray[np.uint64]:
+def _marks(members: Representatives, record: LatestDisagreement) -> NDArray[np.uint64]:
     """Each program's verdicts on a few words no longer than the record. Most differences have one."""
     n_tokens, length = len(record.tokens), min(record.lower, 8)
     if not length:
-        return np.zeros(len(catalogue.values), np.uint64)
+        return np.zeros(len(members.values), np.uint64)
     samples = np.random.default_rng(0).integers(n_tokens, size=(64, length)).tolist()
     words = list(dict.fromkeys(map(tuple, [[0] * length, [n_tokens - 1] * length, *samples])))[: 64 // length]
-    verdicts = catalogue.behaviours.outputs(catalogue.values, Corpus.of(words))
+    verdicts = members.behaviours.outputs(members.values, Corpus.of(words))
     bits = np.pad(verdicts.astype(bool), [(0, 0), (0, 64 - len(words) * length)])
     return np.packbits(bits, axis=1).view(np.uint64).ravel()

@@ -1,10 +1,13 @@
-"""Guessing rivals that agree with a target for long: small changes, and spare size spent on a late switch."""
+"""Guessing rivals that agree with a target for long: small changes, and spare size spent on a late switch.
+
+A *switch* is a formula, such as `#"a" > 255`, that keeps one verdict for a long time and then changes it.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
-from crasp.bounds.latest_disagreement import Record
+from crasp.bounds.latest_disagreement import LatestDisagreement
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.enumeration.classes import ProgramClass
 from crasp.errors import LimitError
@@ -17,16 +20,22 @@ from crasp.logic.linear import Linear, difference
 from crasp.logic.measures import bits, measure
 from crasp.logic.simplify import simplify
 
+# The bits of the longest constant that a program may have.
 _WIDEST_CONSTANT = int(MAX_DIGITS * 3.3)
 # A switch this early is within reach of breadth-first search, which also works on `full`.
 _MODEST_WIDTH = 8
+# The size that `|| #"a" > 1` adds.
 _SMALLEST_SWITCH = 5
+# Deeper nests take too long to decide, and most tokens of a large alphabet would serve alike.
 _MOST_LAYERS = 200
 _MOST_COUNTED_TOKENS = 4
+# Most guesses are decided in a millisecond. The others wait until all have had a turn.
 _FIRST_TRY_SECONDS = 0.03
 
 
-def search_impostors(target: Formula, record: Record, budget: Budget, progress: Progress | None) -> None:
+def search_impostors(
+    target: Formula, record: LatestDisagreement, budget: Budget, progress: Progress | None
+) -> None:
     """Improves the record until no guess does or the budget runs out.
 
     Guesses start from the target, then from a smaller equivalent of it or from the best impostor.
@@ -76,7 +85,6 @@ def late_switch(
 
 
 def counted_tokens(tokens: Tokens) -> list[Formula]:
-    """The tokens that switches count. Most tokens of a large alphabet would serve alike."""
     return [token(name) for name in tokens[:_MOST_COUNTED_TOKENS] if name is not None]
 
 
@@ -88,7 +96,7 @@ def _size(formula: Formula) -> float:
     return measure(formula).size or float("inf")
 
 
-def _guesses(base: Formula, record: Record, budget: Budget) -> Iterator[Formula]:
+def _guesses(base: Formula, record: LatestDisagreement, budget: Budget) -> Iterator[Formula]:
     program_class = record.program_class
     assert program_class.size is not None
 

@@ -1,4 +1,4 @@
-"""The latest first disagreement found so far."""
+"""The *record*: of all pairs of programs compared so far, the one whose first disagreement comes latest."""
 
 from dataclasses import dataclass, field
 
@@ -21,7 +21,7 @@ MAX_SPELLED_WITNESS = 1_000_000
 
 
 @dataclass
-class Record:
+class LatestDisagreement:
     """`witness` is a shortest word on which `pair` disagrees, and `verdicts` is what each says of it.
 
     With `subset`, only words that the first accepts count as disagreement.
@@ -50,16 +50,16 @@ class Record:
         """The pair, with the program that accepts the witness first."""
         return self.pair and (self.pair if self.verdicts[0] else (self.pair[1], self.pair[0]))
 
-    def compare(self, left: Formula, right: Formula, budget: Budget, *, members: int = 1) -> Finding:
-        """Keeps the pair if it sets a record, and its last `members` programs are in the class."""
+    def compare(self, left: Formula, right: Formula, budget: Budget, *, in_class: int = 1) -> Finding:
+        """Keeps the pair if it sets a record, and its last `in_class` programs are in the class."""
         first, second = (Program(side, alphabet=closed_alphabet(self.tokens)) for side in (left, right))
         finding = find_difference(first, second, self.tokens, budget, subset=self.subset)
         is_later = finding.proved and finding.word and finding.word.length > self.lower
-        if is_later and all(side in self.program_class for side in (left, right)[-members:]):
+        if is_later and all(side in self.program_class for side in (left, right)[-in_class:]):
             self.pair, self.witness, self.verdicts = (first, second), finding.word, finding.verdicts
         return finding
 
-    def settle(self, left: Formula, right: Formula, budget: Budget, *, members: int = 1) -> Finding:
+    def settle(self, left: Formula, right: Formula, budget: Budget, *, in_class: int = 1) -> Finding:
         """`compare` for a pair that the upper end must account for."""
         sides = measure(left), measure(right)
         is_decidable = all(within(side.fragment, "plus") for side in sides) or all(
@@ -67,7 +67,7 @@ class Record:
         )
         # A pair that may never be decided gets a share, and once the answer is inexact anyway a small one.
         share = 1 if is_decidable else 1 / 500 if self.undecided else 1 / 10
-        finding = self.compare(left, right, budget.share(budget.timeout * share), members=members)
+        finding = self.compare(left, right, budget.share(budget.timeout * share), in_class=in_class)
         if finding.word:
             self._latest_settled = max(self._latest_settled, finding.word.length)
         elif not finding.proved:

@@ -1,4 +1,4 @@
-"""A small labelled set of words that rules out every rival."""
+"""A *teaching set*: a few labelled words, the *lessons*, that together rule out every rival."""
 
 import numpy as np
 
@@ -6,13 +6,14 @@ from crasp.bounds.latest_disagreement import MAX_SPELLED_WITNESS
 from crasp.bounds.training_length import TrainingLength
 from crasp.enumeration.behaviours import Behaviours, Corpus
 from crasp.enumeration.kernel import Ints
-from crasp.enumeration.labels import Labels
-from crasp.enumeration.representatives import Catalogue
+from crasp.enumeration.labels import LabelFilter
+from crasp.enumeration.representatives import Representatives
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 
 Lesson = tuple[list[int], bool]
 
+# Rivals are sampled, so that the table of who errs where stays this small.
 _TABLE_ENTRIES = 1 << 24
 
 
@@ -21,11 +22,11 @@ def teaching_set(search: TrainingLength) -> list[tuple[Tokens, bool]]:
     if not search.is_spelled:
         raise LimitError(f"a teaching word is longer than the limit of {MAX_SPELLED_WITNESS:,} tokens")
     tokens = search.record.tokens
-    catalogue = Catalogue(search.record.program_class, tokens, search.budget, search.progress)
-    while catalogue.size < catalogue.enumeration.last_size:
-        catalogue.extend()
-    behaviours, everything = catalogue.behaviours, catalogue.values
-    labels = Labels(search.words)
+    members = Representatives(search.record.program_class, tokens, search.budget, search.progress)
+    while members.size < members.enumeration.last_size:
+        members.extend()
+    behaviours, everything = members.behaviours, members.values
+    labels = LabelFilter(search.words)
     rivals = np.delete(everything, labels.fitting(behaviours, everything))
 
     corpus = Corpus.of([codes for codes, _ in search.words])
@@ -59,5 +60,5 @@ def teaching_set(search: TrainingLength) -> list[tuple[Tokens, bool]]:
 
 def _surviving(behaviours: Behaviours, rivals: Ints, lesson: Lesson) -> Ints:
     codes, label = lesson
-    labels = Labels([(np.array(codes), np.array([(0, 0)] * (len(codes) - 1) + [(label, 1 - label)]))])
+    labels = LabelFilter([(np.array(codes), np.array([(0, 0)] * (len(codes) - 1) + [(label, 1 - label)]))])
     return rivals[labels.fitting(behaviours, rivals)]

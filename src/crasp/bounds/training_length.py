@@ -6,22 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from crasp.bounds.impostors import search_impostors
-from crasp.bounds.latest_disagreement import Record
+from crasp.bounds.latest_disagreement import LatestDisagreement
 from crasp.bounds.upper import NoFormula, upper_end
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.kernel import Ints
-from crasp.enumeration.labels import Labelled, Labels, at_every_prefix
-from crasp.enumeration.listing import MAX_ENUMERATED_SIZE, Batch, Enumeration
+from crasp.enumeration.labels import LabelFilter, LabelledPrefixes, at_every_prefix
+from crasp.enumeration.listing import MAX_ENUMERATED_SIZE, Enumeration, Listed
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import as_formula
 from crasp.logic.program import Program
+from crasp.logic.random_words import skewed_words
 from crasp.machine.evaluate import verdicts
 from crasp.machine.lowering import lower
 
-_MOMENT_SECONDS = 2.0
-_MOMENT_SHARE = 1 / 30
-_HOPELESS_SHARE = 1 / 20
+# Guessing, and listing a class that cannot be finished, close no bracket, so they must be brief.
+_GUESSING_SECONDS, _GUESSING_SHARE, _HOPELESS_SHARE = 2.0, 1 / 30, 1 / 20
+# Up to here the listing takes no noticeable time.
 _ALWAYS_CHECKED_SIZE = 7
 # No size that the enumeration reaches has room for such a constant.
 _PAST_SMALL_IMPOSTORS = 1 << 14
@@ -34,15 +35,16 @@ TOO_LARGE = "the class is too large to go through in the time limit"
 class Bracket:
     """Every program up to size `covered` was checked, and `reason` says why the larger ones were not."""
 
-    record: Record
+    record: LatestDisagreement
     upper: int | None = None
     no_formula: str | None = None
     covered: int = 0
     reason: str | None = None
     is_enumerated: bool = False
+    is_cut_short: bool = False
 
     @classmethod
-    def open(cls, record: Record, target: Program | None) -> "Bracket":
+    def open(cls, record: LatestDisagreement, target: Program | None) -> "Bracket":
         try:
             return cls(record, upper_end(record.program_class, record.tokens, target))
         except NoFormula as why:
@@ -76,19 +78,21 @@ class TrainingLength:
         progress: Progress | None,
     ) -> None:
         self.target, self.budget, self.progress = target, budget, progress
-        self.record = Record(program_class, tokens)
+        self.record = LatestDisagreement(program_class, tokens)
         self.bracket = Bracket.open(self.record, target)
-        self.words: list[Labelled] = []
+        self.words: list[LabelledPrefixes] = []
         self.is_spelled = True
         self._machine = lower(target, tokens)
-        self._labels = Labels()
+        self._labels = LabelFilter()
         self._random = np.random.default_rng(0)
 
     def guess(self) -> None:
         # One of the constants is wrong on the first token, so even a huge target gets an impostor.
         first_verdict = bool(verdicts(self._machine, np.zeros((1, 1), np.int64))[0, 0])
         self.record.compare(self.target.output, as_formula(not first_verdict), self.budget)
-        search_impostors(self.target.output, self.record, self._a_moment(), self.progress)
+        seconds = max(_GUESSING_SECONDS, self.budget.timeout * _GUESSING_SHARE)
+        budget = self.budget.share(min(seconds, self.budget.seconds_left / 2))
+        search_impostors(self.target.output, self.record, budget, self.progress)
 
     def enumerate(self) -> None:
         """Checks every program, smallest first. With no hope of finishing, it goes on for a short while."""
@@ -108,7 +112,7 @@ class TrainingLength:
                 bracket.cover(size)
                 if record.undecided or size == record.program_class.size:
                     return
-                if not (is_hopeless or enumeration.can_finish(size)):
+                if not (is_hopeless or enumeration.can_reach(size, enumeration.last_size)):
                     # The impostors of smaller classes are in this one too.
                     is_hopeless = True
                     budget = enumeration.budget = self._a_while()
@@ -116,12 +120,7 @@ class TrainingLength:
                     break
             bracket.reason = TOO_LARGE
         except OutOfBudget as stop:
-            bracket.reason = TOO_LARGE if is_hopeless else str(stop)
-
-    def _a_moment(self) -> Budget:
-        """The share of work that cannot close the bracket, and so must not keep the user waiting."""
-        seconds = max(_MOMENT_SECONDS, self.budget.timeout * _MOMENT_SHARE)
-        return self.budget.share(min(seconds, self.budget.seconds_left / 2))
+            bracket.reason, bracket.is_cut_short = TOO_LARGE if is_hopeless else str(stop), not is_hopeless
 
     def _a_while(self) -> Budget:
         return self.budget.share(self.budget.timeout * _HOPELESS_SHARE)
@@ -133,7 +132,7 @@ class TrainingLength:
             size, size + 1
         )
 
-    def _settle(self, batch: Batch, budget: Budget) -> None:
+    def _settle(self, batch: Listed, budget: Budget) -> None:
         """Compares the target with each program that no witness so far rules out.
 
         A program that errs on a prefix of a witness disagrees no later than the one that gave that witness.
@@ -146,15 +145,14 @@ class TrainingLength:
             finding = self.record.settle(self.target.output, batch.formula(places[middle]), budget)
             places = np.delete(places, middle)
             if (codes := self.record.spelled(finding.word)) is not None:
-                places = places[Labels([self._learn(codes)]).fitting(batch.behaviours, values[places])]
+                places = places[LabelFilter([self._learn(codes)]).fitting(batch.behaviours, values[places])]
             elif finding.word:
                 self.is_spelled = False
 
     def _random_word(self, length: int) -> Ints:
-        shares = self._random.dirichlet(np.full(len(self.record.tokens), 0.5))
-        return self._random.choice(len(shares), size=length, p=shares)
+        return skewed_words(len(self.record.tokens), length, 1, self._random, powers=0)[0].astype(np.int64)
 
-    def _learn(self, codes: Ints) -> Labelled:
+    def _learn(self, codes: Ints) -> LabelledPrefixes:
         """Labels the word's prefixes. Words up to the record's length are free, so it gets a random tail."""
         tail = min(self.record.lower - len(codes), 2 * len(codes))
         codes = np.concatenate([codes, self._random_word(max(0, tail))])

@@ -78,8 +78,8 @@ def command(
         finish(result, as_json=as_json, status=UNKNOWN if is_untaught else YES)
     finally:
         # The result is shown first, so that a file that cannot be written loses nothing.
-        if out is not None:
-            result.save_impostor(out)
+        if out is not None and Path(written := result.saved(out).impostor_file or out) != Path(out):
+            click.echo(f"{result.reason}, so {out} was kept and the impostor is in {written}", err=True)
         if teach is not None and result.teaching_set is not None:
             from crasp.data.files.writing import write_dataset
 

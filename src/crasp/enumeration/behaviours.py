@@ -1,7 +1,8 @@
-"""Numbers for what formulas and sums do, such that equal numbers prove equal behaviour on every word.
+"""A number for what each formula or sum does, such that equal numbers prove equivalence.
 
-All of `plus` gets the number of its minimal automaton. A sum that both rises and falls, `ago`, `period` and
-whatever is built on them get an *opaque* number, which two formulas share only if they are built alike.
+A *behaviour* is what a formula outputs at each position of each word, or what each position adds to a sum,
+and its number is its *value*. All of `plus` gets the number of its minimal automaton (`kernel`). A threshold
+on a sum that both rises and falls, `ago`, `period` and whatever is built on them are *opaque* (`opaque`).
 """
 
 import copy
@@ -13,27 +14,13 @@ from numpy.typing import NDArray
 
 from crasp.budget import OutOfBudget
 from crasp.enumeration import kernel
-from crasp.enumeration.kernel import (
-    AT_LEAST,
-    BELOW,
-    BOTH,
-    EITHER,
-    EXACTLY,
-    FALSE,
-    IS_NEGATIVE,
-    MINUS,
-    NOT,
-    PLUS,
-    SELF,
-    TIMES,
-    TRUE,
-    Ints,
-)
-from crasp.enumeration.opaque import AGO, OPAQUE, PERIOD, Recipes, evaluate
+from crasp.enumeration import operators as ops
+from crasp.enumeration.kernel import FALSE, SELF, TRUE, Ints
+from crasp.enumeration.opaque import OPAQUE, OpaqueStore, evaluate
 
 # About a tenth of a second of work, after which the budget is checked.
 _STEPS_A_CALL = 1 << 18
-_MIRRORED = {AT_LEAST: BELOW, BELOW: AT_LEAST, EXACTLY: EXACTLY}
+_MIRRORED = {ops.AT_LEAST: ops.BELOW, ops.BELOW: ops.AT_LEAST, ops.EXACTLY: ops.EXACTLY}
 
 
 class Corpus(NamedTuple):
@@ -50,12 +37,12 @@ class Corpus(NamedTuple):
 
 
 class Behaviours:
-    """`check` is that of a `Budget`. Every method works on whole arrays of behaviours."""
+    """The store of values. Every method works on whole arrays of them. `check` is that of a `Budget`."""
 
     def __init__(self, n_tokens: int, check: Callable[..., None]) -> None:
         self.check = check
         self._width = 2 * n_tokens
-        self._recipes = Recipes(check)
+        self._opaque = OpaqueStore(check)
         self._slots = np.empty(0, np.int64)
         # The store starts empty but for these stateless machines, which `combine` then enters properly.
         self._used = n_tokens + 2
@@ -66,24 +53,24 @@ class Behaviours:
         self._grow(max(1 << 10, 1 << (2 * self._used).bit_length()))
         # Each entry lands on its own draft or an earlier one, so no draft is overwritten before it is read.
         drafted, self._used = np.arange(self._used), 0
-        self.tokens = self._combine(TIMES, drafted, np.ones_like(drafted))[2:]
+        self.tokens = self._combine(ops.TIMES, drafted, np.ones_like(drafted))[2:]
 
     def __len__(self) -> int:
-        return self._used + self._recipes.used
+        return self._used + self._opaque.used
 
     def fork(self) -> "Behaviours":
         """A copy to extend on another thread and then throw away."""
         self.check(allocating=self._nodes.nbytes + self._slots.nbytes + self._memo.nbytes)
         twin = copy.copy(self)
         twin._nodes, twin._slots, twin._memo = self._nodes.copy(), self._slots.copy(), self._memo.copy()
-        twin._recipes = self._recipes.fork()
+        twin._opaque = self._opaque.fork()
         return twin
 
     def apply(self, op: int, lefts: Ints, rights: Ints) -> Ints:
         """`op` on each pair of operands."""
-        if op >= AGO:
-            return self._recipes.number(op, lefts, rights)
-        is_opaque = (np.maximum(lefts, rights) if op <= MINUS else lefts) >= OPAQUE
+        if op >= ops.AGO:
+            return self._opaque.number(op, lefts, rights)
+        is_opaque = (np.maximum(lefts, rights) if op <= ops.MINUS else lefts) >= OPAQUE
         if not is_opaque.any():
             return self._combine(op, lefts, rights)
         results = np.empty_like(lefts)
@@ -95,21 +82,21 @@ class Behaviours:
         """`apply` for a comparison whose sums may fall. Of a sum and its negation, one is compared."""
         regular = np.flatnonzero(sums < OPAQUE)
         own, zeros = sums[regular], np.zeros_like(regular)
-        negated = self._combine(MINUS, zeros, own)
-        falls = self._combine(IS_NEGATIVE, own, zeros) != FALSE
-        rises = self._combine(IS_NEGATIVE, negated, zeros) != FALSE
+        negated = self._combine(ops.MINUS, zeros, own)
+        falls = self._combine(ops.IS_NEGATIVE, own, zeros) != FALSE
+        rises = self._combine(ops.IS_NEGATIVE, negated, zeros) != FALSE
         flips = falls & (~rises | (negated < own))
         is_flipped, is_counter = np.zeros((2, len(sums)), bool)
         is_flipped[regular], is_counter[regular] = flips, ~(falls & rises)
-        sums, bounds = sums.copy(), np.where(is_flipped, (op != EXACTLY) - bounds, bounds)
+        sums, bounds = sums.copy(), np.where(is_flipped, (op != ops.EXACTLY) - bounds, bounds)
         sums[is_flipped] = negated[flips]
         # The count of one opaque formula is never negative either, which settles half its comparisons.
-        opaque = np.flatnonzero((sums >= OPAQUE) & (bounds < (op != EXACTLY)))
-        settled = opaque[~np.isin(self._recipes[sums[opaque]][0], (PLUS, MINUS))]
+        opaque = np.flatnonzero((sums >= OPAQUE) & (bounds < (op != ops.EXACTLY)))
+        settled = opaque[~np.isin(self._opaque[sums[opaque]][0], (ops.PLUS, ops.MINUS))]
         sums[settled], is_counter[settled] = FALSE, True
         results = np.empty_like(sums)
         for relation, side in (op, ~is_flipped), (_MIRRORED[op], is_flipped):
-            for build, rows in (self._combine, side & is_counter), (self._recipes.number, side & ~is_counter):
+            for build, rows in (self._combine, side & is_counter), (self._opaque.number, side & ~is_counter):
                 results[rows] = build(relation, sums[rows], bounds[rows])
         return results
 
@@ -126,16 +113,17 @@ class Behaviours:
             return outputs
         outputs[~is_opaque] = self.outputs(values[~is_opaque], corpus)
         rows = np.flatnonzero(is_opaque)
-        ops, lefts, rights = self._recipes[values[rows]]
+        operators, lefts, rights = self._opaque[values[rows]]
         # Recursion goes no deeper than the enumerated size.
         below, places = np.unique(
-            [np.where(ops == PERIOD, 0, lefts), np.where(ops <= MINUS, rights, 0)], return_inverse=True
+            [np.where(operators == ops.PERIOD, 0, lefts), np.where(operators <= ops.MINUS, rights, 0)],
+            return_inverse=True,
         )
         operands = self.outputs(below, corpus)
-        for op in np.unique(ops).tolist():
-            same = ops == op
-            left = lefts[same, None] if op == PERIOD else operands[places[0, same]]
-            right = operands[places[1, same]] if op <= MINUS else rights[same, None]
+        for op in np.unique(operators).tolist():
+            same = operators == op
+            left = lefts[same, None] if op == ops.PERIOD else operands[places[0, same]]
+            right = operands[places[1, same]] if op <= ops.MINUS else rights[same, None]
             outputs[rows[same]] = evaluate(op, left, right, corpus.positions)
         return outputs
 
@@ -184,17 +172,17 @@ class Behaviours:
 
     def _apply_opaque(self, op: int, lefts: Ints, rights: Ints) -> Ints:
         results = np.full_like(lefts, -1)
-        if op <= PLUS:
+        if op <= ops.PLUS:
             lefts, rights = np.minimum(lefts, rights), np.maximum(lefts, rights)
-        if op <= EITHER:
+        if op <= ops.EITHER:
             results = np.where((lefts <= TRUE) | (lefts == rights), rights, results)
-            results[lefts == (FALSE if op == BOTH else TRUE)] = FALSE if op == BOTH else TRUE
-        if op == NOT:
-            inner, operands, bounds = self._recipes[lefts]
-            results[inner == NOT] = operands[inner == NOT]
-            for relation, opposite in (AT_LEAST, BELOW), (BELOW, AT_LEAST):
+            results[lefts == (FALSE if op == ops.BOTH else TRUE)] = FALSE if op == ops.BOTH else TRUE
+        if op == ops.NOT:
+            inner, operands, bounds = self._opaque[lefts]
+            results[inner == ops.NOT] = operands[inner == ops.NOT]
+            for relation, opposite in (ops.AT_LEAST, ops.BELOW), (ops.BELOW, ops.AT_LEAST):
                 same = inner == relation
-                results[same] = self._recipes.number(opposite, operands[same], bounds[same])
+                results[same] = self._opaque.number(opposite, operands[same], bounds[same])
         rest = results < 0
-        results[rest] = self._recipes.number(op, lefts[rest], rights[rest])
+        results[rest] = self._opaque.number(op, lefts[rest], rights[rest])
         return results

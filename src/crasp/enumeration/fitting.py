@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.enumeration.classes import ProgramClass
-from crasp.enumeration.labels import Labels
+from crasp.enumeration.labels import LabelFilter
 from crasp.enumeration.listing import Enumeration
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
@@ -35,7 +35,7 @@ def smallest_fitting(
     """
     covered = 0
     with suppress(OutOfBudget):
-        keep = partial(Labels.of(labelled, budget).fitting, errors=errors)
+        keep = partial(LabelFilter.of(labelled, budget).fitting, errors=errors)
         enumeration = Enumeration(program_class, tokens, budget, progress)
         is_complete = True
         for size in range(1, enumeration.last_size + 1):

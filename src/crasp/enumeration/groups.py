@@ -1,4 +1,4 @@
-"""Trees of one size and shape as columns of numbers, each with the way to spell it as a formula."""
+"""Many trees at once, as columns of numbers, with the way to spell each as a formula."""
 
 import operator
 from collections.abc import Callable
@@ -8,30 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crasp.enumeration.kernel import (
-    AT_LEAST,
-    BELOW,
-    BOTH,
-    EITHER,
-    EXACTLY,
-    HISTORICALLY,
-    MINUS,
-    NOT,
-    PLUS,
-    PREVIOUSLY,
-    TIMES,
-    Ints,
-)
-from crasp.enumeration.opaque import AGO, PERIOD
+from crasp.enumeration import operators as ops
+from crasp.enumeration.kernel import Ints
 from crasp.logic import builder
 from crasp.logic.formula import Formula, Term
 from crasp.logic.measures import bits
 
-# These two leave the behaviour as it is.
-COUNT, SAME = PERIOD + 1, PERIOD + 2
 
-
-class Kind(Enum):
+class TreeKind(Enum):
     FORMULA = auto()
     SUMMAND = auto()
     SUM = auto()
@@ -40,14 +24,14 @@ class Kind(Enum):
 class Shape(NamedTuple):
     """`uses` counts the uses of each line, up to the number that it is owed. Depth is 0 unless limited."""
 
-    kind: Kind
+    kind: TreeKind
     size: int
     depth: int
     uses: tuple[int, ...]
 
 
 class Step(NamedTuple):
-    """`op` on each row of `left`, with each row of `right` in the same context or with each constant."""
+    """`op` on each row of `left`, with each row of `right` of the same choice or with each constant."""
 
     shape: Shape
     op: int
@@ -59,11 +43,11 @@ class Step(NamedTuple):
 class Group:
     """Trees of one shape. Row i is `steps[sources[i]]` on row `lefts[i]` and on row or constant `rights[i]`.
 
-    Leaves have no steps, and `lefts` are then places in `leaves`.
+    It uses the shared lines numbered `choices[i]`. Leaves have no steps, and `lefts` are places in `leaves`.
     """
 
     shape: Shape
-    contexts: Ints
+    choices: Ints
     values: Ints
     lefts: Ints
     rights: Ints
@@ -72,9 +56,9 @@ class Group:
     leaves: tuple[Formula, ...] = ()
 
     def take(self, rows: Ints) -> "Group":
-        columns = self.contexts, self.values, self.lefts, self.rights, self.sources
-        contexts, values, lefts, rights, sources = (column[rows] for column in columns)
-        return Group(self.shape, contexts, values, lefts, rights, sources, self.steps, self.leaves)
+        columns = self.choices, self.values, self.lefts, self.rights, self.sources
+        choices, values, lefts, rights, sources = (column[rows] for column in columns)
+        return Group(self.shape, choices, values, lefts, rights, sources, self.steps, self.leaves)
 
     def spell(self, row: int) -> Any:
         """The row's formula or term. Recursion goes no deeper than the enumerated size."""
@@ -93,45 +77,45 @@ def _threshold(total: Term, bound: int, including: str, excluding: str) -> Formu
 
 
 _SPELLINGS: dict[int, Callable[[Any, Any], Any]] = {
-    BOTH: operator.and_,
-    EITHER: operator.or_,
-    PLUS: operator.add,
-    MINUS: operator.sub,
-    TIMES: lambda formula, weight: weight * builder.count(formula),
-    AT_LEAST: lambda total, bound: _threshold(total, bound, ">=", ">"),
-    BELOW: lambda total, bound: _threshold(total, bound, "<", "<="),
-    EXACTLY: operator.eq,
-    AGO: builder.ago,
-    NOT: lambda formula, _: ~formula,
-    PREVIOUSLY: lambda formula, _: builder.previously(formula),
-    HISTORICALLY: lambda formula, _: builder.historically(formula),
-    COUNT: lambda formula, _: builder.count(formula),
-    SAME: lambda node, _: node,
+    ops.BOTH: operator.and_,
+    ops.EITHER: operator.or_,
+    ops.PLUS: operator.add,
+    ops.MINUS: operator.sub,
+    ops.TIMES: lambda formula, weight: weight * builder.count(formula),
+    ops.AT_LEAST: lambda total, bound: _threshold(total, bound, ">=", ">"),
+    ops.BELOW: lambda total, bound: _threshold(total, bound, "<", "<="),
+    ops.EXACTLY: operator.eq,
+    ops.AGO: builder.ago,
+    ops.NOT: lambda formula, _: ~formula,
+    ops.PREVIOUSLY: lambda formula, _: builder.previously(formula),
+    ops.HISTORICALLY: lambda formula, _: builder.historically(formula),
+    ops.COUNT: lambda formula, _: builder.count(formula),
+    ops.SAME: lambda node, _: node,
 }
 
 
 def joined(parts: list[Group]) -> Group:
-    """Parts of one step each as one group, in order of context."""
+    """Parts of one step each as one group, in order of choice."""
     columns = [
-        (part.contexts, part.values, part.lefts, part.rights, part.sources + source)
+        (part.choices, part.values, part.lefts, part.rights, part.sources + source)
         for source, part in enumerate(parts)
     ]
     table = np.concatenate(columns, axis=1)
-    contexts, values, lefts, rights, sources = table.take(table[0].argsort(kind="stable"), axis=1)
+    choices, values, lefts, rights, sources = table.take(table[0].argsort(kind="stable"), axis=1)
     return Group(
-        parts[0].shape, contexts, values, lefts, rights, sources, tuple(part.steps[0] for part in parts)
+        parts[0].shape, choices, values, lefts, rights, sources, tuple(part.steps[0] for part in parts)
     )
 
 
 def leaf_group(size: int, values: Ints, formulas: list[Formula]) -> Group:
-    shape, zeros = Shape(Kind.FORMULA, size, 0, ()), np.zeros_like(values)
+    shape, zeros = Shape(TreeKind.FORMULA, size, 0, ()), np.zeros_like(values)
     return Group(shape, zeros, values, np.arange(len(values)), zeros, zeros, leaves=tuple(formulas))
 
 
-def matches(contexts: Ints, sorted_contexts: Ints) -> tuple[Ints, Ints]:
-    """Where each context starts among the sorted ones, and how often it is there."""
-    firsts = sorted_contexts.searchsorted(contexts)
-    return firsts, sorted_contexts.searchsorted(contexts, side="right") - firsts
+def matches(choices: Ints, sorted_choices: Ints) -> tuple[Ints, Ints]:
+    """Where each choice starts among the sorted ones, and how often it is there."""
+    firsts = sorted_choices.searchsorted(choices)
+    return firsts, sorted_choices.searchsorted(choices, side="right") - firsts
 
 
 def pairs(firsts: Ints, counts: Ints) -> tuple[Ints, Ints]:

@@ -7,43 +7,42 @@ equal numbers prove equivalence. A formula outputs its truth, and a sum what eac
 
 from collections.abc import Callable
 from functools import cache
-from threading import Lock
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from crasp.enumeration import operators as ops
 
 Ints = NDArray[np.int64]
 
 FALSE, TRUE = 0, 1
 SELF = -1
 
-# The right operand is a node up to MINUS, and a constant from there on.
-BOTH, EITHER, PLUS, MINUS, NOT, TIMES, IS_NEGATIVE = range(7)
-# The constant is what the sum still lacks. It is 1 for the two temporal operators.
-AT_LEAST, BELOW, EXACTLY, PREVIOUSLY, HISTORICALLY = range(7, 12)
-
+# So many steps in Python take about as long as importing Numba.
 _PLAIN_STEPS = 60_000
-_compiling = Lock()
-_steps_taken = 0
+_steps_taken, _caches_on_disk = 0, True
 
 
 def run(loop: Callable[..., Any], steps: int, *arguments: Any) -> Any:
     """Calls a loop of this module that will take about `steps` steps."""
-    global _steps_taken
+    global _steps_taken, _caches_on_disk
     _steps_taken += steps
     if _steps_taken < _PLAIN_STEPS:
         return loop(*(item.data if isinstance(item, np.ndarray) else item for item in arguments))
-    with _compiling:
-        compiled = _compiled(loop)
-    return compiled(*arguments)
+    try:
+        return _compiled(loop, _caches_on_disk)(*arguments)
+    except (RuntimeError, OSError):
+        # The cache only saves time. Numba refuses one if no folder is writable, and a disk may be full.
+        _caches_on_disk = False
+        return _compiled(loop, _caches_on_disk)(*arguments)
 
 
 @cache
-def _compiled(loop: Callable[..., Any]) -> Any:
+def _compiled(loop: Callable[..., Any], on_disk: bool) -> Any:
     import numba
 
-    return numba.njit(loop, cache=True, nogil=True)
+    return numba.njit(loop, cache=on_disk, nogil=True)
 
 
 def combine(
@@ -70,17 +69,17 @@ def combine(
         depth = 0
         while True:
             result = -1
-            if op <= EITHER:
-                absorbing = FALSE if op == BOTH else TRUE
+            if op <= ops.EITHER:
+                absorbing = FALSE if op == ops.BOTH else TRUE
                 low, high = min(p, q), max(p, q)
                 if low in (absorbing, high):
                     result = low
                 elif low <= TRUE:
                     result = high
-            elif op == EXACTLY:
+            elif op == ops.EXACTLY:
                 result = FALSE if q < 0 else -1
-            elif op >= AT_LEAST and q <= 0:
-                result = TRUE if op in (AT_LEAST, PREVIOUSLY) else FALSE
+            elif op >= ops.AT_LEAST and q <= 0:
+                result = TRUE if op in (ops.AT_LEAST, ops.PREVIOUSLY) else FALSE
             if result < 0:
                 recall = 2 * ((p * 1540483477 + q * 668265263 + op * 374761393) >> 9 & memo_mask)
                 if memo[recall] == (op + 1) << 58 | p << 29 | q:
@@ -100,25 +99,25 @@ def combine(
                 if place < width:
                     output, p, q = nodes[left * width + place], nodes[left * width + place + 1], right
                     p = left if p == SELF else p
-                    if op <= MINUS:
+                    if op <= ops.MINUS:
                         other, q = nodes[right * width + place], nodes[right * width + place + 1]
                         q = right if q == SELF else q
-                        if op <= EITHER:
-                            output = output & other if op == BOTH else output | other
+                        if op <= ops.EITHER:
+                            output = output & other if op == ops.BOTH else output | other
                         else:
-                            output = output + other if op == PLUS else output - other
-                    elif op == NOT:
+                            output = output + other if op == ops.PLUS else output - other
+                    elif op == ops.NOT:
                         output = 1 - output
-                    elif op == TIMES:
+                    elif op == ops.TIMES:
                         output *= right
-                    elif op == IS_NEGATIVE:
+                    elif op == ops.IS_NEGATIVE:
                         output = 1 if output < 0 else 0
-                    elif op == HISTORICALLY:
+                    elif op == ops.HISTORICALLY:
                         q = output
                     else:
                         q = right - output
-                        holds = q == 0 if op == EXACTLY else q > 0 if op == BELOW else q <= 0
-                        output = 1 if holds and op != PREVIOUSLY else 0
+                        holds = q == 0 if op == ops.EXACTLY else q > 0 if op == ops.BELOW else q <= 0
+                        output = 1 if holds and op != ops.PREVIOUSLY else 0
                     stack[row + place], stack[row + place + 1], stack[frame + 2] = output, SELF, place + 2
                     if p != left or q != right:
                         break

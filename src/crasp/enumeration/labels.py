@@ -1,4 +1,4 @@
-"""Labelled words as a filter on behaviours."""
+"""Labelled words as a filter: which behaviours get the labels right."""
 
 from collections.abc import Iterable
 from random import Random
@@ -12,24 +12,25 @@ from crasp.enumeration.behaviours import Behaviours, Corpus
 from crasp.enumeration.kernel import Ints
 from crasp.enumeration.opaque import OPAQUE
 
+# The first keeps the outputs of opaque values in the cache; the second lets a long filter stop early.
 _TOKENS_AT_ONCE = 1 << 20
 _LONGEST_PART = 1 << 13
 
 # Token codes, and for each position how many labels accept the prefix that ends there and how many reject it.
-Labelled = tuple[Ints, Ints]
+LabelledPrefixes = tuple[Ints, Ints]
 
 
-def at_every_prefix(codes: Ints, truths: NDArray[np.bool_]) -> Labelled:
+def at_every_prefix(codes: Ints, truths: NDArray[np.bool_]) -> LabelledPrefixes:
     return codes, np.column_stack([truths, ~truths]).astype(np.int64)
 
 
-class _Part(NamedTuple):
+class _Stretch(NamedTuple):
     corpus: Corpus
     labels: Ints
     runs: Ints
 
     @classmethod
-    def of(cls, words: list[Labelled]) -> "_Part":
+    def of(cls, words: list[LabelledPrefixes]) -> "_Stretch":
         corpus = Corpus.of([codes for codes, _ in words])
         labels = np.concatenate([labels for _, labels in words])
         table = np.column_stack([corpus.positions == 0, corpus.codes, corpus.codes, labels])
@@ -49,16 +50,16 @@ class _Part(NamedTuple):
             mistakes[is_opaque] += outputs @ (rejected - accepted).astype(np.int32) + accepted.sum()
 
 
-class Labels:
+class LabelFilter:
     """Most behaviours fail on the first few words, so words are read in parts that grow ever longer."""
 
-    def __init__(self, words: Iterable[Labelled] = ()) -> None:
-        self._parts: tuple[_Part, ...] = ()
-        self._last_words: list[Labelled] = []
+    def __init__(self, words: Iterable[LabelledPrefixes] = ()) -> None:
+        self._parts: tuple[_Stretch, ...] = ()
+        self._last_words: list[LabelledPrefixes] = []
         self.extend(words)
 
     @classmethod
-    def of(cls, labelled: Iterable[tuple[tuple[int, ...], bool]], budget: Budget) -> "Labels":
+    def of(cls, labelled: Iterable[tuple[tuple[int, ...], bool]], budget: Budget) -> "LabelFilter":
         """A word that begins another one is read as part of it."""
         words: list[tuple[tuple[int, ...], list[tuple[int, int]]]] = []
         for codes, label in sorted(labelled, reverse=True):
@@ -72,17 +73,17 @@ class Labels:
         words.sort(key=lambda word: (len(word[0]) >> 4).bit_length())
         return cls((np.array(codes), np.array(labels, np.int64)) for codes, labels in words)
 
-    def extend(self, words: Iterable[Labelled]) -> None:
+    def extend(self, words: Iterable[LabelledPrefixes]) -> None:
         """Adds words. Other threads may be in `fitting`."""
         parts = list(self._parts[:-1])
         length = sum(len(codes) for codes, _ in self._last_words)
         for word in words:
             if length >= min(4 << 2 * len(parts), _LONGEST_PART):
-                parts.append(_Part.of(self._last_words))
+                parts.append(_Stretch.of(self._last_words))
                 self._last_words, length = [], 0
             self._last_words.append(word)
             length += len(word[0])
-        self._parts = (*parts, _Part.of(self._last_words)) if self._last_words else ()
+        self._parts = (*parts, _Stretch.of(self._last_words)) if self._last_words else ()
 
     def fitting(self, behaviours: Behaviours, values: Ints, *, errors: int = 0) -> Ints:
         """The places of the values that get at most `errors` labels wrong, one for each distinct value."""

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from crasp.budget import Budget, OutOfBudget, Progress, usable_cores
 from crasp.enumeration.behaviours import Behaviours
 from crasp.enumeration.classes import ProgramClass
-from crasp.enumeration.groups import Group, Kind, Step
+from crasp.enumeration.groups import Group, Step, TreeKind
 from crasp.enumeration.kernel import Ints
-from crasp.enumeration.trees import Scope
+from crasp.enumeration.trees import Forest
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
 from crasp.logic.measures import within
@@ -26,14 +26,16 @@ Filter = Callable[[Behaviours, Ints], Ints]
 
 # A job copies the store, so it must do work in proportion.
 _FEWEST_TREES_A_JOB = 200_000
+# Past this many, threads mostly wait for the interpreter.
 _MOST_THREADS = 16
+# Smaller sizes say little of how the work grows, or of how fast it goes; that is then assumed.
 _TREES_THAT_SHOW_GROWTH = 2_000
 _TREES_THAT_SHOW_SPEED = 3_000_000
 _TREES_A_SECOND = 1_500_000
 
 
-class Batch(NamedTuple):
-    """Programs of one size. `behaviours` gives meaning to their `values`."""
+class Listed(NamedTuple):
+    """Some listed programs of one size: `rows` of `group`. Their `values` are those of `behaviours`."""
 
     behaviours: Behaviours
     group: Group
@@ -48,7 +50,7 @@ class Batch(NamedTuple):
         return formula
 
 
-class _Task(NamedTuple):
+class _Chunk(NamedTuple):
     trees: int  # an estimate
     run: Callable[[Behaviours], Iterable[Group]]
 
@@ -69,9 +71,9 @@ class Enumeration:
         self._abandoned = Event()
         self._seconds_taken = 0.0
         self.behaviours = Behaviours(len(tokens), self._check)
-        self._root = Scope(program_class, tokens, self.behaviours)
+        self._root = Forest(program_class, tokens, self.behaviours)
 
-    def of_size(self, size: int, keep: Filter, *, one_store: bool = False) -> Generator[Batch, None, None]:
+    def of_size(self, size: int, keep: Filter, *, one_store: bool = False) -> Generator[Listed, None, None]:
         """The programs of this size at the places that `keep` returns. Take the sizes in order, from 1.
 
         `keep` runs on other threads. With `one_store` it does not, and all values are those of `behaviours`.
@@ -84,14 +86,14 @@ class Enumeration:
         affordable = max(1, (self.budget.memory << 19) // copy_bytes - 2)
         threads = 1 if one_store else min(len(jobs), _cores(), affordable)
 
-        def work(tasks: list[_Task]) -> tuple[int, list[Batch]]:
+        def work(chunks: list[_Chunk]) -> tuple[int, list[Listed]]:
             behaviours = self.behaviours if one_store or len(jobs) == 1 else self.behaviours.fork()
             trees, batches = 0, []
-            for task in tasks:
-                for group in task.run(behaviours):
+            for chunk in chunks:
+                for group in chunk.run(behaviours):
                     trees += len(group.values)
                     if len(rows := keep(behaviours, group.values)):
-                        batches.append(Batch(behaviours, group, rows))
+                        batches.append(Listed(behaviours, group, rows))
             return trees, batches
 
         with closing(self._in_parallel(work, jobs, threads)) as results:
@@ -102,12 +104,8 @@ class Enumeration:
                     self._progress(f"programs of size {size}", done, len(jobs))
         self._seconds_taken = monotonic() - started
 
-    def can_finish(self, size: int) -> bool:
-        """After `size`: whether the rest may fit in the budget, by an estimate that errs towards yes."""
-        return self.can_reach(size, self._root.program_class.size or MAX_ENUMERATED_SIZE + 1)
-
     def can_reach(self, size: int, goal: int) -> bool:
-        """`can_finish`, for the sizes up to `goal`."""
+        """After `size`: whether the sizes up to `goal` may fit in the budget. It errs towards yes."""
         trees, program_class = self.trees_built[size], self._root.program_class
         if trees < _TREES_THAT_SHOW_GROWTH:
             return True
@@ -127,36 +125,36 @@ class Enumeration:
             raise OutOfBudget("the enumeration was abandoned")
         self.budget.check(allocating=allocating)
 
-    def _jobs(self, size: int) -> list[list[_Task]]:
+    def _jobs(self, size: int) -> list[list[_Chunk]]:
         """The work of one size. Listing it builds the smaller trees, which the jobs then only read."""
         root = self._root
-        steps, lines = list(root.steps(Kind.FORMULA, size)), list(root.lines())
+        steps, lines = list(root.steps(TreeKind.FORMULA, size)), list(root.lines())
         quota = max(_FEWEST_TREES_A_JOB, len(self.behaviours))
-        leaves = root.given(Kind.FORMULA, size)
-        tasks = [_Task(0, lambda _: leaves)]
+        leaves = root.given(TreeKind.FORMULA, size)
+        chunks = [_Chunk(0, lambda _: leaves)]
         for step in steps:
             each = len(step.right.values if isinstance(step.right, Group) else step.right)
             for trees, rows in _shares(step.left, each, quota):
-                tasks.append(_Task(trees, partial(_take_step, root, step, rows)))
+                chunks.append(_Chunk(trees, partial(_take_step, root, step, rows)))
         for group in lines:
             each = 1 + self.trees_built[size - group.shape.size] // 2
             for trees, rows in _shares(group, each, quota):
-                tasks.append(_Task(trees, partial(_share_line, root, group, rows)))
-        jobs: list[list[_Task]] = [[]]
-        for task in tasks:
+                chunks.append(_Chunk(trees, partial(_share_line, root, group, rows)))
+        jobs: list[list[_Chunk]] = [[]]
+        for chunk in chunks:
             if sum(earlier.trees for earlier in jobs[-1]) >= quota // 2:
                 jobs.append([])
-            jobs[-1].append(task)
+            jobs[-1].append(chunk)
         return jobs
 
     def _in_parallel(
-        self, work: Callable[[list[_Task]], tuple[int, list[Batch]]], jobs: list[list[_Task]], threads: int
-    ) -> Generator[tuple[int, list[Batch]], None, None]:
+        self, work: Callable[[list[_Chunk]], tuple[int, list[Listed]]], jobs: list[list[_Chunk]], threads: int
+    ) -> Generator[tuple[int, list[Listed]], None, None]:
         """The results in order. Few jobs are under way at a time, because each result holds its store."""
         if threads == 1:
             yield from map(work, jobs)
             return
-        pending: deque[Future[tuple[int, list[Batch]]]] = deque()
+        pending: deque[Future[tuple[int, list[Listed]]]] = deque()
         with ThreadPoolExecutor(threads) as pool:
             try:
                 for job in jobs:
@@ -180,14 +178,14 @@ def _shares(group: Group, trees_a_row: int, quota: int) -> Iterator[tuple[int, s
         yield trees_a_row * min(at_once, len(group.values) - start), slice(start, start + at_once)
 
 
-def _take_step(scope: Scope, step: Step, rows: slice, behaviours: Behaviours) -> Iterator[Group]:
-    return scope.pieces(step, behaviours, rows)
+def _take_step(forest: Forest, step: Step, rows: slice, behaviours: Behaviours) -> Iterator[Group]:
+    return forest.pieces(step, behaviours, rows)
 
 
-def _share_line(outer: Scope, lines: Group, rows: slice, behaviours: Behaviours) -> Iterator[Group]:
+def _share_line(outer: Forest, lines: Group, rows: slice, behaviours: Behaviours) -> Iterator[Group]:
     """The programs that fill the room and share one of these lines, and perhaps later ones."""
-    scope = outer.sharing(lines, rows, behaviours)
-    for step in scope.steps(Kind.FORMULA, scope.room):
-        yield from scope.pieces(step, behaviours)
-    for group in scope.lines():
-        yield from _share_line(scope, group, slice(None), behaviours)
+    forest = outer.sharing(lines, rows, behaviours)
+    for step in forest.steps(TreeKind.FORMULA, forest.room):
+        yield from forest.pieces(step, behaviours)
+    for group in forest.lines():
+        yield from _share_line(forest, group, slice(None), behaviours)

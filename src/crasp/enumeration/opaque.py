@@ -1,4 +1,4 @@
-"""Numbers for behaviours that have no automaton here: two formulas share one only if they are built alike."""
+"""*Opaque* behaviours have no automaton here. Two formulas share a number only if they are built alike."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,29 +8,15 @@ from numpy.typing import NDArray
 
 from crasp.budget import OutOfBudget
 from crasp.enumeration import kernel
-from crasp.enumeration.kernel import (
-    AT_LEAST,
-    BELOW,
-    BOTH,
-    EITHER,
-    EXACTLY,
-    HISTORICALLY,
-    MINUS,
-    NOT,
-    PLUS,
-    PREVIOUSLY,
-    TIMES,
-    Ints,
-)
+from crasp.enumeration import operators as ops
+from crasp.enumeration.kernel import Ints
 
-# A period's left operand is its remainder, and no behaviour.
-AGO, PERIOD = HISTORICALLY + 1, HISTORICALLY + 2
 # Opaque numbers start here.
 OPAQUE = 1 << 28
 _FIELD = 2 * OPAQUE - 1
 
 
-class Recipes:
+class OpaqueStore:
     """The operator and the two operands of each opaque behaviour, packed into one key."""
 
     def __init__(self, check: Callable[..., None]) -> None:
@@ -38,9 +24,9 @@ class Recipes:
         self.used = 0
         self._keys, self._slots = np.empty(0, np.int64), np.full(1, -1, np.int32)
 
-    def fork(self) -> "Recipes":
+    def fork(self) -> "OpaqueStore":
         self._check(allocating=self._keys.nbytes + self._slots.nbytes)
-        twin = Recipes(self._check)
+        twin = OpaqueStore(self._check)
         twin.used, twin._keys, twin._slots = self.used, self._keys.copy(), self._slots.copy()
         return twin
 
@@ -55,13 +41,13 @@ class Recipes:
             self._keys, self._slots = np.empty(room, np.int64), np.full(2 * room, -1, np.int32)
             self._enter(known)
         # The offset keeps negative constants apart from the other fields.
-        return self._enter(op << 58 | lefts << 29 | rights + (OPAQUE if op > MINUS else 0)) + OPAQUE
+        return self._enter(op << 58 | lefts << 29 | rights + (OPAQUE if op > ops.MINUS else 0)) + OPAQUE
 
     def __getitem__(self, values: Ints) -> tuple[Ints, Ints, Ints]:
         """Operators, left operands and right operands."""
         keys = self._keys[values - OPAQUE]
-        ops = keys >> 58
-        return ops, keys >> 29 & _FIELD, (keys & _FIELD) - (ops > MINUS) * OPAQUE
+        operators = keys >> 58
+        return operators, keys >> 29 & _FIELD, (keys & _FIELD) - (operators > ops.MINUS) * OPAQUE
 
     def _enter(self, keys: Ints) -> Ints:
         numbers = np.empty_like(keys)
@@ -72,7 +58,7 @@ class Recipes:
 
 
 def evaluate(op: int, left: NDArray[Any], right: NDArray[Any], positions: Ints) -> NDArray[Any]:
-    """The outputs of `op` along a tape, from those of its operands or a column of constants."""
+    """The outputs of `op` along a corpus, from those of its operands or a column of constants."""
     columns = np.arange(len(positions))
 
     def totals() -> NDArray[Any]:
@@ -81,18 +67,20 @@ def evaluate(op: int, left: NDArray[Any], right: NDArray[Any], positions: Ints) 
         return running
 
     rules: dict[int, Callable[[], NDArray[Any]]] = {
-        BOTH: lambda: left & right,
-        EITHER: lambda: left | right,
-        PLUS: lambda: left + right,
-        MINUS: lambda: left - right,
-        NOT: lambda: 1 - left,
-        TIMES: lambda: left * right,
-        AT_LEAST: lambda: totals() >= right,
-        BELOW: lambda: totals() < right,
-        EXACTLY: lambda: totals() == right,
-        PREVIOUSLY: lambda: totals() > left,
-        HISTORICALLY: lambda: totals() > positions,
-        AGO: lambda: np.take_along_axis(left, np.maximum(columns - right, 0), axis=1) & (positions >= right),
-        PERIOD: lambda: positions % right == left,
+        ops.BOTH: lambda: left & right,
+        ops.EITHER: lambda: left | right,
+        ops.PLUS: lambda: left + right,
+        ops.MINUS: lambda: left - right,
+        ops.NOT: lambda: 1 - left,
+        ops.TIMES: lambda: left * right,
+        ops.AT_LEAST: lambda: totals() >= right,
+        ops.BELOW: lambda: totals() < right,
+        ops.EXACTLY: lambda: totals() == right,
+        ops.PREVIOUSLY: lambda: totals() > left,
+        ops.HISTORICALLY: lambda: totals() > positions,
+        ops.AGO: lambda: (
+            np.take_along_axis(left, np.maximum(columns - right, 0), axis=1) & (positions >= right)
+        ),
+        ops.PERIOD: lambda: positions % right == left,
     }
     return rules[op]()

@@ -1,4 +1,4 @@
-"""A class's programs with one for each behaviour, for questions about all of them at once."""
+"""One program for each behaviour of a class, all in one store, for questions about the whole class."""
 
 from bisect import bisect_right
 
@@ -8,13 +8,13 @@ from crasp.budget import Budget, Progress
 from crasp.enumeration.behaviours import Behaviours
 from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.kernel import Ints
-from crasp.enumeration.listing import Batch, Enumeration
+from crasp.enumeration.listing import Enumeration, Listed
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
 
 
-class Catalogue:
-    """One program for each of the `values` of the class up to `size`, in one store."""
+class Representatives:
+    """`values` are the behaviours of the class up to `size`, and `formula(i)` has behaviour `values[i]`."""
 
     def __init__(
         self, program_class: ProgramClass, tokens: Tokens, budget: Budget, progress: Progress | None
@@ -24,7 +24,7 @@ class Catalogue:
         self.size = 0
         self.values = np.empty(0, np.int64)
         self._listed: set[int] = set()
-        self._batches: list[Batch] = []
+        self._batches: list[Listed] = []
         self._starts: list[int] = []
 
     def extend(self) -> None:

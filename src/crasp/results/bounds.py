@@ -1,15 +1,21 @@
 """What `bound` and `class_bound` answer, and how it is said in plain words."""
 
+import os
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from crasp.bounds.stand_in import reopened
+from crasp.bounds.training_length import Bracket
 from crasp.enumeration.classes import ProgramClass
-from crasp.files import StrPath, write_text
+from crasp.files import StrPath, unfinished_path, write_text
 from crasp.logic.alphabet import Tokens, quote_all
 from crasp.logic.program import Program
 from crasp.logic.words import Word
+from crasp.machine.evaluate import accepts
+from crasp.machine.lowering import lower
 from crasp.transformer.fixed.model import Transformer
+from crasp.transformer.fixed.training_length import ModelBracket
 
 _WIDTH = 100
 _LONGEST_SHOWN_NUMBER = 40
@@ -72,6 +78,36 @@ class Bound(_Ends):
     alphabet: Tokens = field(default=(), repr=False)
     impostor_file: str | None = field(default=None, repr=False)
     teaching_set: tuple[tuple[Tokens, bool], ...] | None = field(default=None, repr=False)
+    note: str | None = field(default=None, repr=False)
+    is_cut_short: bool = field(default=False, repr=False)
+
+    @classmethod
+    def of(cls, bracket: Bracket, tokens: Tokens) -> "Bound":
+        record, ends = bracket.record, _ends(bracket)
+        if record.pair and record.witness:
+            ends["impostor"], ends["witness"] = reopened(record.pair[1], record.witness, tokens)
+            ends["target_accepts"] = record.verdicts[0]
+        return cls(
+            **ends, program_class=record.program_class, alphabet=tokens, is_cut_short=bracket.is_cut_short
+        )
+
+    @classmethod
+    def of_model(cls, model: Transformer, bracket: ModelBracket, tokens: Tokens) -> "Bound":
+        why = "no formula is known for log models"
+        if model.kind != "log":
+            why = "it is finite, but too long to print"
+        elif len(model.layers) > 1:
+            why = "from two layers on, equivalence of log models is undecidable, so no formula bounds them"
+        verdict = accepts(lower(model, tokens), bracket.witness) if bracket.witness else None
+        return cls(**vars(bracket), no_formula=why, target_accepts=verdict, alphabet=tokens)
+
+    def saved(self, out: StrPath | None) -> "Bound":
+        """This result, once its impostor is written to `out`, or beside it if a limit cut the search short."""
+        if out is None or self.impostor is None:
+            return self
+        out = unfinished_path(out) if self.is_cut_short else out
+        self.save_impostor(out)
+        return replace(self, impostor_file=os.fspath(out))
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {
@@ -80,6 +116,7 @@ class Bound(_Ends):
             "class": self.program_class and self.program_class.to_json(),
             "alphabet": list(self.alphabet),
             "teaching_words": None if self.teaching_set is None else len(self.teaching_set),
+            "note": self.note,
         }
 
     def save_impostor(self, path: StrPath) -> None:
@@ -92,6 +129,7 @@ class Bound(_Ends):
     def __str__(self) -> str:
         rivals = self.program_class or "inputs of the same kind and shape"
         parts = [f"training length: {self._range()}\namong {rivals}, over {quote_all(self.alphabet)}"]
+        parts += [self.note] if self.note else []
         if self.witness and self.impostor:
             agrees = f"agrees with the target on every word of length up to {_number(self.lower - 1)}"
             opening = (
@@ -148,6 +186,10 @@ class Complexity(_Ends):
 
     pair: tuple[Program, Program] | None = None
 
+    @classmethod
+    def of(cls, bracket: Bracket) -> "Complexity":
+        return cls(**_ends(bracket), pair=bracket.record.accepting_first)
+
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"pair": self.pair and list(map(str, self.pair))}
 
@@ -179,6 +221,11 @@ class ClassBound:
             f"Two programs that differ do so by length: {self.symmetric}\n\n"
             f"One-sided, a word that only the first accepts comes by length: {self.one_sided}"
         )
+
+
+def _ends(bracket: Bracket) -> dict[str, Any]:
+    ends = {name: getattr(bracket, name) for name in ("upper", "covered", "reason", "no_formula")}
+    return ends | {"lower": bracket.record.lower, "witness": bracket.record.witness}
 
 
 def _number(value: int) -> str:
