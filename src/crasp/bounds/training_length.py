@@ -150,7 +150,9 @@ class TrainingLength:
                 self.is_spelled = False
 
     def _random_word(self, length: int) -> Ints:
-        return skewed_words(len(self.record.tokens), length, 1, self._random, powers=0)[0].astype(np.int64)
+        return (
+            skewed_words(len(self.record.tokens), length, 1, self._random, powers=0).ravel().astype(np.int64)
+        )
 
     def _learn(self, codes: Ints) -> LabelledPrefixes:
         """Labels the word's prefixes. Words up to the record's length are free, so it gets a random tail."""

@@ -102,7 +102,7 @@ class Bound(_Ends):
         return cls(**vars(bracket), no_formula=why, target_accepts=verdict, alphabet=tokens)
 
     def saved(self, out: StrPath | None) -> "Bound":
-        """This result, once its impostor is written to `out`, or beside it if a limit cut the search short."""
+        """This result, with its impostor written to `out`, or beside it if the search was cut short."""
         if out is None or self.impostor is None:
             return self
         out = unfinished_path(out) if self.is_cut_short else out
