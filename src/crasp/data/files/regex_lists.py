@@ -3,7 +3,7 @@
 import re
 
 from crasp.automata.regular import Regular
-from crasp.data.files.tables import Row, read_table
+from crasp.data.files.tables import TableRow, read_table
 from crasp.errors import InputError
 from crasp.files import StrPath
 
@@ -35,10 +35,10 @@ class RegexList:
                 "if these are regexes, put the line  regex  above them"
             )
 
-    def pattern(self, row: Row) -> str:
+    def pattern(self, row: TableRow) -> str:
         return row.cell(self._table.column(_HEADERS) or 0).removeprefix("re:")
 
-    def read(self, row: Row, *, plus_is_union: bool) -> tuple[Regular, list[str] | None]:
+    def read(self, row: TableRow, *, plus_is_union: bool) -> tuple[Regular, list[str] | None]:
         """The row's language, and any alphabet. `abc`, `a b c` and `a,b,c` are three tokens."""
         # A separator read as a token, or the reverse, would give the answer for another regex.
         if self._table.header is None:
