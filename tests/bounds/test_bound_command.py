@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import crasp
+from crasp import compiling
 from crasp.budget import OutOfBudget
 from crasp.enumeration import kernel
 from crasp.enumeration.listing import Enumeration
@@ -73,11 +74,11 @@ def test_the_impostor_of_a_search_that_was_cut_short_replaces_no_file(tmp_path, 
 def test_numba_needs_no_folder_for_its_cache(monkeypatch):
     # With no place to try, Numba fails as it does for a read-only install and no home.
     monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
-    monkeypatch.setattr(kernel, "_compiled", cache(kernel._compiled.__wrapped__))
-    monkeypatch.setattr(kernel, "_caches_on_disk", True)
+    monkeypatch.setattr(compiling, "_compiled", cache(compiling._compiled.__wrapped__))
+    monkeypatch.setattr(compiling, "_caches_on_disk", True)
     slots = np.full(4, -1)
     kernel.run(kernel.rehash, 10**6, np.array([2 << 32, -1]), slots)
-    assert (slots[2], kernel._caches_on_disk) == (2 << 32, False)
+    assert (slots[2], compiling._caches_on_disk) == (2 << 32, False)
 
 
 def test_the_impostor_can_be_written_to_a_file(tmp_path):

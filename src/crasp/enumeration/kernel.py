@@ -6,12 +6,12 @@ equal numbers prove equivalence. A formula outputs its truth, and a sum what eac
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crasp.compiling import run_compiled
 from crasp.enumeration import operators as ops
 
 Ints = NDArray[np.int64]
@@ -21,28 +21,16 @@ SELF = -1
 
 # So many steps in Python take about as long as importing Numba.
 _PLAIN_STEPS = 60_000
-_steps_taken, _caches_on_disk = 0, True
+_steps_taken = 0
 
 
 def run(loop: Callable[..., Any], steps: int, *arguments: Any) -> Any:
     """Calls a loop of this module that will take about `steps` steps."""
-    global _steps_taken, _caches_on_disk
+    global _steps_taken
     _steps_taken += steps
     if _steps_taken < _PLAIN_STEPS:
         return loop(*(item.data if isinstance(item, np.ndarray) else item for item in arguments))
-    try:
-        return _compiled(loop, _caches_on_disk)(*arguments)
-    except (RuntimeError, OSError):
-        # The cache only saves time. Numba refuses one if no folder is writable, and a disk may be full.
-        _caches_on_disk = False
-        return _compiled(loop, _caches_on_disk)(*arguments)
-
-
-@cache
-def _compiled(loop: Callable[..., Any], on_disk: bool) -> Any:
-    import numba
-
-    return numba.njit(loop, cache=on_disk, nogil=True)
+    return run_compiled(loop, *arguments)
 
 
 def combine(
