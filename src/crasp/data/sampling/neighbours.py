@@ -8,8 +8,8 @@ from crasp.logic.random_words import SAME_LENGTH, mutated
 # Says for each of some words whether it is of the kind that is looked for.
 Judge = Callable[[Sequence[bytes]], list[bool]]
 
-# A full crowd is changed for this many rounds, so that its words no longer resemble their one ancestor.
-_MIXING_ROUNDS = 100
+# A full crowd gets about 100 edits a word, so that its words no longer resemble their one ancestor.
+_MIXING_ROUNDS = 80
 # A crowd that is not full gets some extra tries a round, and is given up after about 500 fruitless ones.
 _STALE_ROUNDS, _EXTRA_TRIES = 30, 16
 
