@@ -7,8 +7,9 @@ from math import floor
 
 import numpy as np
 
-from crasp.transformer.fixed.model import Affine, Head, Layer, Stage, Transformer
+from crasp.transformer.fixed.model import Transformer
 from crasp.transformer.fixed.numbers import FixedPoint
+from crasp.transformer.fixed.weights import Affine, Head, Layer, Stage
 
 
 def random_model(seed, kind, precision, fraction, width, layers, *, heads=1, stages=1, tokens="ab", scale=1):

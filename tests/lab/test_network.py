@@ -5,11 +5,11 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from crasp.lab.task import Task  # noqa: E402
-from crasp.lab.train.examples import Examples  # noqa: E402
+from crasp.lab.coded import CodedInput  # noqa: E402
 from crasp.lab.train.network import REAL, Network, Rounded  # noqa: E402
 from crasp.lab.train.rounding import rounded_model  # noqa: E402
-from crasp.lab.train.settings import Settings  # noqa: E402
+from crasp.lab.train.settings import TrainingSettings  # noqa: E402
+from crasp.lab.train.training_set import TrainingSet  # noqa: E402
 from crasp.logic.words import Word  # noqa: E402
 from crasp.syntax.programs import parse  # noqa: E402
 
@@ -32,14 +32,14 @@ def random_network(settings, scale):
 @pytest.mark.parametrize(("bits", "fraction", "scale"), [(6, 2, 1.0), (10, 4, 0.6), (24, 8, 0.4)])
 def test_rounded_arithmetic_equals_the_exact_model(kind, layers, heads, value_width, bits, fraction, scale):
     shape = {"layers": layers, "heads": heads, "value_width": value_width, "width": 4, "hidden": 5}
-    settings = Settings(kind=kind, bits=bits, fraction=fraction, seed=bits + layers, **shape)
+    settings = TrainingSettings(kind=kind, bits=bits, fraction=fraction, seed=bits + layers, **shape)
     network, codes = random_network(settings, scale), np.random.default_rng(0).integers(3, size=(20, 30))
     exact = rounded_model(network, settings).reader(TOKENS).logits(codes)
     assert (network(torch.tensor(codes), Rounded.of(settings)) * 2**fraction).tolist() == exact.tolist()
 
 
 def test_real_arithmetic_is_the_limit_of_fine_rounding():
-    settings = Settings(layers=2, heads=2, width=4, bits=24, fraction=14)
+    settings = TrainingSettings(layers=2, heads=2, width=4, bits=24, fraction=14)
     network, codes = random_network(settings, 0.3), np.random.default_rng(0).integers(3, size=(20, 30))
     exact = rounded_model(network, settings).reader(TOKENS).logits(codes) / 2**14
     assert np.allclose(network(torch.tensor(codes)).detach(), exact, atol=0.01)
@@ -47,16 +47,16 @@ def test_real_arithmetic_is_the_limit_of_fine_rounding():
 
 @pytest.mark.parametrize("arithmetic", [REAL, Rounded("log", 12, 5)])
 def test_counts_stand_in_for_a_long_word(arithmetic):
-    network, task = random_network(Settings(), 0.5), Task(parse('#"a" > #"b"'), TOKENS)
+    network, task = random_network(TrainingSettings(), 0.5), CodedInput(parse('#"a" > #"b"'), TOKENS)
     word = Word(((("a", "b"), 400), (("c",), 7), (("a",), 1)))
-    examples = Examples.of_counts(task, [word])
+    examples = TrainingSet.of_counts(task, [word])
     spelled = network(torch.tensor([list(map(TOKENS.index, word))]), arithmetic)[0, -1]
     assert examples.labels.tolist() == [[True]]
     assert torch.isclose(examples.outputs(network, arithmetic)[0, 0], spelled)
 
 
 def test_rounding_leaves_the_weights_alone():
-    settings = Settings(bits=8, fraction=2)
+    settings = TrainingSettings(bits=8, fraction=2)
     network = random_network(settings, 1.0)
     before = [weight.clone() for weight in network.parameters()]
     network(torch.tensor([[0, 1, 2]]), Rounded.of(settings)).sum().backward()

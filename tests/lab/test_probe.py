@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import crasp
+from crasp.lab.coded import CodedInput
 from crasp.lab.probe.probing import _by_counts
-from crasp.lab.task import Task
 
 import naive
 from support import cli
@@ -62,6 +62,11 @@ def test_a_function_of_counts_is_checked_exhaustively():
     assert not crasp.probe(FIVE, FIVE, counts_only=True, max_length=20).assumed
 
 
+def test_counts_only_is_refused_where_the_task_depends_on_order():
+    with pytest.raises(crasp.InputError, match="needs a task that depends only on token counts"):
+        crasp.probe(forgetful, "example:dyck", counts_only=True)
+
+
 @pytest.mark.parametrize("length", [8, 40, 120])
 def test_a_false_claim_that_only_counts_matter_is_caught_at_any_length(length):
     def ends(word):
@@ -110,7 +115,7 @@ def test_running_out_of_time_is_unknown():
     ],
 )
 def test_which_tasks_depend_only_on_counts(source, counts_only):
-    assert Task(crasp.load(source), ("a", "b")).counts_only == counts_only
+    assert CodedInput(crasp.load(source), ("a", "b")).counts_only == counts_only
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,22 @@ def test_each_shape_of_output(shape):
     assert module.training
 
 
+def test_each_part_is_put_back_in_its_mode_by_its_own_method():
+    class Merging(torch.nn.Identity):
+        """As LoRA does, it merges its weights for evaluation."""
+
+        merged = False
+
+        def train(self, mode=True):
+            self.merged = not mode
+            return super().train(mode)
+
+    module = Counter(Merging())
+    module.dropout.eval()
+    crasp.probe(module, FIVE, max_length=5)
+    assert (module.training, module.shape.merged, module.dropout.training) == (True, False, False)
+
+
 def test_token_ids_and_a_start_token():
     module = Counter(lambda logits: logits, a=7, start=1)
     probe = crasp.probe(module, FIVE, token_ids={"a": 7, "b": 3}, bos=1)

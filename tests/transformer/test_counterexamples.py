@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.transformer.fixed.model import Affine, Head, Layer, Transformer
+from crasp.transformer.fixed.model import Transformer
 from crasp.transformer.fixed.numbers import FixedPoint
+from crasp.transformer.fixed.weights import Affine, Head, Layer
 
 import naive
 from transformer_support import outputs, verdicts

@@ -8,10 +8,9 @@ import pytest
 import crasp
 from crasp.budget import OutOfBudget
 from crasp.logic.measures import within
+from crasp.transformer.fixed.attention import attention_of
 from crasp.transformer.fixed.extraction import cones, layers
-from crasp.transformer.fixed.forward import mix
-from crasp.transformer.fixed.model import FRAGMENT_OF
-from crasp.transformer.fixed.wiring import wire
+from crasp.transformer.fixed.pruning import prune
 
 import naive
 from random_programs import random_program, random_word
@@ -22,7 +21,7 @@ from transformer_support import balanced, random_model, verdicts
 def assert_extracts(model, *, length=400):
     """Compares at every position of all short words, of skewed words, and of a few long blocks."""
     program, size, rng = crasp.extract(model), len(model.tokens), random.Random(0)
-    assert within(program.measures.fragment, FRAGMENT_OF[model.kind])
+    assert within(program.measures.fragment, model.attention.fragment)
     short = list(product(range(size), repeat={2: 8, 3: 5}.get(size, 3)))
     skewed = [random_word(rng, range(size), length) for _ in range(12)]
     blocks = [sorted(word, reverse=reverse) for word in skewed for reverse in (False, True)]
@@ -68,13 +67,13 @@ def test_models_of_the_size_that_training_uses():
 
 def verdict_from_counts(model, counts, last):
     """A model of one layer sees only the counts and the last token, so words of any length are cheap."""
-    numbers, (layer,) = model.numbers, wire(model)
+    numbers, (layer,) = model.numbers, prune(model)
     vectors, sums = np.vstack([model.bos, model.embedding]), model.embedding[last].copy()
     for head in layer.heads:
         query = head.query.apply(numbers, model.embedding[last : last + 1])
         weights = numbers.exp(head.key.apply(numbers, vectors) @ query.T)
         values = head.value.apply(numbers, vectors).T
-        sums[head.writes] += mix(model, weights, np.array([1, *counts])[:, None], values)[:, 0]
+        sums[head.writes] += model.attention.mix(weights, np.array([1, *counts])[:, None], values)[:, 0]
     return bool(model.output.apply(numbers, layer.finish(numbers, sums))[0] > 0)
 
 
@@ -101,13 +100,13 @@ def test_both_sides_of_the_boundary_agree_at_any_length(kind):
 
 
 @pytest.mark.parametrize("kind", ["fixed", "log"])
-def test_the_general_cover_agrees_with_the_special_ones(kind, monkeypatch):
+def test_the_general_boxes_agree_with_the_special_ones(kind, monkeypatch):
     for seed in range(4):
         model = balanced(random_model(seed, kind, 6, 2, 3, 1, scale=2))
         special = crasp.extract(model)
         with monkeypatch.context() as patch:
             patch.setattr(cones, "MOST_CLASSES", 0)
-            patch.setattr(layers, "cover_counts", lambda *_: None)
+            patch.setattr(layers, "boxes_of_counts", lambda *_: None)
             assert crasp.diff(crasp.extract(model), special).verdict == "equivalent"
 
 
@@ -127,7 +126,7 @@ def test_compiled_random_programs_come_back():
     rng = random.Random(2)
     for number in range(60):
         kind = ("fixed", "log")[number % 2]
-        program = random_program(rng, FRAGMENT_OF[kind], lines=3)
+        program = random_program(rng, attention_of(kind).fragment, lines=3)
         model = crasp.compile(program, kind, one_head=number % 6 == 0)
         extracted = crasp.extract(model)
         for _ in range(4):
@@ -172,7 +171,7 @@ def test_a_failure_is_found_where_extraction_is_too_large():
 
 
 def test_too_many_combinations_of_heads_are_refused_before_any_is_tried(monkeypatch):
-    monkeypatch.delattr("crasp.transformer.fixed.extraction.layers.cover_hulls")
+    monkeypatch.delattr("crasp.transformer.fixed.extraction.layers.boxes_near_hulls")
     with pytest.raises(crasp.LimitError, match="size budget"):
         crasp.extract(random_model(0, "fixed", 24, 12, 4, 1, heads=2))
 

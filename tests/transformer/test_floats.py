@@ -57,6 +57,19 @@ def test_the_module_states_its_length_and_raises_beyond_it():
         run(module.double(), "ab")
 
 
+def test_settings_that_would_round_more_are_overridden_or_refused():
+    module, word = to_torch("example:majority", dtype=torch.float32), "b" * 200 + "a" * 201 + "b"
+    with torch.autocast("cpu"):
+        assert run(module, word) == naive.values(crasp.load("example:majority"), word)
+    torch.set_float32_matmul_precision("medium")
+    try:
+        with pytest.raises(crasp.InputError, match="fewer bits"):
+            run(module, word)
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert run(module, "a") == [1]
+
+
 def test_a_saved_model_converts_and_other_weights_do_not(tmp_path):
     model = crasp.compile("example:exactly_3")
     model.save(tmp_path / "m.safetensors")

@@ -38,7 +38,7 @@ def test_the_forward_pass_is_the_definition(kind, precision, fraction, width, la
             expected = outputs(model, ["ab"[code] for code in word])
             assert row.tolist() == [value * model.numbers.one for value in expected]
         with monkeypatch.context() as patch:
-            patch.setattr(forward, "_BLOCK_CELLS", 20)
+            patch.setattr(forward, "_ENTRIES_AT_ONCE", 20)
             assert (reader.logits(codes[:4]) == logits[:4]).all()
 
 

@@ -7,17 +7,18 @@ from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
 from crasp.errors import InputError, needs_extra
 from crasp.logic.program import Program
 from crasp.machine.reader import program_of
+from crasp.transformer.fixed.attention import Kind
 from crasp.transformer.fixed.compiler import compile_program
-from crasp.transformer.fixed.extraction.context import DEFAULT_MAX_SIZE
+from crasp.transformer.fixed.extraction.extractor import DEFAULT_MAX_SIZE
 from crasp.transformer.fixed.extraction.program import extract_program
-from crasp.transformer.fixed.model import Kind, Transformer
+from crasp.transformer.fixed.model import Transformer
 from crasp.translate.decompose import to_tl
 
 if TYPE_CHECKING:
     import torch
 
+    from crasp.transformer.torch.compiled import SoftmaxTransformer
     from crasp.transformer.torch.lens import Lens
-    from crasp.transformer.torch.module import SoftmaxTransformer
 
 
 def compile(
@@ -76,7 +77,7 @@ def to_torch(
     with needs_extra("torch"):
         import torch
 
-        from crasp.transformer.torch.module import SoftmaxTransformer
+        from crasp.transformer.torch.compiled import SoftmaxTransformer
 
     return SoftmaxTransformer(_as_model(source, alphabet), dtype or torch.float64)
 

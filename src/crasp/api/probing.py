@@ -8,9 +8,9 @@ from typing import Any
 from crasp.api.inputs import Alphabet, Source, load, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.errors import InputError, whole_number
+from crasp.lab.coded import CodedInput
 from crasp.lab.probe.probing import Probe, Prober, probe_length
 from crasp.lab.probe.subjects import Subject, of_function, of_language
-from crasp.lab.task import Task
 
 
 def probe(
@@ -54,8 +54,8 @@ def probe(
         reading = nullcontext(of_function(model, tokens, budget))
     else:
         (examined, language), tokens = load_together(model, task, alphabet=alphabet)
-        reading = nullcontext(of_language(Task(examined, tokens)))
-    target = Task(language, tokens)
+        reading = nullcontext(of_language(CodedInput(examined, tokens)))
+    target = CodedInput(language, tokens)
     with reading as subject:
         prober = Prober(subject, target, budget, counts_only=counts_only, seed=seed, progress=progress)
         return prober.run(max_length)

@@ -1,1 +1,1 @@
-"""Fixed-point transformers: running them exactly, and translating between them and programs."""
+"""Transformers. `fixed` has the paper's models in exact integers, and `torch` the same as PyTorch modules."""

@@ -11,22 +11,21 @@ import torch
 
 from crasp.budget import Budget
 from crasp.errors import InputError, whole_number
+from crasp.lab.coded import Codes
 from crasp.lab.probe.subjects import Subject, model_failed
-from crasp.lab.task import Codes
-from crasp.lab.train.network import Network
 from crasp.logic.alphabet import Tokens, joint_tokens, quote
 from crasp.machine.reader import Language
-from crasp.transformer.fixed.model import Mask, Vocabulary
-from crasp.transformer.torch.module import SoftmaxTransformer
+from crasp.transformer.fixed.numbers import Mask
+from crasp.transformer.fixed.weights import Vocabulary
+from crasp.transformer.torch.module import TransformerModule
 
 # Attention takes memory that grows with the square of the length.
-_CELLS_PER_CALL = 1 << 22
+_SCORES_PER_CALL = 1 << 22
 _MOST_ROWS_PER_CALL = 1_024
 # No model has five classes here, so this tells an axis of positions from one of classes.
 _TRIAL_LENGTH = 5
 
 _SPOT_CHECKED_ROWS = 32
-_OWN = Network, SoftmaxTransformer
 
 
 class Conventions(NamedTuple):
@@ -39,26 +38,28 @@ class Conventions(NamedTuple):
 
 def tokens_for(module: Any, task: Language, alphabet: Iterable[str] | None) -> Tokens:
     """The tokens of the question. A module of crasp's brings its own, as a model file does."""
-    own = [Vocabulary(module.tokens)] if isinstance(module, _OWN) else []
+    own = [Vocabulary(module.tokens)] if isinstance(module, TransformerModule) else []
     return joint_tokens(*own, task, alphabet=alphabet)
 
 
 @contextmanager
 def of_module(module: Any, tokens: Tokens, given: Conventions, budget: Budget) -> Iterator[Subject]:
     """`module` takes ids as [batch, position], and is in evaluation mode inside the block."""
-    is_own = isinstance(module, _OWN)
+    is_own = isinstance(module, TransformerModule)
     if is_own and given != (None, None, None):
         raise InputError("a module that crasp made knows its token ids, start id and threshold: give none")
     ids = Vocabulary(module.tokens).rows(tokens) if is_own else _ids(tokens, given.token_ids)
-    modes = {part: part.training for part in module.modules()}
+    modes = [(part, part.training) for _, part in module.named_modules(remove_duplicate=False)]
     module.eval()
     try:
         with torch.no_grad():
             reader = _ModuleReader(module, ids, given.bos, 0.0 if is_own else given.threshold, budget)
-            yield Subject(reader.verdicts, reader.is_causal, is_own and len(module.blocks) <= 1)
+            yield Subject(reader.verdicts, reader.is_causal, is_own and module.sees_only_counts)
     finally:
-        for part, mode in modes.items():
-            part.training = mode
+        # `train` may do more than set the flag: LoRA unmerges its weights there. Parents come first.
+        for part, mode in modes:
+            if part.training != mode:
+                part.train(mode)
 
 
 def _ids(tokens: Tokens, token_ids: Mapping[str, int] | None) -> list[int]:
@@ -100,7 +101,7 @@ class _ModuleReader:
         *prefixes, whole = (self._scores(trial[:, : end + 1]) for end in range(_TRIAL_LENGTH))
         # Outputs that are all alike, as saturated ones are, do not show what a position can see.
         is_causal = self._by_position and not _close(whole, whole[0, 0])
-        self.is_causal = isinstance(module, _OWN) or (
+        self.is_causal = isinstance(module, TransformerModule) or (
             is_causal and all(_close(prefix, whole[:, : prefix.shape[1]]) for prefix in prefixes)
         )
 
@@ -115,7 +116,7 @@ class _ModuleReader:
 
     def _scores(self, codes: Codes) -> Any:
         """One column for each position, or just one for the last."""
-        size = min(_MOST_ROWS_PER_CALL, max(1, _CELLS_PER_CALL // codes.shape[1] ** 2))
+        size = min(_MOST_ROWS_PER_CALL, max(1, _SCORES_PER_CALL // codes.shape[1] ** 2))
         # A model that ends in squeeze() drops the axis of a single word or position.
         outputs = [self._call(codes[row : row + size]).ravel() for row in range(0, len(codes), size)]
         positions = len(self._start) + codes.shape[1] if self._by_position else 1
@@ -148,7 +149,7 @@ class _ModuleReader:
     def verdicts(self, codes: Codes, asked: Mask) -> Mask:
         if self.is_causal:
             found = self._accepts(self._scores(codes))
-            self.is_causal = isinstance(self._module, _OWN) or self._prefixes_agree(codes, found)
+            self.is_causal = isinstance(self._module, TransformerModule) or self._prefixes_agree(codes, found)
             if self.is_causal:
                 return found
         found = np.zeros(codes.shape, dtype=bool)

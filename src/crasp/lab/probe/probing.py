@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement, islice, product
+from itertools import combinations_with_replacement, groupby, islice, product
 from math import comb
 from random import Random
 from typing import Any, Literal
@@ -13,11 +13,11 @@ import numpy as np
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.data.sampling.kinds import Sampler
 from crasp.errors import InputError, LimitError, whole_number
-from crasp.lab.probe.guesses import deletions, mutations, run_count, stretched_words
+from crasp.lab.coded import CodedInput, Codes, last_positions, mixed_words, padded
 from crasp.lab.probe.subjects import Subject
-from crasp.lab.task import Codes, Task, last_positions, mixed_words, padded
+from crasp.logic.random_words import NO_LONGER, mutated, skewed_words
 from crasp.logic.words import Word
-from crasp.transformer.fixed.model import Mask
+from crasp.transformer.fixed.numbers import Mask
 
 MAX_PROBE_LENGTH = 100_000
 
@@ -27,6 +27,8 @@ _MOST_COUNT_VECTORS = {False: 1 << 21, True: 1 << 25}
 _TOKENS_AT_ONCE = 1 << 17
 _WORDS_PER_BAND = 256
 _FRUITLESS_SHRINKS = 8
+# Finer deletions wait until the coarse ones have made the word short.
+_MOST_PIECES = 512
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,18 @@ class Prober:
     def __init__(
         self,
         subject: Subject,
-        task: Task,
+        task: CodedInput,
         budget: Budget,
         *,
         counts_only: bool = False,
         seed: int = 0,
         progress: Progress | None = None,
     ) -> None:
+        if counts_only and not task.counts_only:
+            raise InputError(
+                "--counts-only needs a task that depends only on token counts and the last token, and this "
+                "one is not known to: leave it out"
+            )
         self._subject, self._task, self._budget, self._seed = subject, task, budget, seed
         self._progress, self._random = progress or (lambda *_: None), Random(seed)
         self._by_counts = (subject.counts_only or counts_only) and task.counts_only
@@ -133,7 +140,7 @@ class Prober:
             failing = words[(self._subject.verdicts(words, last) != self._task.verdicts(words))[:, -1]]
             if len(failing):
                 found = [*filter(None, [self._failure]), *(row.tobytes() for row in failing)]
-                self._failure = min(found, key=lambda word: (len(word), run_count(word)))
+                self._failure = min(found, key=lambda word: (len(word), len(list(groupby(word)))))
                 return
 
     def _check_words(self, words: Sequence[bytes]) -> None:
@@ -192,8 +199,9 @@ class Prober:
 
     def _sample(self, low: int, high: int) -> None:
         """Tries words longer than `low`, up to `high`."""
-        codes, inside = padded(stretched_words(len(self._task.tokens), high, _WORDS_PER_BAND, self._random))
-        self._check(codes, inside if self._subject.reads_prefixes else self._turning_points(codes))
+        rng = np.random.default_rng(self._random.getrandbits(64))
+        codes = skewed_words(len(self._task.tokens), high, _WORDS_PER_BAND, rng, powers=1)
+        self._check(codes, codes >= 0 if self._subject.reads_prefixes else self._turning_points(codes))
         self._check_words(mixed_words(self._sampler, range(low + 1, high + 1), _WORDS_PER_BAND))
 
     def _turning_points(self, codes: Codes) -> Mask:
@@ -208,8 +216,10 @@ class Prober:
         fruitless = 0
         while (word := self._failure) is not None and fruitless < _FRUITLESS_SHRINKS:
             self._progress("shrinking", fruitless, None)
-            guesses = mutations(word, len(self._task.tokens), _WORDS_PER_BAND, self._random)
-            guesses += [] if fruitless else deletions(word)
+            guesses = [
+                mutated(word, len(self._task.tokens), self._random, NO_LONGER) for _ in range(_WORDS_PER_BAND)
+            ]
+            guesses += [] if fruitless else _deletions(word)
             self._check_words([guess for guess in dict.fromkeys(guesses) if len(guess) > self._none_up_to])
             fruitless = fruitless + 1 if self._failure == word else 0
 
@@ -219,6 +229,12 @@ def probe_length(name: str, length: int) -> int:
     if length > MAX_PROBE_LENGTH:
         raise LimitError(f"the length {length:,} is past the limit of {MAX_PROBE_LENGTH:,} for probing")
     return length
+
+
+def _deletions(word: bytes) -> list[bytes]:
+    """The word without each half, each quarter, and so on down to single tokens."""
+    sizes = {len(word) >> level for level in range(1, _MOST_PIECES.bit_length())} - {0}
+    return [word[:start] + word[start + size :] for size in sizes for start in range(0, len(word), size)]
 
 
 def _chunks(rows: Iterator[tuple[int, ...]], length: int) -> Iterator[Codes]:

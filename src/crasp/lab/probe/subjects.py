@@ -8,9 +8,9 @@ import numpy as np
 
 from crasp.budget import Budget
 from crasp.errors import CraspError, InputError
-from crasp.lab.task import Codes, Task
+from crasp.lab.coded import CodedInput, Codes
 from crasp.logic.alphabet import OTHER, Tokens
-from crasp.transformer.fixed.model import Mask
+from crasp.transformer.fixed.numbers import Mask
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Subject:
     counts_only: bool = False
 
 
-def of_language(model: Task) -> Subject:
+def of_language(model: CodedInput) -> Subject:
     return Subject(lambda codes, _: model.verdicts(codes), True, model.counts_only)
 
 

@@ -1,31 +1,19 @@
-"""The architecture of model files as a trainable PyTorch module, in real or in rounded arithmetic."""
+"""The module that `train` trains: its random start, and the rounded arithmetic of model files."""
 
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from crasp.lab.train.settings import Settings
+from crasp.lab.train.settings import TrainingSettings
 from crasp.logic.alphabet import Tokens
+from crasp.transformer.fixed.attention import attention_of
+from crasp.transformer.torch.module import REAL as REAL
+from crasp.transformer.torch.module import Arithmetic as Arithmetic
+from crasp.transformer.torch.module import HeadMaps, LayerModule, TransformerModule, linear_of
 
 # Small queries and keys start attention near uniform, where every token has a gradient.
 _QUERY_KEY_SCALE = 0.3
-
-
-@dataclass(frozen=True)
-class Arithmetic:
-    """Real numbers and softmax."""
-
-    def weight(self, weight: Tensor) -> Tensor:
-        return weight
-
-    def result(self, value: Tensor) -> Tensor:
-        """Rounds a freshly computed value, in place."""
-        return value
-
-    def attend(self, scores: Tensor, counts: Tensor, values: Tensor) -> Tensor:
-        """Averages `values`, of which each query sees `counts` copies."""
-        return (scores + counts.log()).softmax(-1) @ values
 
 
 @dataclass(frozen=True)
@@ -37,7 +25,7 @@ class Rounded(Arithmetic):
     fraction: int
 
     @classmethod
-    def of(cls, settings: Settings) -> "Rounded":
+    def of(cls, settings: TrainingSettings) -> "Rounded":
         return cls(settings.kind, settings.bits, settings.fraction)
 
     @property
@@ -56,7 +44,14 @@ class Rounded(Arithmetic):
         self.mantissas(value).mul_(self.step)
         return value
 
-    def attend(self, scores: Tensor, counts: Tensor, values: Tensor) -> Tensor:
+    def apply(self, linear: nn.Linear, inputs: Tensor) -> Tensor:
+        return nn.functional.linear(inputs, self.weight(linear.weight), self.weight(linear.bias))
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        scores = query @ key.mT
+        return self.mix(scores, scores.new_ones(scores.shape[2:]).tril(), value)
+
+    def mix(self, scores: Tensor, counts: Tensor, values: Tensor) -> Tensor:
         seen = counts > 0
         weights = self.mantissas(scores.detach().exp()) * seen
         weights = torch.where(weights.any(-1, keepdim=True), weights, seen)
@@ -64,99 +59,64 @@ class Rounded(Arithmetic):
         # otherwise a million ignored tokens would outweigh the rest.
         weights = weights * (scores - scores.detach()).exp()
         total = (weights * counts).sum(-1, keepdim=True)
-        if self.kind == "fixed":
+        if attention_of(self.kind).rounds_shares:
             return self.result(self.result(weights / total) * counts @ values)
         return self.result(weights * counts @ values / total)
 
 
-REAL = Arithmetic()
-
-
-def _random(*shape: int, generator: torch.Generator, scale: float = 1.0) -> Tensor:
-    return torch.randn(*shape, generator=generator) * scale
-
-
-class Affine(nn.Module):
-    def __init__(self, inputs: int, outputs: int, generator: torch.Generator, scale: float = 1.0) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(_random(outputs, inputs, generator=generator, scale=scale * inputs**-0.5))
-        self.bias = nn.Parameter(torch.zeros(outputs))
-
-    def forward(self, inputs: Tensor, arithmetic: Arithmetic) -> Tensor:
-        return nn.functional.linear(inputs, arithmetic.weight(self.weight), arithmetic.weight(self.bias))
-
-
-class Block(nn.Module):
-    """Attention heads summed into the residual stream, then a ReLU stage. Heads lie one after another."""
+class SumOfHeads(nn.Module):
+    """Adds up heads of the stream's width, each on the coordinates where its row of `written` is 1."""
 
     written: Tensor
 
-    def __init__(self, settings: Settings, generator: torch.Generator) -> None:
+    def __init__(self, settings: TrainingSettings) -> None:
         super().__init__()
-        width, heads = settings.width, settings.heads
-        self.query = Affine(width, heads * width, generator, _QUERY_KEY_SCALE * (4 / width) ** 0.25)
-        self.key = Affine(width, heads * width, generator, _QUERY_KEY_SCALE * (4 / width) ** 0.25)
-        self.value = Affine(width, heads * width, generator)
-        self.up = Affine(width, settings.hidden, generator)
-        self.down = Affine(settings.hidden, width, generator)
-        written = torch.ones(heads, width)
+        written = torch.ones(settings.heads, settings.width)
         if settings.value_width is not None:
-            written *= torch.arange(width) // settings.value_width == torch.arange(heads)[:, None]
+            written *= (
+                torch.arange(settings.width) // settings.value_width == torch.arange(len(written))[:, None]
+            )
         self.register_buffer("written", written, persistent=False)
 
-    def project(self, stream: Tensor, arithmetic: Arithmetic) -> tuple[Tensor, Tensor]:
-        """Scores [batch, head, query, key] and values [batch, head, key, width] of a batch of sequences."""
-        query, key, value = (
-            arithmetic.result(affine(stream, arithmetic)).unflatten(-1, self.written.shape).transpose(1, 2)
-            for affine in (self.query, self.key, self.value)
-        )
-        return query @ key.mT, value * self.written[:, None]
-
-    def update(self, stream: Tensor, attended: Tensor, arithmetic: Arithmetic) -> Tensor:
-        stream = arithmetic.result(stream + attended)
-        hidden = arithmetic.result(self.up(stream, arithmetic)).relu()
-        return arithmetic.result(stream + self.down(hidden, arithmetic))
+    def forward(self, mixed: Tensor) -> Tensor:
+        return torch.sum(mixed.unflatten(-1, self.written.shape) * self.written, -2)
 
 
-class Network(nn.Module):
-    """A causal transformer with a start token and no position encoding.
+class Network(TransformerModule):
+    """A causal transformer with random weights, a start token and no position encoding."""
 
-    A code is a place in `tokens`, and the start token has the one after those.
-    """
+    def __init__(self, tokens: Tokens, settings: TrainingSettings, generator: torch.Generator) -> None:
+        width, heads, hidden = settings.width, settings.heads, settings.hidden
 
-    def __init__(self, tokens: Tokens, settings: Settings, generator: torch.Generator) -> None:
-        super().__init__()
-        self.tokens = tokens
-        self.embedding = nn.Parameter(_random(len(tokens) + 1, settings.width, generator=generator))
-        self.blocks = nn.ModuleList(Block(settings, generator) for _ in range(settings.layers))
-        self.output = Affine(settings.width, 1, generator)
+        def linear(inputs: int, outputs: int, scale: float = 1.0) -> nn.Linear:
+            weight = torch.randn(outputs, inputs, generator=generator) * (scale * inputs**-0.5)
+            return linear_of(weight, torch.zeros(outputs))
 
-    @property
-    def sees_only_counts(self) -> bool:
-        return len(self.blocks) <= 1
+        def block() -> LayerModule:
+            small = _QUERY_KEY_SCALE * (4 / width) ** 0.25
+            query, key, value = (linear(width, heads * width, scale) for scale in (small, small, 1.0))
+            maps = HeadMaps(heads, query, key, value, SumOfHeads(settings))
+            return LayerModule(maps, linear(width, hidden), linear(hidden, width))
+
+        embedding = torch.randn(len(tokens) + 1, width, generator=generator)
+        super().__init__(tokens, embedding, [block() for _ in range(settings.layers)], linear(width, 1))
 
     def forward(self, codes: Tensor, arithmetic: Arithmetic = REAL) -> Tensor:
         """The output at each position of each row of token codes. Above 0 accepts."""
-        start = len(self.embedding) - 1
-        codes = nn.functional.pad(codes, (1, 0), value=start)
-        counts = nn.functional.one_hot(codes, start + 1).cumsum(1).to(self.embedding.dtype)
+        codes = self.with_bos(codes)
+        counts = nn.functional.one_hot(codes, len(self.embedding)).cumsum(1).to(self.embedding.dtype)
         return self.from_counts(counts, codes, arithmetic)[:, 1:]
 
     def from_counts(self, counts: Tensor, codes: Tensor, arithmetic: Arithmetic) -> Tensor:
         """The same from each position's code and its counts of every code so far, the start token included.
 
-        The first layer needs no more than that, so for one layer the positions need not form a word.
+        The first layer needs no more, so with `sees_only_counts` the positions need not form a word.
         """
-        embedding = arithmetic.weight(self.embedding)
-        stream = embedding[codes]
-        for depth, block in enumerate(self.blocks):
-            assert isinstance(block, Block)
-            if depth == 0:
-                scores, values = block.project(embedding[None], arithmetic)
-                attended = arithmetic.attend(scores[0][:, codes.flatten()], counts.flatten(0, 1), values[0])
-                attended = attended.sum(0).view_as(stream)
-            else:
-                scores, values = block.project(stream, arithmetic)
-                attended = arithmetic.attend(scores, scores.new_ones(scores.shape[2:]).tril(), values).sum(1)
-            stream = block.update(stream, attended, arithmetic)
-        return arithmetic.result(self.output(stream, arithmetic))[..., 0]
+        embedding, (first, *later) = arithmetic.weight(self.embedding), self.blocks
+        assert isinstance(first, LayerModule)
+        query, key, value = (part[0] for part in first.project(embedding[None], arithmetic))
+        mixed = arithmetic.mix((query @ key.mT)[:, codes.flatten()], counts.flatten(0, 1), value)
+        stream = first(embedding[codes], arithmetic, mixed.transpose(0, 1))
+        for block in later:
+            stream = block(stream, arithmetic)
+        return arithmetic.result(arithmetic.apply(self.output, stream))[..., 0]

@@ -1,45 +1,46 @@
 """From a trained network to a model file's integers, and what that changed."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from crasp.lab.task import Task, padded
-from crasp.lab.train import network as modules
+from crasp.lab.coded import CodedInput, padded
 from crasp.lab.train.network import Network, Rounded
 from crasp.lab.train.results import Rounding
-from crasp.lab.train.settings import Settings
+from crasp.lab.train.settings import TrainingSettings
 from crasp.logic.alphabet import Token
-from crasp.transformer.fixed.model import Affine, Head, Layer, Stage, Transformer
-from crasp.transformer.fixed.numbers import FixedPoint, Integers, product
+from crasp.transformer.fixed.model import Transformer
+from crasp.transformer.fixed.numbers import FixedPoint, Integers
+from crasp.transformer.fixed.weights import Affine, Head, Layer, Stage
 
 # The report reads about so many tokens at most, and so many tokens times weights.
 _REPORTED_TOKENS = 100_000
 _REPORTED_WORK = 5 * 10**9
 
 
-def rounded_model(network: Network, settings: Settings) -> Transformer:
+def rounded_model(network: Network, settings: TrainingSettings) -> Transformer:
     """Computes exactly what the network does in `Rounded` arithmetic."""
     arithmetic = Rounded.of(settings)
 
     def mantissas(weight: Tensor) -> Integers:
         return arithmetic.mantissas(arithmetic.weight(weight.double())).long().cpu().numpy()
 
-    def affine(module: modules.Affine) -> Affine:
+    def affine(module: nn.Linear) -> Affine:
         return Affine(mantissas(module.weight), mantissas(module.bias))
 
-    def layer(block: modules.Block) -> Layer:
+    def layer(block: Any) -> Layer:
         maps, heads = [affine(block.query), affine(block.key), affine(block.value)], []
-        for place, written in enumerate(block.written.long().cpu().numpy()):
+        for place, written in enumerate(block.out.written.long().cpu().numpy()):
             rows = slice(place * settings.width, (place + 1) * settings.width)
             query, key, value = (stacked.outputs(rows) for stacked in maps)
             heads.append(Head(query, key, Affine(value.weight * written[:, None], value.bias * written)))
         return Layer(tuple(heads), (Stage(affine(block.up), affine(block.down)),))
 
     embedding = mantissas(network.embedding)
-    layers = tuple(layer(block) for block in network.blocks if isinstance(block, modules.Block))
+    layers = tuple(layer(block) for block in network.blocks)
     numbers = FixedPoint(settings.bits, settings.fraction)
     return Transformer(
         settings.kind, numbers, network.tokens, embedding[-1], embedding[:-1], layers, affine(network.output)
@@ -48,7 +49,7 @@ def rounded_model(network: Network, settings: Settings) -> Transformer:
 
 @torch.no_grad()
 def rounding_report(
-    network: Network, model: Transformer, task: Task, words: Sequence[bytes], settings: Settings
+    network: Network, model: Transformer, task: CodedInput, words: Sequence[bytes], settings: TrainingSettings
 ) -> Rounding:
     arithmetic = Rounded.of(settings)
     weights = torch.cat([weight.flatten() for weight in network.parameters()]).double()
@@ -73,6 +74,6 @@ def _ignored(model: Transformer) -> tuple[tuple[int, Token], ...]:
     numbers, found = model.numbers, list[tuple[int, Token]]()
     for place, head in enumerate(model.layers[0].heads):
         queries, keys = (affine.apply(numbers, model.embedding) for affine in (head.query, head.key))
-        weighed = numbers.exp(product(keys, queries.T)).any(axis=1)
+        weighed = model.attention.weights(keys, queries).any(axis=1)
         found += [(place, model.tokens[code]) for code in np.flatnonzero(~weighed)]
     return tuple(found)

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crasp.errors import InputError, LimitError
+from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
+from crasp.transformer.fixed.attention import Kind, attention_of
 from crasp.transformer.fixed.files import digest
-from crasp.transformer.fixed.model import Affine, Head, Kind, Layer, Stage, Transformer, check_weight_count
+from crasp.transformer.fixed.model import Transformer
 from crasp.transformer.fixed.numbers import MAX_PRECISION, FixedPoint
-from crasp.transformer.fixed.plan import NOT_BOS, Comparison, Form, Level, Plan, add_forms
+from crasp.transformer.fixed.plan import NOT_BOS, CountTest, Form, Level, Plan, add_forms
+from crasp.transformer.fixed.weights import Affine, Head, Layer, Stage, check_weight_count
 
 _EVERYWHERE: Form = {NOT_BOS: 1}
 
@@ -57,13 +59,12 @@ _Maps = tuple[_Sparse, ...]
 
 def compile_program(program: Program, tokens: Tokens, kind: Kind, *, one_head: bool = False) -> Transformer:
     """`one_head` gives a `fixed` model one head a layer, at twice the depth. A `log` model always has one."""
-    if kind not in ("fixed", "log"):
-        raise InputError(f"the kind is fixed or log, not {kind!r}")
-    one_head = one_head and kind == "fixed"
-    plan = Plan(program, tokens, kind, marks_counted=kind == "fixed" and not one_head)
-    builder = _Builder(plan, _fraction(plan, one_head) if kind == "fixed" else 0)
+    rounds_shares = attention_of(kind).rounds_shares
+    one_head = one_head and rounds_shares
+    plan = Plan(program, tokens, kind, marks_counted=rounds_shares and not one_head)
+    builder = _WeightWriter(plan, _fraction(plan, one_head) if rounds_shares else 0)
     for level in plan.levels:
-        if kind == "log":
+        if not rounds_shares:
             builder.add_level(level, [(level.comparisons, {})])
             continue
         capped = [
@@ -94,16 +95,16 @@ def _fraction(plan: Plan, one_head: bool) -> int:
     return (max(needs, default=1) - 1).bit_length()
 
 
-class _Builder:
+class _WeightWriter:
     def __init__(self, plan: Plan, fraction: int) -> None:
         self.plan, self.fraction, self.one = plan, fraction, 1 << fraction
         # exp(−(s + 1)) is below the grid's step, so this score hides a position.
         self.hidden_score = -(fraction + 1) * self.one
         self.layers: list[tuple[list[_Maps], list[_Maps]]] = []
 
-    def add_level(self, level: Level, heads: list[tuple[list[Comparison], Form]]) -> None:
+    def add_level(self, level: Level, heads: list[tuple[list[CountTest], Form]]) -> None:
         """Each head serves its comparisons, and ignores the positions where its form is 1."""
-        scored: list[tuple[list[Comparison], _Rows, _Rows]] = [
+        scored: list[tuple[list[CountTest], _Rows, _Rows]] = [
             (comparisons, [({}, self.one)], [(add_forms((self.hidden_score, ignored)), 0)])
             for comparisons, ignored in heads
         ]
@@ -117,12 +118,12 @@ class _Builder:
         queries = [(add_forms((self.one, form)), 0) for form in bits + flipped]
         keys = [(add_forms((self.hidden_score, form)), 0) for form in flipped + bits]
         late = self.plan.scratch(f"<late at depth {len(self.layers) // 2 + 1}>")
-        self._add_layer([([Comparison(late, _EVERYWHERE, _largest_bound(level) + 1, {})], queries, keys)], [])
+        self._add_layer([([CountTest(late, _EVERYWHERE, _largest_bound(level) + 1, {})], queries, keys)], [])
         return {late: 1}
 
     def _add_layer(
         self,
-        heads: list[tuple[list[Comparison], _Rows, _Rows]],
+        heads: list[tuple[list[CountTest], _Rows, _Rows]],
         rounds: list[dict[int, Form]],
     ) -> None:
         one, maps = self.one, []

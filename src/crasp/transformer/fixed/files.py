@@ -4,7 +4,7 @@ import json
 from hashlib import sha256
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -12,16 +12,17 @@ from safetensors.numpy import save
 
 from crasp.errors import InputError, LimitError
 from crasp.files import StrPath, replacing
-from crasp.transformer.fixed.model import Transformer, assemble, check_weight_count
 from crasp.transformer.fixed.numbers import FixedPoint, Integers
+from crasp.transformer.fixed.weights import Weights, assemble, check_weight_count
 
 VERSION = 1
 MAX_ARRAYS = 100_000
 
+_Model = TypeVar("_Model", bound=Weights)
 _STORED_TYPES = ("I8", "I16", "I32", "I64")
 
 
-def digest(model: Transformer) -> str:
+def digest(model: Weights) -> str:
     """Changes with any weight, and with anything else that decides what the model computes."""
     hashed = sha256(f"{model.kind} {model.numbers.precision} {model.numbers.fraction}".encode())
     for name, array in model.arrays().items():
@@ -36,7 +37,7 @@ def check_model_name(path: StrPath) -> None:
         raise InputError(f"cannot write {path}: the name of a model file ends in .safetensors")
 
 
-def save_model(model: Transformer, path: StrPath) -> None:
+def write_weights(model: Weights, path: StrPath) -> None:
     check_model_name(path)
     description = {
         "version": VERSION,
@@ -54,12 +55,18 @@ def save_model(model: Transformer, path: StrPath) -> None:
         scratch.write_bytes(save(arrays, {"crasp": json.dumps(description)}))
 
 
-def load_model(path: StrPath) -> Transformer:
+def load_model(path: StrPath) -> Any:
+    import crasp
+
+    return crasp.Transformer.load(path)
+
+
+def read_weights(path: StrPath, make: type[_Model]) -> _Model:
     try:
         # The library's own errors for a missing file or a folder do not say which it is.
         Path(path).open("rb").close()
         with safe_open(path, framework="numpy") as file:
-            return _read(file)
+            return _read(file, make)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except SafetensorError as error:
@@ -68,7 +75,7 @@ def load_model(path: StrPath) -> Transformer:
         raise type(error)(f"{path}: {error}") from None
 
 
-def _read(file: Any) -> Transformer:
+def _read(file: Any, make: type[_Model]) -> _Model:
     description = _description(file.metadata() or {})
     unread = set(file.keys())
     if len(unread) > MAX_ARRAYS:
@@ -86,7 +93,7 @@ def _read(file: Any) -> Transformer:
     weights = assemble(array, description["layers"])
     if unread:
         raise InputError(f"the array {min(unread)} belongs to no layer of the description")
-    return Transformer(
+    return make(
         description["kind"],
         FixedPoint(description["precision"], description["fraction"]),
         tuple(description["tokens"]),

@@ -7,16 +7,16 @@ attention needs only running counts of the distinct keys and values.
 import numpy as np
 
 from crasp.transformer.fixed.grouping import distinct, group
-from crasp.transformer.fixed.model import Transformer
-from crasp.transformer.fixed.numbers import Integers, holding, magnitude, product
-from crasp.transformer.fixed.wiring import WiredHead, WiredLayer
+from crasp.transformer.fixed.numbers import Integers
+from crasp.transformer.fixed.pruning import PrunedHead, PrunedLayer
+from crasp.transformer.fixed.weights import Weights
 
 # Array sizes that stay in cache, yet make NumPy's cost for each call small.
 _BATCH_TOKENS = 1 << 17
-_BLOCK_CELLS = 1 << 17
+_ENTRIES_AT_ONCE = 1 << 17
 
 
-def logits(model: Transformer, layers: list[WiredLayer], embedding: Integers, codes: Integers) -> Integers:
+def logits(model: Weights, layers: list[PrunedLayer], embedding: Integers, codes: Integers) -> Integers:
     """The mantissa of the output at every position of each row of `codes`, which index `embedding`."""
     results = np.empty(codes.shape, dtype=np.int64)
     words = max(1, _BATCH_TOKENS // max(1, codes.shape[1]))
@@ -28,29 +28,8 @@ def logits(model: Transformer, layers: list[WiredLayer], embedding: Integers, co
     return results
 
 
-def mix(model: Transformer, weights: Integers, counts: Integers, values: Integers) -> Integers:
-    """A head's outputs (coordinates × queries) over sources that each occur `counts` times.
-
-    `weights` and `counts` are sources × queries, and `values` is coordinates × sources.
-    """
-    fraction = model.numbers.fraction
-    most = max(1, magnitude(weights))
-    weights = holding(weights, max(most * magnitude(counts) * counts.shape[-2], most << fraction))
-    masses = weights * counts
-    totals = masses.sum(axis=-2, keepdims=True)
-    if not totals.all():
-        weights = np.where(totals == 0, 1, weights)
-        masses = weights * counts
-        totals = masses.sum(axis=-2, keepdims=True)
-    if model.kind == "log":
-        outputs = product(values, masses) // totals
-    else:
-        outputs = product(values, (weights << fraction) // totals * counts) >> fraction
-    return np.asarray(outputs, dtype=np.int64)
-
-
 def _run_layer(
-    model: Transformer, layer: WiredLayer, vectors: Integers, places: Integers
+    model: Weights, layer: PrunedLayer, vectors: Integers, places: Integers
 ) -> tuple[Integers, Integers]:
     sums, groups = layer.widened(model.numbers, vectors), places.ravel()
     for head in layer.heads:
@@ -62,43 +41,46 @@ def _run_layer(
     return vectors, merged[groups].reshape(places.shape)
 
 
-def _attend(model: Transformer, head: WiredHead, vectors: Integers, places: Integers) -> Integers:
+def _attend(model: Weights, head: PrunedHead, vectors: Integers, places: Integers) -> Integers:
     """The head's outputs, as coordinates × words × positions."""
-    numbers, size = model.numbers, len(head.bos_key)
+    numbers, attention, size = model.numbers, model.attention, len(head.bos_key)
     queries, query_of = distinct(head.query.apply(numbers, vectors))
     pairs, source_of = distinct(
         np.hstack([head.key.apply(numbers, vectors), head.value.apply(numbers, vectors)])
     )
-    # Source 0 is BOS.
+    # Attended 0 is BOS.
     keys, values = np.vstack([head.bos_key, pairs[:, :size]]), np.vstack([head.bos_value, pairs[:, size:]])
     asked, sources = query_of[places], source_of[places] + 1
     words, length = places.shape
     outputs = np.empty((len(head.writes), words, length), dtype=np.int64)
 
-    if len(pairs) > 2 * length and length**2 <= _BLOCK_CELLS:
+    if len(pairs) > 2 * length and length**2 <= _ENTRIES_AT_ONCE:
         # Short words with many distinct vectors: each position is a source of its own.
-        step, causal = _BLOCK_CELLS // length**2, np.triu(np.ones((length + 1, length), dtype=np.int64), -1)
+        step, causal = (
+            _ENTRIES_AT_ONCE // length**2,
+            np.triu(np.ones((length + 1, length), dtype=np.int64), -1),
+        )
         for start in range(0, words, step):
             rows = slice(start, start + step)
             seen = np.pad(sources[rows], ((0, 0), (1, 0)))
-            weights = numbers.exp(product(keys[seen], queries[asked[rows]].mT))
-            outputs[:, rows] = mix(model, weights, causal, values[seen].mT).swapaxes(0, 1)
+            weights = attention.weights(keys[seen], queries[asked[rows]])
+            outputs[:, rows] = attention.mix(weights, causal, values[seen].mT).swapaxes(0, 1)
         return outputs
 
-    step = 1 if len(pairs) > length else max(1, _BLOCK_CELLS // (len(keys) * length))
+    step = 1 if len(pairs) > length else max(1, _ENTRIES_AT_ONCE // (len(keys) * length))
     for start in range(0, words, step):
         rows = slice(start, start + step)
         present = np.flatnonzero(np.bincount(np.append(sources[rows], 0)))
         before = (present == 0).astype(np.int64)[:, None, None]
-        stretch = max(1, _BLOCK_CELLS // (len(present) * step))
+        stretch = max(1, _ENTRIES_AT_ONCE // (len(present) * step))
         for first in range(0, length, stretch):
             block = rows, slice(first, first + stretch)
             counts = (sources[block] == present[:, None, None]).cumsum(axis=2) + before
             before = counts[:, :, -1:]
             members, columns = group([asked[block].ravel()], asked[block].size)
-            weights = numbers.exp(product(keys[present], queries[asked[block].ravel()[members]].T))
+            weights = attention.weights(keys[present], queries[asked[block].ravel()[members]])
             if len(members) > 1:
                 weights = weights[:, columns]
-            mixed = mix(model, weights, counts.reshape(len(present), -1), values[present].T)
+            mixed = attention.mix(weights, counts.reshape(len(present), -1), values[present].T)
             outputs[:, *block] = mixed.reshape(-1, *counts.shape[1:])
     return outputs

@@ -1,4 +1,8 @@
-"""Fixed-point numbers. Every array holds integer mantissas, and nothing is allowed to overflow."""
+"""Fixed-point numbers. Arrays hold integer *mantissas*, and R(x) is x rounded down and clamped to them.
+
+Nothing may overflow. A mantissa lies within 2^61 and an int64 from `holding` or `product` within 2^62, so
+one of those plus two mantissas still fits.
+"""
 
 from dataclasses import dataclass
 from decimal import Context, Decimal
@@ -16,6 +20,8 @@ MAX_PRECISION = 62
 
 # int64, or Python integers where a result could pass it.
 Integers = NDArray[Any]
+Mask = NDArray[np.bool_]
+Doubles = NDArray[np.floating[Any]]
 
 # Far above the error of a double's exp, and far below the spacing of the grid.
 _EXP_DOUBT = 1e-12

@@ -12,7 +12,8 @@ from crasp.logic.measures import within
 from crasp.logic.program import Program
 from crasp.machine.gates import ALWAYS, NEVER, And, AtLeast, IsToken, Sum, cone, inputs_of
 from crasp.machine.lowering import Lowering
-from crasp.transformer.fixed.model import FRAGMENT_OF, Kind, check_weight_count
+from crasp.transformer.fixed.attention import Kind, attention_of
+from crasp.transformer.fixed.weights import check_weight_count
 
 _LONGEST_NAME = 60
 
@@ -22,7 +23,7 @@ Form = dict[int, int]
 NOT_BOS = 0
 
 
-class Comparison(NamedTuple):
+class CountTest(NamedTuple):
     """Coordinate `result` says whether `Σ weights[x]·#x ≥ bound`, where the bound is at least 1.
 
     `counted` is 1 where some x is. Only the `fixed` kind needs it.
@@ -37,7 +38,7 @@ class Comparison(NamedTuple):
 class Level(NamedTuple):
     """The comparisons of one depth, then rounds of Boolean gates: each sets a coordinate to relu(form)."""
 
-    comparisons: list[Comparison]
+    comparisons: list[CountTest]
     rounds: list[dict[int, Form]]
 
 
@@ -151,7 +152,7 @@ class Plan:
         text = f"{' '.join(summands).removeprefix('+ ')} >= {bound}"
         result = self._hold(2 * index + (sign < 0), text, (level, 0))
         counted = self.form(self._any[gate.sum]) if self._any else {}
-        self.levels[level - 1].comparisons.append(Comparison(result, weights, bound, counted))
+        self.levels[level - 1].comparisons.append(CountTest(result, weights, bound, counted))
 
     def _hold(self, literal: int, text: str, ready: tuple[int, int]) -> int:
         text = text if len(text) <= _LONGEST_NAME else f"<{len(self.names)}>"
@@ -168,7 +169,7 @@ class Plan:
 
 
 def _check_fragment(program: Program, kind: Kind) -> None:
-    if within(program.measures.fragment, FRAGMENT_OF[kind]):
+    if within(program.measures.fragment, attention_of(kind).fragment):
         return
     seen: set[Node] = set()
     used = set(walk(program.output))

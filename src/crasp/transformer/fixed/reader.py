@@ -1,6 +1,7 @@
 """A model as a machine that reads one token at a time, so that searches can walk its own states.
 
-A head's state says, for each key, how often it has occurred and what its values add up to.
+A head's state says, for each key, how often it has occurred and what its values add up to. A count stops at
+the key's *cap*, where it alone makes every share 0. For speed, a step is `Attention.mix` in Python integers.
 """
 
 from bisect import bisect_left
@@ -14,14 +15,15 @@ import numpy as np
 from crasp.logic.alphabet import Tokens
 from crasp.machine.reader import Reader
 from crasp.transformer.fixed.forward import logits
-from crasp.transformer.fixed.model import Mask, Transformer
-from crasp.transformer.fixed.numbers import Integers, product
-from crasp.transformer.fixed.wiring import WiredHead, WiredLayer, wire
+from crasp.transformer.fixed.numbers import Integers, Mask
+from crasp.transformer.fixed.pruning import PrunedHead, PrunedLayer, prune
+from crasp.transformer.fixed.weights import Weights
 
 Vector = tuple[int, ...]
 # Sorted entries (key, count, *sums of values). None once a `fixed` head gives 0 for ever.
 HeadState = tuple[Vector, ...] | None
 
+# Entries in each cache, which then stays within some tens of megabytes.
 _REMEMBERED = 1 << 16
 # States with more keys seldom recur, and are slow to hash.
 _MOST_KEYS_REMEMBERED = 64
@@ -38,12 +40,15 @@ class _Numbering(dict[Vector, int]):
         self.vectors.append(vector)
         return self[vector]
 
+    def array(self, number: int) -> Integers:
+        return np.array(self.vectors[number], dtype=np.int64)
+
 
 class _HeadReader:
     """`inputs` holds every vector that can reach the head, where that is known."""
 
-    def __init__(self, model: Transformer, head: WiredHead, inputs: Integers | None) -> None:
-        self.head, self.numbers, self.is_fixed = head, model.numbers, model.kind == "fixed"
+    def __init__(self, model: Weights, head: PrunedHead, inputs: Integers | None) -> None:
+        self.head, self.numbers, self.attention = head, model.numbers, model.attention
         self.zeros = (0,) * len(head.writes)
         self.keys, self.queries = _Numbering(), _Numbering()
         self.weights: list[list[int]] = []  # by query, then by key
@@ -54,33 +59,30 @@ class _HeadReader:
             self.all_queries = np.unique(head.query.apply(self.numbers, asking), axis=0)
             for query in self.all_queries.tolist():
                 self.weights.insert(self.queries[tuple(query)], [])
-            of_bos = self._weigh(head.bos_key[None], self.all_queries)[0]
+            of_bos = self.attention.weights(head.bos_key[None], self.all_queries)[0]
             self.may_be_blind = not of_bos.all()
             heaviest = np.full_like(of_bos, self.numbers.largest)
             if inputs is not None or not head.key.reads.any():
-                heaviest = self._weigh(head.key.apply(self.numbers, asking), self.all_queries).max(axis=0)
-            # Past this total, every share of a `fixed` head rounds to 0.
-            self.limits = [weight * self.numbers.one for weight in np.maximum(heaviest, of_bos).tolist()]
+                heaviest = self.attention.weights(head.key.apply(self.numbers, asking), self.all_queries).max(
+                    axis=0
+                )
+            self.heaviest = np.maximum(heaviest, of_bos).tolist()  # by query
         self.start: HeadState = ((self._key(head.bos_key), 1, *head.bos_value.tolist()),)
         # A `log` head's latest state and query, with the total weight and the weighted sums that they gave.
         self._latest: tuple[HeadState, int, int, list[int]] = None, 0, 0, []
-
-    def _weigh(self, keys: Integers, queries: Integers) -> Integers:
-        return self.numbers.exp(product(keys, queries.T))
 
     def _key(self, key: Integers) -> int:
         if self.all_queries is None:
             number = self.keys[tuple(key.tolist())]
             if number == len(self.caps):
-                self.caps.append(self.numbers.one * self.numbers.largest + 1 if self.is_fixed else np.inf)
+                self.caps.append(self.attention.saturation(1, self.numbers.largest))
             return number
         # Keys that every query weighs alike are one key.
-        weights = self._weigh(key[None], self.all_queries)[0].tolist()
+        weights = self.attention.weights(key[None], self.all_queries)[0].tolist()
         number = self.keys[tuple(weights)]
         if number == len(self.caps):
-            caps = [limit // weight + 1 for limit, weight in zip(self.limits, weights, strict=True) if weight]
-            caps += [self.numbers.one + 1] * self.may_be_blind
-            self.caps.append(max(caps, default=0) if self.is_fixed or not caps else np.inf)
+            pairs = [*zip(weights, self.heaviest, strict=True), *[(1, 1)] * self.may_be_blind]
+            self.caps.append(max((self.attention.saturation(*pair) for pair in pairs if pair[0]), default=0))
             for row, weight in zip(self.weights, weights, strict=True):
                 row.append(weight)
         return number
@@ -107,7 +109,7 @@ class _HeadReader:
         row = self.weights[query]
         if len(row) < len(self.caps):
             unseen = np.array(self.keys.vectors[len(row) :], dtype=np.int64)
-            row += self._weigh(unseen, np.array([self.queries.vectors[query]], dtype=np.int64))[:, 0].tolist()
+            row += self.attention.weights(unseen, self.queries.array(query)[None])[:, 0].tolist()
         latest, latest_query, total, weighted = self._latest
         if latest is before and latest_query == query:
             weight = row[key]
@@ -116,11 +118,11 @@ class _HeadReader:
         keys, counts, *sums = zip(*state, strict=True)
         weights = [row[key] for key in keys]
         total = sum(map(mul, weights, counts))
-        if total and not self.is_fixed:
+        if total and not self.attention.rounds_shares:
             return self._average(state, query, total, [sum(map(mul, weights, column)) for column in sums])
         if not total:
             weights, total = [1] * len(keys), sum(counts)
-        if not self.is_fixed:
+        if not self.attention.rounds_shares:
             return state, tuple([sum(column) // total for column in sums])
         fraction = self.numbers.fraction
         shares = [(weight << fraction) // total for weight in weights]
@@ -135,16 +137,16 @@ class _HeadReader:
 
     def _is_spent(self, keys: Vector, counts: Vector) -> bool:
         return self.all_queries is not None and all(
-            sum(row[key] * count for key, count in zip(keys, counts, strict=True)) > limit
-            if limit
+            sum(row[key] * count for key, count in zip(keys, counts, strict=True)) > most * self.numbers.one
+            if most
             else sum(counts) > self.numbers.one
-            for row, limit in zip(self.weights, self.limits, strict=True)
+            for row, most in zip(self.weights, self.heaviest, strict=True)
         )
 
 
 class _LayerReader:
     def __init__(
-        self, model: Transformer, layer: WiredLayer, vectors: _Numbering, inputs: Integers | None
+        self, model: Weights, layer: PrunedLayer, vectors: _Numbering, inputs: Integers | None
     ) -> None:
         self.layer, self.numbers, self.vectors = layer, model.numbers, vectors
         self.heads = [_HeadReader(model, head, inputs) for head in layer.heads]
@@ -156,10 +158,10 @@ class _LayerReader:
     def _project(self, vector: int) -> list[tuple[int, Vector]]:
         if any(len(head.caps) > _MOST_KEYS_REMEMBERED for head in self.heads):
             self.step = self._step
-        return [head.project(np.array(self.vectors.vectors[vector], dtype=np.int64)) for head in self.heads]
+        return [head.project(self.vectors.array(vector)) for head in self.heads]
 
     def _finish(self, vector: int, outputs: tuple[Vector, ...]) -> int:
-        sums = self.layer.widened(self.numbers, np.array(self.vectors.vectors[vector], dtype=np.int64))
+        sums = self.layer.widened(self.numbers, self.vectors.array(vector))
         for head, output in zip(self.layer.heads, outputs, strict=True):
             sums[head.writes] += output
         return self.vectors[tuple(self.layer.finish(self.numbers, sums).tolist())]
@@ -174,20 +176,19 @@ class _LayerReader:
 
 
 class ModelReader(Reader):
-    def __init__(self, model: Transformer, tokens: Tokens) -> None:
-        self._model, self._wired, self._embedding = model, wire(model), model.embed(tokens)
+    def __init__(self, model: Weights, tokens: Tokens) -> None:
+        self._model, self._pruned, self._embedding = model, prune(model), model.embed(tokens)
         self._vectors = _Numbering()
         self._embedded = [self._vectors[tuple(row)] for row in self._embedding.tolist()]
         self._layers = [
             _LayerReader(model, layer, self._vectors, None if depth else self._embedding)
-            for depth, layer in enumerate(self._wired)
+            for depth, layer in enumerate(self._pruned)
         ]
         self._accepts = lru_cache(_REMEMBERED)(self._verdict)
         self.start = tuple(layer.start for layer in self._layers)
 
     def _verdict(self, vector: int) -> bool:
-        row = np.array(self._vectors.vectors[vector], dtype=np.int64)
-        return bool(self._model.output.apply(self._model.numbers, row)[0] > 0)
+        return bool(self._model.output.apply(self._model.numbers, self._vectors.array(vector))[0] > 0)
 
     def step(self, state: Any, code: int) -> tuple[Hashable, bool]:
         vector, following = self._embedded[code], []
@@ -205,7 +206,7 @@ class ModelReader(Reader):
 
     def logits(self, codes: Integers) -> Integers:
         """The mantissa of the model's output at every position of each row of `codes`."""
-        return logits(self._model, self._wired, self._embedding, codes)
+        return logits(self._model, self._pruned, self._embedding, codes)
 
     def verdicts(self, codes: Integers) -> Mask:
         return self.logits(codes) > 0

@@ -1,4 +1,7 @@
-"""A model's training length among the models of its shape (Propositions 5.3 and 5.5)."""
+"""A model's training length among the models of its shape (Propositions 5.3 and 5.5).
+
+Those are its *rivals*. An *impostor* is a rival that differs from the model, but only on long words.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +15,7 @@ from crasp.decide.questions import find_difference
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
+from crasp.logic.random_words import skewed_words
 from crasp.logic.words import Word
 from crasp.machine.reader import Language, program_of
 from crasp.transformer.fixed.model import Transformer
@@ -20,10 +24,11 @@ from crasp.transformer.fixed.numbers import Integers
 # Python refuses to print or parse integers of more than 4,300 digits.
 MAX_BOUND_BITS = 14_000
 
+# The lower end is true whatever these are. They make a search on a small model end within seconds.
 _PATIENCE = 400
 _SECONDS_A_RIVAL = 1.0
-_PROBE_LENGTHS = (16, 256, 4096)
-_PROBE_TOKENS = 1 << 14
+# Most rivals fail early on one of a few words, which costs far less to see than a proof. Length: how many.
+_TRIAL_WORDS = {16: 64, 256: 64, 4096: 4}
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ def upper_bound(model: Transformer, tokens: Tokens) -> int | None:
     models can be deleted. The first layer has a vector for each token, and a later one at most 2^(pd).
     """
     precision, depth = model.numbers.precision, len(model.layers)
-    if model.kind == "log" or (depth > 1 and precision * model.width > MAX_BOUND_BITS):
+    if not model.attention.rounds_shares or (depth > 1 and precision * model.width > MAX_BOUND_BITS):
         return None
     vectors = len(tokens) + (depth - 1 << precision * model.width) if depth else 0
     return 1 + (vectors << precision + model.numbers.fraction)
@@ -52,7 +57,7 @@ def upper_bound(model: Transformer, tokens: Tokens) -> int | None:
 
 def model_bracket(model: Transformer, tokens: Tokens, budget: Budget) -> ModelBracket:
     """Changes one weight after another, and keeps the rival whose shortest difference is proved longest."""
-    search = _Search(model, tokens, budget)
+    search = _RivalSearch(model, tokens, budget)
     with suppress(OutOfBudget):
         search.run()
     lower = search.witness.length if search.witness else 0
@@ -68,18 +73,19 @@ def _faintly_attending(model: Transformer) -> Iterator[Transformer]:
     highest = ceil(log(numbers.largest / numbers.one) * numbers.one)
     lowest = ceil(-log(numbers.one) * numbers.one)
     for key in (name.removesuffix("weight") for name in arrays if name.endswith("key.weight")):
-        weight, bias = np.sign(arrays[f"{key}weight"]) * (highest - lowest), arrays[f"{key}bias"] + highest
+        weight = np.sign(arrays[f"{key}weight"]) * min(highest - lowest, -numbers.smallest)
+        bias = arrays[f"{key}bias"] + highest
         yield model.with_arrays({f"{key}weight": numbers.clamp(weight), f"{key}bias": numbers.clamp(bias)})
 
 
-class _Search:
+class _RivalSearch:
     def __init__(self, model: Transformer, tokens: Tokens, budget: Budget) -> None:
         self.model, self.tokens, self.budget = model, tokens, budget
         self.impostor: Transformer | None = None
         self.witness: Word | None = None
         self.rng = np.random.default_rng(0)
         self.target: Language = model
-        self.probes = [(codes, model.reader(tokens).verdicts(codes)) for codes in self._probe_words()]
+        self.trials = [(codes, model.reader(tokens).verdicts(codes)) for codes in self._trial_words()]
 
     def run(self) -> None:
         model = self.model
@@ -101,12 +107,11 @@ class _Search:
                 equivalent = rival
             failures = 0 if rival is self.impostor else failures + 1
 
-    def _probe_words(self) -> Iterator[Integers]:
+    def _trial_words(self) -> Iterator[Integers]:
         size = len(self.tokens)
-        for length in _PROBE_LENGTHS:
-            mixes = self.rng.dirichlet(np.full(size, 0.3), min(64, _PROBE_TOKENS // length))
-            powers = np.arange(min(size, len(mixes)))[:, None].repeat(length, axis=1)
-            yield np.vstack([powers, *(self.rng.choice(size, length, p=mix) for mix in mixes)])
+        for length, count in _TRIAL_WORDS.items():
+            powers = np.arange(min(size, count))[:, None].repeat(length, axis=1)
+            yield np.vstack([powers, skewed_words(size, length, count, self.rng)])
 
     def _changed(self, parent: Transformer) -> Transformer:
         """`parent` with one weight moved. Scores come up most, as a faint weight is the slowest to show."""
@@ -133,7 +138,7 @@ class _Search:
         """Keeps `rival` if it beats the impostor. Says whether it is equivalent to the model."""
         best = self.witness.length if self.witness else 0
         reader = rival.reader(self.tokens)
-        for codes, expected in self.probes:
+        for codes, expected in self.trials:
             if (reader.verdicts(codes[:, :best]) != expected[:, :best]).any():
                 return False
             if best <= codes.shape[1]:

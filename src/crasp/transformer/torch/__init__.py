@@ -1,1 +1,1 @@
-"""Fixed-point transformers as PyTorch and TransformerLens modules."""
+"""The architecture in PyTorch (`module`), with a program's weights (`compiled`), and in TransformerLens."""

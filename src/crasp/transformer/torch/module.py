@@ -1,110 +1,95 @@
-"""A compiled model as an ordinary PyTorch module."""
+"""The architecture of model files as a PyTorch module, which `train` and `to_torch` fill with weights."""
 
 from collections.abc import Iterable
-from math import log2
+from typing import NamedTuple
 
-import torch
 from torch import Tensor, nn
 
-from crasp.errors import InputError, LimitError
-from crasp.logic.alphabet import Token, Tokens
-from crasp.logic.words import Word
-from crasp.syntax.codes import Coding
-from crasp.syntax.words import parse_word
-from crasp.transformer.fixed.model import Transformer
-from crasp.transformer.torch.weights import RealAffine, RealLayer, as_floats
+from crasp.logic.alphabet import Tokens
 
 
-def significand_bits(dtype: torch.dtype) -> int:
-    if dtype not in (torch.float32, torch.float64):
-        raise InputError(f"the dtype is torch.float32 or torch.float64, not {dtype}")
-    return 1 - round(log2(torch.finfo(dtype).eps))
+class Arithmetic:
+    """How a module computes: here in floating point, with softmax. Training has a rounded form too."""
+
+    def weight(self, weight: Tensor) -> Tensor:
+        return weight
+
+    def result(self, value: Tensor) -> Tensor:
+        """Rounds a freshly computed value, in place."""
+        return value
+
+    def apply(self, linear: nn.Linear, inputs: Tensor) -> Tensor:
+        return linear(inputs)  # type: ignore[no-any-return]
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """Causal attention with unscaled scores. Each tensor is batch × head × position × size."""
+        return nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True, scale=1.0)
+
+    def mix(self, scores: Tensor, counts: Tensor, values: Tensor) -> Tensor:
+        """Attention over `values`, of which each query sees `counts` copies."""
+        return (scores + counts.log()).softmax(-1) @ values
 
 
-def check_length(length: int, max_length: int) -> None:
-    if length > max_length:
-        raise LimitError(f"this floating-point model is exact up to {max_length:,} tokens, not {length:,}")
+REAL = Arithmetic()
 
 
-def encode(word: str | Iterable[Token], tokens: Tokens, max_length: int) -> Tensor:
-    """A batch of one word, as places in `tokens`."""
-    if isinstance(word, str):
-        word = parse_word(word, tokens)
-    if isinstance(word, Word):
-        check_length(word.length, max_length)
-    codes = Coding(tokens).codes(list(word))
-    check_length(len(codes), max_length)
-    return torch.tensor([codes.tolist()], dtype=torch.long)
-
-
-def _linear(affine: RealAffine, dtype: torch.dtype) -> nn.Linear:
-    linear = nn.Linear(affine.weight.shape[1], len(affine.bias), device="meta")
-    linear.weight, linear.bias = (
-        nn.Parameter(torch.tensor(part, dtype=dtype).contiguous()) for part in affine
-    )
+def linear_of(weight: Tensor, bias: Tensor) -> nn.Linear:
+    linear = nn.Linear(weight.shape[1], len(bias), device="meta")
+    linear.weight, linear.bias = nn.Parameter(weight.contiguous()), nn.Parameter(bias)
     return linear
 
 
-class Block(nn.Module):
-    def __init__(self, layer: RealLayer, dtype: torch.dtype) -> None:
+class HeadMaps(NamedTuple):
+    """The maps of `heads` heads of one size, side by side. `out` takes their outputs to the stream."""
+
+    heads: int
+    query: nn.Linear
+    key: nn.Linear
+    value: nn.Linear
+    out: nn.Module
+
+
+class LayerModule(nn.Module):
+    """Attention, if it has any heads, and then one ReLU stage. Each adds to the residual stream."""
+
+    def __init__(self, maps: HeadMaps | None, up: nn.Linear, down: nn.Linear) -> None:
         super().__init__()
-        self.heads = layer.heads
-        self.query, self.key = _linear(layer.query, dtype), _linear(layer.key, dtype)
-        self.value, self.out = _linear(layer.value, dtype), _linear(layer.out, dtype)
-        self.stages = nn.ModuleList(
-            nn.Sequential(_linear(up, dtype), nn.ReLU(), _linear(down, dtype)) for up, down in layer.stages
-        )
+        self.heads = 0
+        if maps is not None:
+            self.heads, self.query, self.key, self.value, self.out = maps
+        self.up, self.down = up, down
 
-    def forward(self, stream: Tensor) -> Tensor:
-        query, key, value = (
-            linear(stream).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for linear in (self.query, self.key, self.value)
-        )
-        mixed = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True, scale=1.0)
-        stream = torch.add(stream, self.out(mixed.transpose(1, 2).flatten(2)))
-        for stage in self.stages:
-            stream = torch.add(stream, stage(stream))
-        return stream
+    def project(self, stream: Tensor, arithmetic: Arithmetic) -> list[Tensor]:
+        """The queries, keys and values."""
+        return [
+            arithmetic.result(arithmetic.apply(part, stream)).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for part in (self.query, self.key, self.value)
+        ]
+
+    def forward(self, stream: Tensor, arithmetic: Arithmetic = REAL, mixed: Tensor | None = None) -> Tensor:
+        """`mixed` is the heads' outputs, where the caller has a cheaper way to them."""
+        if self.heads:
+            if mixed is None:
+                mixed = arithmetic.attend(*self.project(stream, arithmetic)).transpose(1, 2)
+            stream = arithmetic.result(stream + self.out(mixed.reshape(*stream.shape[:2], -1)))
+        hidden = arithmetic.result(arithmetic.apply(self.up, stream)).relu()
+        return arithmetic.result(stream + arithmetic.apply(self.down, hidden))
 
 
-class SoftmaxTransformer(nn.Module):
-    """Maps codes (batch × length, places in `tokens`) to 1 where the prefix is accepted, and else 0.
+class TransformerModule(nn.Module):
+    """Takes codes, which are places in `tokens`, and puts BOS first itself. That is the last embedding."""
 
-    That is exact up to `max_length` tokens, and longer input raises `LimitError`. BOS is added here.
-    """
-
-    def __init__(self, model: Transformer, dtype: torch.dtype = torch.float64) -> None:
+    def __init__(
+        self, tokens: Tokens, embedding: Tensor, blocks: Iterable[LayerModule], output: nn.Linear
+    ) -> None:
         super().__init__()
-        real = as_floats(model, significand_bits(dtype))
-        self.tokens, self.names, self.max_length, self._dtype = (
-            model.tokens,
-            model.names,
-            real.max_length,
-            dtype,
-        )
-        self.embedding = nn.Embedding.from_pretrained(torch.tensor(real.embedding, dtype=dtype), freeze=False)
-        self.blocks = nn.Sequential(*(Block(layer, dtype) for layer in real.layers))
-        self.output = _linear(real.output, dtype)
+        self.tokens, self.embedding = tokens, nn.Parameter(embedding)
+        self.blocks, self.output = nn.ModuleList(blocks), output
 
-    def encode(self, word: str | Iterable[Token]) -> Tensor:
-        """A batch of one word. A string is read as on the command line."""
-        return encode(word, self.tokens, self.max_length).to(self.output.weight.device)
+    @property
+    def sees_only_counts(self) -> bool:
+        """Whether the verdict is known to follow from the counts of the tokens and the last token."""
+        return not any(block.heads for block in self.blocks[1:])
 
-    def residuals(self, codes: Tensor) -> Tensor:
-        """The final residual stream (batch × length × width), whose coordinates are called `names`."""
-        if self.output.weight.dtype != self._dtype:
-            raise InputError(
-                f"these weights are scaled for {self._dtype}: pass another dtype to crasp.to_torch"
-            )
-        if codes.dim() != 2 or ((codes < 0) | (codes >= len(self.tokens))).any():
-            raise InputError(f"codes must be batch × length, each from 0 to {len(self.tokens) - 1}")
-        check_length(codes.shape[1], self.max_length)
-        stream: Tensor = self.blocks(self.embedding(nn.functional.pad(codes, (1, 0), value=len(self.tokens))))
-        return stream[:, 1:]
-
-    def forward(self, codes: Tensor) -> Tensor:
-        outputs: Tensor = self.output(self.residuals(codes))
-        return outputs[..., 0]
-
-    def extra_repr(self) -> str:
-        return f"exact up to max_length={self.max_length}"
+    def with_bos(self, codes: Tensor) -> Tensor:
+        return nn.functional.pad(codes, (1, 0), value=len(self.tokens))

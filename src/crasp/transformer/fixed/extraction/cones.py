@@ -10,18 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crasp.transformer.fixed.extraction.attention import View
-from crasp.transformer.fixed.extraction.context import Context, check_classes
-from crasp.transformer.fixed.extraction.covers import outputs_at
+from crasp.transformer.fixed.extraction.boxes import outputs_at
+from crasp.transformer.fixed.extraction.enclosure import doubt, verdict_within
+from crasp.transformer.fixed.extraction.extractor import Extractor, check_classes
 from crasp.transformer.fixed.extraction.tail import Readout
 from crasp.transformer.fixed.extraction.trees import Boxes
+from crasp.transformer.fixed.extraction.views import View
 from crasp.transformer.fixed.grouping import distinct
 from crasp.transformer.fixed.numbers import Integers, product
 
 Vector = tuple[int, ...]
 
+# The edges of a cone multiply with each further class.
 MOST_CLASSES = 6
 
+# Running so many points costs about as much as a few more cuts.
 _MOST_LISTED = 4096
 
 
@@ -66,7 +69,7 @@ class _Cone(NamedTuple):
         lows = [min(-(-edge[i] // edge[0]) for edge in edges) for i in range(1, len(edges[0]))]
         highs = [max(edge[i] // edge[0] for edge in edges) for i in range(1, len(edges[0]))]
         sizes = [max(0, high + 1 - low) for low, high in zip(lows, highs, strict=True)]
-        if prod(sizes[:-1]) > _MOST_LISTED or max(highs) >= 2**31:
+        if prod(max(1, size) for size in sizes[:-1]) > _MOST_LISTED or max(highs) >= 2**31:
             return None
         # List all counts but the last, whose range the walls then give.
         heads = np.indices([1, *sizes[:-1]]).reshape(len(sizes), -1) + np.array([1, *lows[:-1]])[:, None]
@@ -86,7 +89,7 @@ class _Cone(NamedTuple):
         return np.vstack([heads[1:].repeat(repeats, axis=1), lasts.astype(np.int64)])
 
 
-def cover_cones(context: Context, readout: Readout, views: list[View]) -> Boxes | None:
+def boxes_of_cones(extractor: Extractor, readout: Readout, views: list[View]) -> Boxes | None:
     """Boxes of the heads' outputs, side by side. None if no word gives every view a weight above 0."""
     size, own = 1 + len(views[0].sources), views[0].own
     assert own is not None
@@ -103,13 +106,13 @@ def cover_cones(context: Context, readout: Readout, views: list[View]) -> Boxes 
     whole: _Cone | None = _Cone.everything(size)
     for wall in [tuple(int(i == own + 1) for i in range(size)), *weights]:
         whole = whole and whole.cut((wall[0] - 1, *wall[1:]))
-    numbers = context.numbers
+    numbers = extractor.numbers
     pending = [(whole, np.full(len(sums), numbers.smallest), np.full(len(sums), numbers.largest))]
     boxes: list[Boxes] = []
     seen: set[tuple[int, ...]] = set()
 
     def add(lows: Integers, highs: Integers, labels: Integers) -> None:
-        context.spend(len(lows) // 16)
+        extractor.spend(len(lows) // 16)
         boxes.append(Boxes(lows, highs, labels))
         seen.update(map(tuple, distinct(labels)[0].tolist()))
         check_classes(len(seen))
@@ -118,7 +121,7 @@ def cover_cones(context: Context, readout: Readout, views: list[View]) -> Boxes 
         cone, lows, highs = pending.pop()
         if cone is None:
             continue
-        context.spend(4)
+        extractor.spend(4)
         edges = np.array([edge for edge, _ in cone.edges], dtype=object).T
         above, below = sum_rows @ edges, total_rows @ edges
         # A head's output does not move along an edge that the head gives no weight.
@@ -162,7 +165,7 @@ def _verdict(
     is_open = lows < highs
     centres = np.where(is_open[:, None], averages - 0.5, lows[:, None])
     radii = is_open * 0.5
-    corners = readout.row[None].astype(float)
+    corners = start = readout.row[None].astype(float)
     for head in range(heads[-1] + 1):
         own = heads == head
         moves = centres[own].T @ readout.scatter[own]
@@ -170,4 +173,6 @@ def _verdict(
             moves = ((lows + highs) / 2)[own][None] @ readout.scatter[own]
             radii[own] = (highs - lows)[own] / 2
         corners = (corners[:, None] + moves).reshape(-1, corners.shape[1])
-    return readout.tail.verdict_within(corners, radii @ readout.scatter)
+    # The corners are sums of doubles that may have cancelled, so their rounding goes by the summands.
+    sizes = np.abs(np.column_stack([centres, lows, highs])).max(axis=1) @ readout.scatter + np.abs(start[0])
+    return verdict_within(readout.tail, corners, radii @ readout.scatter + doubt(sizes, len(heads)))

@@ -12,20 +12,20 @@ from crasp.logic.formula import Formula, Node, Op, rewrite, walk
 from crasp.logic.linear import Linear, combine, difference
 from crasp.logic.program import Program
 from crasp.logic.simplify import simplify
-from crasp.transformer.fixed.extraction.context import DEFAULT_MAX_SIZE, Context
+from crasp.transformer.fixed.extraction.extractor import DEFAULT_MAX_SIZE, Extractor
 from crasp.transformer.fixed.extraction.layers import run_layer, tabulate
-from crasp.transformer.fixed.extraction.signals import Partition, Signal, Stream, Table
-from crasp.transformer.fixed.model import Transformer
-from crasp.transformer.fixed.wiring import wire
+from crasp.transformer.fixed.extraction.signals import CaseTable, Partition, Signal, Stream
+from crasp.transformer.fixed.pruning import prune
+from crasp.transformer.fixed.weights import Weights
 
 
 def extract_program(
-    model: Transformer, tokens: Tokens, budget: Budget, *, max_size: int = DEFAULT_MAX_SIZE
+    model: Weights, tokens: Tokens, budget: Budget, *, max_size: int = DEFAULT_MAX_SIZE
 ) -> Program:
     """A program that agrees with the model at every position of every word over `tokens`."""
-    context = Context(model, tokens, budget, max_size)
-    stream = Stream(context, Table(Partition(letters(tokens)), model.embed(tokens)).signals())
-    layers, verdict = wire(model), None
+    extractor = Extractor(model, tokens, budget, max_size)
+    stream = Stream(extractor, CaseTable(Partition(letters(tokens)), model.embed(tokens)).signals())
+    layers, verdict = prune(model), None
     for layer in layers:
         verdict = run_layer(stream, layer, model.output if layer is layers[-1] else None)
     partition, rows = verdict or tabulate(stream, [], [], model.output.reads, model.output)
@@ -39,7 +39,7 @@ def extract_program(
 
     def resugared(node: Node) -> Node:
         budget.check()
-        return _resugared(context, node)
+        return _resugared(extractor, node)
 
     images = rewrite([output, *bits.values()], resugared)
     output = simplify(images[output], tokens)
@@ -58,7 +58,7 @@ def _where(signal: Signal, value: int) -> Formula:
     return disjoin(case for case, held in pairs if held == value)
 
 
-def _resugared(context: Context, node: Node) -> Node:
+def _resugared(extractor: Extractor, node: Node) -> Node:
     """Brings back `||`, `==` and `previously`, which a compiled model spells with `&&`, `!` and counts."""
     if node.op is Op.NOT:
         denied = _denied(node.args[0])
@@ -71,7 +71,7 @@ def _resugared(context: Context, node: Node) -> Node:
         if (operand := _counted(twice, 2)) is None or rest.op is not Op.AND:
             continue
         for once, absent in permutations(rest.args):
-            is_opposite = context.refutes(absent, operand) and context.refutes(
+            is_opposite = extractor.refutes(absent, operand) and extractor.refutes(
                 negate(absent), negate(operand)
             )
             if _counted(once, 1) is operand and is_opposite:

@@ -1,4 +1,7 @@
-"""The residual stream as formulas: for each coordinate, its possible values and where it takes each."""
+"""The residual stream as formulas.
+
+A *partition* sorts the positions into *cases*, and a *signal* is one coordinate's value in each case.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,7 +12,7 @@ import numpy as np
 
 from crasp.logic.connectives import conjoin, disjoin, negate
 from crasp.logic.formula import FALSE, TRUE, Formula
-from crasp.transformer.fixed.extraction.context import Context, check_classes
+from crasp.transformer.fixed.extraction.extractor import Extractor, check_classes
 from crasp.transformer.fixed.grouping import distinct
 from crasp.transformer.fixed.numbers import Integers
 
@@ -37,21 +40,19 @@ WHOLE = Partition([TRUE])
 
 
 class Signal(NamedTuple):
-    """A coordinate's value in each case."""
-
     partition: Partition
     values: Integers
 
 
-class Table(NamedTuple):
+class CaseTable(NamedTuple):
     """Some coordinates' values in each case. A row may be unreachable, but no reachable one is missing."""
 
     partition: Partition
     rows: Integers
 
-    def deduplicated(self) -> "Table":
+    def deduplicated(self) -> "CaseTable":
         rows, groups = distinct(self.rows)
-        return self if len(rows) == len(self.rows) else Table(self.partition.merged(groups), rows)
+        return self if len(rows) == len(self.rows) else CaseTable(self.partition.merged(groups), rows)
 
     def signals(self) -> list[Signal]:
         return [
@@ -61,31 +62,31 @@ class Table(NamedTuple):
 
 
 class Stream:
-    def __init__(self, context: Context, signals: list[Signal]) -> None:
-        self.context, self.signals = context, signals
+    def __init__(self, extractor: Extractor, signals: list[Signal]) -> None:
+        self.extractor, self.signals = extractor, signals
 
-    def factors(self, coordinates: Iterable[int]) -> list[Table]:
+    def factors(self, coordinates: Iterable[int]) -> list[CaseTable]:
         """A table of full width for each partition that the coordinates depend on. Other columns are 0."""
-        tables: dict[Partition, Table] = {}
+        tables: dict[Partition, CaseTable] = {}
         for coordinate in coordinates:
             partition, values = self.signals[coordinate]
             if partition not in tables:
-                tables[partition] = Table(partition, np.zeros((len(values), len(self.signals)), np.int64))
+                tables[partition] = CaseTable(partition, np.zeros((len(values), len(self.signals)), np.int64))
             tables[partition].rows[:, coordinate] = values
         return [table.deduplicated() for table in tables.values()]
 
-    def joint(self, coordinates: Iterable[int]) -> Table:
+    def joint(self, coordinates: Iterable[int]) -> CaseTable:
         """The coordinates together. Different partitions combine freely, except where that is refuted."""
         cases, rows = [TRUE], np.zeros((1, len(self.signals)), dtype=np.int64)
         for partition, more in self.factors(coordinates):
             size = len(cases) * len(more)
             check_classes(size)
-            self.context.spend(size)
+            self.extractor.spend(size)
             is_free = size == len(cases) or size == len(more)
             pairs = [(left, right) for left in cases for right in partition.cases]
             cases = [
-                FALSE if not is_free and self.context.refutes(*pair) else conjoin(pair) for pair in pairs
+                FALSE if not is_free and self.extractor.refutes(*pair) else conjoin(pair) for pair in pairs
             ]
             rows = (rows[:, None] + more).reshape(size, -1)[[case is not FALSE for case in cases]]
             cases = [case for case in cases if case is not FALSE]
-        return Table(Partition(cases), rows)
+        return CaseTable(Partition(cases), rows)

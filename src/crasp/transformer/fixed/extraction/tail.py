@@ -1,18 +1,10 @@
-"""The part of a layer between some attention outputs and the results that are wanted of them."""
-
-from typing import Any
+"""A *tail* is the part of a layer between some attention outputs and the results that are wanted of them."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from crasp.transformer.fixed.model import Affine, Mask, Stage
-from crasp.transformer.fixed.numbers import FixedPoint, Integers, holding
-from crasp.transformer.fixed.wiring import needed_for
-
-Reals = NDArray[np.floating[Any]]
-
-# Relative to the size of the operands: far above the rounding of doubles.
-SLACK = 1e-11
+from crasp.transformer.fixed.numbers import FixedPoint, Integers, Mask, holding
+from crasp.transformer.fixed.pruning import needed_for
+from crasp.transformer.fixed.weights import Affine, Stage
 
 
 class Tail:
@@ -65,53 +57,6 @@ class Tail:
         first, last = (self.output.unclamped(numbers, side)[:, 0] > 0 for side in rows)
         # The output is linear before it is rounded, so its sign changes at most once.
         return np.asarray(is_linear & (first == last))
-
-    def verdict_within(self, corners: Reals, radii: Reals) -> bool | None:
-        """The verdict, if it is proved the same for all inputs within `radii` of the hull of `corners`.
-
-        Each value is followed as a linear function, known at the corners, plus a sum of independent errors.
-        """
-        numbers = self.numbers
-        if self.output is None:
-            return None
-        count = len(corners)
-
-        def spread(rows: Reals) -> tuple[Reals, Reals]:
-            error = np.abs(rows[count:]).sum(axis=0) + SLACK
-            return rows[:count].min(axis=0) - error, rows[:count].max(axis=0) + error
-
-        def with_errors(rows: Reals, errors: Reals) -> Reals:
-            return np.concatenate([rows, np.diag(errors)[errors > 0]])
-
-        def rectified(rows: Reals, floor: int) -> Reals:
-            low, high = spread(rows)
-            under, over = np.maximum(floor - low, 0), np.maximum(high - floor, 0)
-            slope = np.divide(over, over + under, out=np.zeros_like(over), where=over > 0)
-            gap = slope * under / 2
-            rows = rows * slope
-            rows[:count] += floor * (1 - slope) + gap
-            return with_errors(rows, gap)
-
-        def clamped(rows: Reals, floor: int) -> Reals:
-            low, high = spread(rows)
-            rows = rectified(rows, floor) if low.min(initial=floor) < floor else rows
-            return -rectified(-rows, -numbers.largest) if high.max(initial=0) > numbers.largest else rows
-
-        def mapped(affine: Affine, rows: Reals) -> Reals:
-            rounding = (affine.weight % numbers.one).any(axis=1) * ((1 - 1 / numbers.one) / 2)
-            weight = affine.weight.T / numbers.one
-            doubt = SLACK * (np.abs(rows).sum(axis=0) @ np.abs(weight) + np.abs(affine.bias))
-            rows = rows @ weight
-            rows[:count] += affine.bias - rounding
-            return with_errors(rows, rounding + doubt)
-
-        rows = clamped(with_errors(corners, radii), numbers.smallest)
-        for up, down in self.stages:
-            changes = mapped(down, clamped(mapped(up, rows), 0))
-            changes[: len(rows)] += rows
-            rows = clamped(changes, numbers.smallest)
-        (low,), (high,) = spread(mapped(self.output, rows))
-        return True if low > 0 else False if high < 1 else None
 
 
 class Readout:

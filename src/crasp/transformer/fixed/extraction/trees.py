@@ -7,13 +7,13 @@ import numpy as np
 
 from crasp.logic.connectives import conjoin, disjoin, negate
 from crasp.logic.formula import FALSE, TRUE, Formula
-from crasp.transformer.fixed.extraction.context import Context, check_classes
+from crasp.transformer.fixed.extraction.extractor import Extractor, check_classes
 from crasp.transformer.fixed.grouping import distinct
 from crasp.transformer.fixed.numbers import Integers
 
-Label = tuple[int, ...]
-# Where each label is the result.
-Outcome = dict[Label, Formula]
+Result = tuple[int, ...]
+# Where each result holds.
+Outcome = dict[Result, Formula]
 
 
 class Boxes(NamedTuple):
@@ -24,13 +24,13 @@ class Boxes(NamedTuple):
     labels: Integers
 
 
-def choose(context: Context, test: Formula, then: Outcome, otherwise: Outcome) -> Outcome:
+def choose(extractor: Extractor, test: Formula, then: Outcome, otherwise: Outcome) -> Outcome:
     if test is TRUE or test is FALSE:
         return then if test is TRUE else otherwise
-    context.spend(len(then) + len(otherwise))
+    extractor.spend(len(then) + len(otherwise))
     labels = list(then | otherwise)
 
-    def formula(label: Label) -> Formula:
+    def formula(label: Result) -> Formula:
         yes, no = then.get(label, FALSE), otherwise.get(label, FALSE)
         if yes is no:
             return yes
@@ -47,7 +47,7 @@ def choose(context: Context, test: Formula, then: Outcome, otherwise: Outcome) -
     return {label: where for label, where in outcome.items() if where is not FALSE}
 
 
-def separate(context: Context, boxes: Boxes, at_least: Callable[[int, int], Formula]) -> Outcome:
+def separate(extractor: Extractor, boxes: Boxes, at_least: Callable[[int, int], Formula]) -> Outcome:
     """A greedy decision tree, whose test that a column reaches a bound is `at_least(column, bound)`."""
     labels, numbers = distinct(boxes.labels)
     check_classes(len(labels))
@@ -56,7 +56,7 @@ def separate(context: Context, boxes: Boxes, at_least: Callable[[int, int], Form
     while pending:
         task = pending.pop()
         if isinstance(task, Formula):
-            done.append(choose(context, task, done.pop(), done.pop()))
+            done.append(choose(extractor, task, done.pop(), done.pop()))
             continue
         lows, highs, numbers = task
         if (numbers == numbers[0]).all():

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crasp.transformer.fixed.model import Affine, Mask, Stage, Transformer
-from crasp.transformer.fixed.numbers import FixedPoint, Integers, holding
+from crasp.transformer.fixed.numbers import FixedPoint, Integers, Mask, holding
+from crasp.transformer.fixed.weights import Affine, Stage, Weights
 
 
-class WiredHead(NamedTuple):
+class PrunedHead(NamedTuple):
     """`value` gives only the coordinates in `writes`. `bos_key` and `bos_value` are those of BOS."""
 
     query: Affine
@@ -20,10 +20,10 @@ class WiredHead(NamedTuple):
     bos_value: Integers
 
 
-class WiredLayer(NamedTuple):
+class PrunedLayer(NamedTuple):
     """`live[i]` marks the coordinates that are still read after i stages."""
 
-    heads: list[WiredHead]
+    heads: list[PrunedHead]
     stages: list[Stage]
     live: list[Mask]
 
@@ -48,7 +48,8 @@ def needed_for(coordinates: Mask, stages: Sequence[Stage]) -> tuple[list[Stage],
     return parts[::-1], lives[::-1]
 
 
-def wire(model: Transformer) -> list[WiredLayer]:
+def prune(model: Weights) -> list[PrunedLayer]:
+    """A coordinate is *live* while the verdict may still depend on it. BOS is run here, once."""
     live = model.output.reads
     backwards = []
     for layer in reversed(model.layers):
@@ -64,10 +65,12 @@ def wire(model: Transformer) -> list[WiredLayer]:
 
     numbers, bos, layers = model.numbers, model.bos, []
     for heads, stages, lives in reversed(backwards):
-        wired = [WiredHead(*head, head[1].apply(numbers, bos), head[2].apply(numbers, bos)) for head in heads]
-        layers.append(WiredLayer(wired, stages, lives))
+        pruned = [
+            PrunedHead(*head, head[1].apply(numbers, bos), head[2].apply(numbers, bos)) for head in heads
+        ]
+        layers.append(PrunedLayer(pruned, stages, lives))
         sums = layers[-1].widened(numbers, bos)
-        for head in wired:
+        for head in pruned:
             # BOS sees only itself, so it gets its own value whatever its score.
             sums[head.writes] += head.bos_value
         bos = layers[-1].finish(numbers, sums)
