@@ -27,12 +27,9 @@ from families import Case, generated_cases
 from harness import CRASP, command_cost, print_table
 
 import crasp
-from crasp.api.inputs import load_together
-from crasp.decide.smt.horn import horn_clauses
-from crasp.decide.smt.solver import z3_path
+from crasp.decide.engines.spacer import GLOBAL_GUIDANCE
+from crasp.decide.smt.process import z3_path
 from crasp.files import write_text
-from crasp.machine.lowering import lower
-from crasp.translate.mona import to_mona
 
 PEERS = ("mona", "spacer")
 TOOLS = ("crasp", *PEERS)
@@ -71,10 +68,12 @@ def time_crasp(case: Case, limit: float) -> Timing:
 
 
 def peer_input(peer: str, case: Case) -> str | None:
-    (left, right), tokens = load_together(crasp.parse(case.left), crasp.parse(case.right))
-    differ = crasp.Program(~crasp.iff(left.output, right.output))
+    left, right = crasp.parse(case.left), crasp.parse(case.right)
+    differ = crasp.Program(~crasp.iff(left.output, right.output), alphabet=left.alphabet or right.alphabet)
     try:
-        return to_mona(differ, tokens) if peer == "mona" else horn_clauses(lower(differ, tokens))
+        if peer == "mona":
+            return crasp.convert(differ, "mona").text
+        return GLOBAL_GUIDANCE + crasp.convert(differ, "smt2").text
     except (crasp.UnsupportedError, crasp.LimitError):
         return None
 

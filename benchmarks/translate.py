@@ -1,4 +1,4 @@
-"""`convert` and `diophantine` as whole commands, and `--solve` beside Z3."""
+"""`diophantine --solve` beside Z3, under one limit. Times are wall times, which include solver processes."""
 
 import argparse
 import time
@@ -26,9 +26,9 @@ EQUATIONS = (
 
 def timed_check(solver: z3.Solver, timeout: float, answers: dict[str, str]) -> str:
     solver.set(timeout=int(1000 * timeout))
-    start = time.process_time()
+    start = time.perf_counter()
     answer = answers.get(str(solver.check()))
-    return "unknown" if answer is None else f"{answer}, {time.process_time() - start:.2g} s"
+    return "unknown" if answer is None else f"{answer}, {time.perf_counter() - start:.2g} s"
 
 
 def z3_on_equations(text: str, timeout: float) -> str:
@@ -45,32 +45,33 @@ def z3_on_equations(text: str, timeout: float) -> str:
 
 def spacer_on_program(program: crasp.Program, timeout: float) -> str:
     solver = z3.SolverFor("HORN")
+    solver.set("fp.spacer.global", True)
     solver.from_string(crasp.convert(program, "smt2").text)
     return timed_check(solver, timeout, {"unsat": "solved", "sat": "unsolvable"})
 
 
-def solving(timeout: float, peer_timeout: float) -> Iterator[list[object]]:
+def solving(timeout: float) -> Iterator[list[object]]:
     for text in EQUATIONS:
-        start = time.process_time()
+        start = time.perf_counter()
         result = crasp.diophantine(text, solve=True, timeout=timeout)
-        seconds = time.process_time() - start
+        seconds = time.perf_counter() - start
         yield [
             f"`{text}`",
             result.witness.length if result.witness else "",
             "unknown" if result.verdict == "unknown" else f"{result.verdict}, {seconds:.2g} s",
-            spacer_on_program(result.program, peer_timeout),
-            z3_on_equations(text, peer_timeout),
+            spacer_on_program(result.program, timeout),
+            z3_on_equations(text, timeout),
         ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--long", action="store_true", help="give every solver 30 s an equation")
-    timeout, peer_timeout = (30, 30) if parser.parse_args().long else (10, 2)
+    parser.add_argument("--seconds", type=float, default=10, help="each solver's limit for one equation")
+    timeout = parser.parse_args().seconds
     print_table(
-        f"Solving (limits: crasp {timeout} s, Z3 {peer_timeout} s)",
+        f"Solving ({timeout:g} s each)",
         ["Equations", "Word length", "crasp", "Spacer on the program", "Z3 on the equations"],
-        solving(timeout, peer_timeout),
+        solving(timeout),
     )
 
 

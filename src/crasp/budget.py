@@ -4,13 +4,15 @@ import copy
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from math import ceil
 from time import monotonic
+from typing import TypeVar
 
 from crasp.errors import CraspError, InputError
 
+T = TypeVar("T")
 # Told what is being done, how much of it is done, and the total if that is known.
 Progress = Callable[[str, float, float | None], None]
 
@@ -36,7 +38,8 @@ class Budget:
         self.timeout, self.memory = float(timeout), ceil(min(memory, sys.maxsize))
         self._deadline = monotonic() + self.timeout
         self._next_memory_check = monotonic() + _MEMORY_CHECK_SECONDS
-        self._baseline: int | None = None
+        # Shares hold the same dictionary, so that all count from the first reading.
+        self._first_reading: dict[int, int] = {}
 
     @property
     def seconds_left(self) -> float:
@@ -58,13 +61,17 @@ class Budget:
             if self._memory_growth() + allocating > self.memory << 20:
                 raise OutOfBudget(f"the memory limit of {self.memory} MB ran out")
 
+    def paced(self, items: Iterable[T]) -> Iterator[T]:
+        """The items, with a check before each."""
+        for item in items:
+            self.check()
+            yield item
+
     def _memory_growth(self) -> int:
         import psutil
 
         resident: int = psutil.Process().memory_info().rss
-        if self._baseline is None:
-            self._baseline = resident
-        return resident - self._baseline
+        return resident - self._first_reading.setdefault(os.getpid(), resident)
 
 
 def usable_cores() -> int:
@@ -75,8 +82,12 @@ def usable_cores() -> int:
 def seldom_collecting() -> Iterator[None]:
     """For work that makes many small objects and keeps them: looking for cycles can double its time."""
     before = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Of several threads, only one that saw the host's own setting changes it and puts it back.
+    is_ours = 0 < before[0] < _OBJECTS_BETWEEN_COLLECTIONS
+    if is_ours:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
     finally:
-        gc.set_threshold(*before)
+        if is_ours:
+            gc.set_threshold(*before)

@@ -1,14 +1,17 @@
 """Inputs that small random programs never reach: huge constants, wide states and large alphabets."""
 
+import gc
+import sys
 from contextlib import suppress
 
 import pytest
 
 import crasp
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import Budget, OutOfBudget, seldom_collecting
 from crasp.decide import questions, scheduling
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_witness
+from crasp.decide.system import normalising
 from crasp.decide.system.normalising import Normalised
 from crasp.decide.system.states import StateSpace, reader_of
 from crasp.errors import LimitError
@@ -71,14 +74,58 @@ def test_phases_take_a_large_alphabet():
 
 def test_preparations_look_at_the_clock():
     program, tokens, spent = crasp.parse('ago("a", 2000)'), ("a", "b"), Budget().share(0)
-    system = Normalised(lower(program, tokens), Budget()).system
+    budget = Budget()
+    system = Normalised(lower(program, tokens), budget).system
+    budget._deadline = 0
     with pytest.raises(OutOfBudget):
         lower(program, tokens, spent)
     with pytest.raises(OutOfBudget):
         reader_of(program, tokens, spent)
     with pytest.raises(OutOfBudget):
-        StateSpace(system, spent, patience=8)
+        StateSpace(system, patience=8)
     assert "time limit" in find_witness(program, tokens, spent).reason
+
+
+@pytest.mark.parametrize("ask", ["diff", "dfa", "mona"])
+def test_wide_programs_look_at_the_budget_all_along(ask, monkeypatch):
+    """Counts calls, not seconds: the work between two checks grows with the alphabet, not its square."""
+    tokens = 150
+    program = crasp.parse(" && ".join(f'#"t{code}" <= 1' for code in range(tokens)))
+    calls = [0]
+
+    def check(budget, allocating=0):
+        calls.append(0)
+        if len(calls) > 30_000:
+            raise OutOfBudget("enough")
+
+    def count_call(frame, event, argument):
+        calls[-1] += event == "call" and "crasp" in frame.f_code.co_filename and len(calls) > 1
+
+    monkeypatch.setattr(Budget, "check", check)
+    monkeypatch.setattr(normalising, "_LARGE_SYSTEM", tokens)
+    sys.setprofile(count_call)
+    try:
+        with suppress(OutOfBudget):
+            crasp.diff(program, "true") if ask == "diff" else crasp.convert(program, ask)
+    finally:
+        sys.setprofile(None)
+    assert len(calls) > tokens and max(calls) < 100 * tokens
+
+
+def test_shares_count_memory_from_one_reading():
+    budget = Budget(memory=20)
+    budget.share(60).check(allocating=1)
+    held = b"x" * (40 << 20)
+    with pytest.raises(OutOfBudget, match="memory"):
+        budget.share(60).check(allocating=len(held) >> 20)
+
+
+def test_overlapping_work_leaves_the_collector_as_it_was():
+    before, first, second = gc.get_threshold(), seldom_collecting(), seldom_collecting()
+    first.__enter__(), second.__enter__()
+    assert gc.get_threshold() != before
+    first.__exit__(None, None, None), second.__exit__(None, None, None)
+    assert gc.get_threshold() == before
 
 
 def test_word_that_cannot_be_replayed_in_time_is_not_returned(monkeypatch):

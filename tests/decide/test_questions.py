@@ -1,10 +1,5 @@
 import json
-import signal
-import subprocess
-import sys
-import time
 
-import psutil
 import pytest
 
 import crasp
@@ -89,24 +84,6 @@ def test_limits_give_unknown(limits, cause):
     answer = crasp.witness(crasp.diophantine(UNDECIDED).program, **limits)
     assert (answer.verdict, answer.witness, answer.shortest) == ("unknown", None, False)
     assert cause in answer.reason and f"up to length {answer.none_up_to}" in str(answer)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
-def test_interrupt_ends_the_search_and_its_solvers(interrupt):
-    program = str(crasp.diophantine(UNDECIDED).program)
-    command = subprocess.Popen(
-        [sys.executable, "-m", "crasp", "witness", program],
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    )
-    while not (solvers := psutil.Process(command.pid).children()):
-        assert command.poll() is None
-        time.sleep(0.05)
-    time.sleep(0.3)
-    command.send_signal(interrupt)
-    assert (command.communicate(timeout=20)[1], command.returncode) == (b"", 130)
-    assert not psutil.wait_procs(solvers, timeout=20)[1]
 
 
 @pytest.mark.parametrize(

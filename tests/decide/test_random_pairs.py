@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 
 import pytest
 
@@ -42,9 +43,12 @@ def test_complete_engines_settle_every_small_plus_pair(method):
 
 
 def test_engines_agree_on_large_constants():
+    proved = Counter()
     for seed in range(40):
         pair = random_pair(seed, fragments=("plus", "full"), constants=(300, 10**6))
-        crosscheck(*pair, timeout=0.2, alone_timeout=0.1, alone=["search", "phases"])
+        findings = crosscheck(*pair, timeout=1, alone_timeout=0.3, alone=["search", "phases"])
+        proved.update(place for place, finding in enumerate(findings) if finding.proved)
+    assert proved[0] >= 35 and min(proved[1], proved[2]) >= 20
 
 
 @pytest.fixture(params=["as shipped", "rare paths"])
@@ -76,10 +80,12 @@ def test_reader_matches_the_naive_evaluator(thresholds):
 
 
 def test_engines_agree_on_rare_paths(thresholds):
+    methods = Counter()
     for seed in range(9001, 9161, 2):
-        crosscheck(
-            *random_pair(seed), timeout=0.5, alone_timeout=0.05, alone=["search", "invariants", "runs"]
-        )
+        alone = ["search", "invariants", "runs"]
+        findings = crosscheck(*random_pair(seed), timeout=1, alone_timeout=0.2, alone=alone)
+        methods.update(finding.method for finding in findings[1:] if finding.proved)
+    assert methods["search"] >= 40 and methods["runs"] >= 10 and methods["invariants"] >= 3
 
 
 @pytest.mark.parametrize(

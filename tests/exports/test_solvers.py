@@ -9,8 +9,10 @@ import pytest
 
 import crasp
 from crasp.api.inputs import load_together
+from crasp.budget import Budget
+from crasp.decide.engines.spacer import GLOBAL_GUIDANCE
 from crasp.decide.smt.horn import horn_clauses
-from crasp.decide.smt.solver import z3_path
+from crasp.decide.smt.process import z3_path
 from crasp.machine import lowering
 from crasp.machine.gates import GuardedAtLeast
 from crasp.machine.lowering import lower
@@ -25,14 +27,14 @@ needs_mona = pytest.mark.skipif(not shutil.which("mona"), reason="MONA is not in
 def z3_finds_a_word(source):
     (program,), tokens = load_together(source)
     command = [z3_path(), "-in"]
-    text = horn_clauses(lower(program, tokens))
+    text = GLOBAL_GUIDANCE + horn_clauses(lower(program, tokens), Budget())
     output = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=True).stdout
     return {"unsat\n": True, "sat\n": False}[output]
 
 
 def mona_shortest_length(source, folder):
     (program,), tokens = load_together(source)
-    (folder / "formula.mona").write_text(to_mona(program, tokens), encoding="ascii")
+    (folder / "formula.mona").write_text(to_mona(program, tokens, Budget()), encoding="ascii")
     output = subprocess.check_output(["mona", "-q", folder / "formula.mona"], encoding="utf-8")
     if "Formula is unsatisfiable" in output:
         return None
@@ -75,7 +77,8 @@ def test_horn_clauses_of_unsplit_conditionals(monkeypatch):
     ],
 )
 def test_z3_verdicts(text, has_word):
-    assert z3_finds_a_word(text) == has_word == (crasp.witness(text).verdict == "nonempty")
+    assert z3_finds_a_word(text) == has_word
+    assert crasp.witness(text).verdict == ("nonempty" if has_word else "empty")
 
 
 @needs_mona
@@ -83,8 +86,8 @@ def test_z3_verdicts(text, has_word):
 def test_mona_finds_the_shortest_word(seed, tmp_path):
     rng = random.Random(seed)
     program = random_program(rng, "plus", letters=rng.choice(["ab", "abc"]), constants=12)
-    length, witness = mona_shortest_length(program, tmp_path), crasp.witness(program).witness
-    assert length == (witness and witness.length)
+    length, answer = mona_shortest_length(program, tmp_path), crasp.witness(program)
+    assert (length, answer.reason) == (answer.witness and answer.witness.length, None)
     tokens = crasp.info(program).alphabet
     assert naive.shortest_length(program, tokens, 3) == (length if length and length <= 3 else None)
 
@@ -99,23 +102,27 @@ def test_mona_counts_with_weights_that_overlap(tmp_path):
 
 @needs_mona
 def test_tokens_stay_comments(tmp_path):
-    tokens = ["\n(assert false)", "é|\\", "*/ false;", '"']
+    tokens = ["\n(assert false)", "é|\\", "*/ false;", '"', "x" * 20_000]
     program = crasp.Program(crasp.all_of(crasp.count(token) == 1 for token in tokens))
-    assert z3_finds_a_word(program) and mona_shortest_length(program, tmp_path) == 4
+    assert z3_finds_a_word(program) and mona_shortest_length(program, tmp_path) == 5
+
+
+def test_horn_clauses_set_no_option_of_one_solver():
+    assert "set-option" not in crasp.convert("example:dyck", "smt2").text
 
 
 def test_what_cannot_be_exported_is_named():
     for name in ("dyck", "even_length"):
         with pytest.raises(crasp.UnsupportedError, match="plus"):
-            to_mona(crasp.load(f"example:{name}"), ("a", "b"))
+            to_mona(crasp.load(f"example:{name}"), ("a", "b"), Budget())
     with pytest.raises(crasp.UnsupportedError, match="need a program"):
-        horn_clauses(lower(crasp.load("re:a*"), ("a", None)))
+        horn_clauses(lower(crasp.load("re:a*"), ("a", None)), Budget())
 
 
 def test_limits():
     far = crasp.Program(crasp.any_of(crasp.ago("a", 100_000 - less) for less in range(6)))
     with pytest.raises(crasp.LimitError, match="1,000,000 terms"):
-        horn_clauses(lower(far, ("a", None)))
+        horn_clauses(lower(far, ("a", None)), Budget())
     huge = crasp.Program(crasp.any_of(crasp.count("a") == 10**999 + 2 * more for more in range(100)))
     with pytest.raises(crasp.LimitError, match="20,000,000 characters"):
-        to_mona(huge, ("a", None))
+        to_mona(huge, ("a", None), Budget())

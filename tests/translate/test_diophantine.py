@@ -65,7 +65,7 @@ def test_a_solution_encodes_to_an_accepted_word_and_back():
 
 
 def test_the_search_finds_only_solutions_and_misses_none():
-    rng = random.Random(2)
+    rng, verdicts = random.Random(2), []
     for _ in range(40):
         texts = random_equations(rng)
         equations, result = parse_equations(texts), crasp.diophantine(texts, solve=True, timeout=0.2)
@@ -74,6 +74,8 @@ def test_the_search_finds_only_solutions_and_misses_none():
             assert equations.hold_at(result.solution)
             assert not result.shortest or result.witness.length <= min(known, default=result.witness.length)
         assert not (known and result.verdict == "unsolvable")
+        verdicts.append(result.verdict)
+    assert verdicts.count("solved") >= 10 and "unsolvable" in verdicts
 
 
 def test_multiplication_is_the_language_of_the_paper():
@@ -142,7 +144,8 @@ def test_proves_that_there_is_no_solution(text):
 
 def test_claims_no_rational_root_of_two():
     result = cli("diophantine", "x^2 = 2y^2, y = t + 1", "--solve", "--json", "--timeout", 1)
-    assert result.exit_code in (1, 3) and json.loads(result.stdout)["solution"] is None
+    answer = json.loads(result.stdout)
+    assert (result.exit_code, answer["solution"]) == (3, None) and answer["none_up_to"] >= 5
 
 
 def test_only_solutions_encode_and_decode():

@@ -40,14 +40,16 @@ def test_plus_programs_land_in_each_fragment_and_are_proved_equivalent(seed):
             assert crasp.diff(program, result).verdict == "equivalent", program
 
 
-def test_core_of_a_full_or_extended_program_is_never_refuted():
-    rng = random.Random(0)
+def test_core_of_a_full_or_extended_program_is_proved_equivalent():
+    rng, verdicts = random.Random(0), []
     for number in range(200):
         program = random_program(rng, "full" if number % 4 else "extended")
         result = crasp.convert(program, "core")
         assert Op.IF not in kinds(result.program) and crasp.parse(result.text) == result.program
         assert_agrees(rng, program, result.program)
-        assert crasp.diff(program, result.program, timeout=0.2).verdict != "different", program
+        verdicts.append(crasp.diff(program, result.program, timeout=1).verdict)
+        assert verdicts[-1] != "different", program
+    assert verdicts.count("equivalent") >= 180
 
 
 def tuples_of(formula, letters):

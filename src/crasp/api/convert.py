@@ -1,56 +1,26 @@
 """Translating an input into another form, joining programs, and recognising Chen et al.'s class."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
 from crasp.api.inputs import Alphabet, Source, load, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, seldom_collecting
+from crasp.decide.smt.horn import horn_clauses
 from crasp.errors import InputError
-from crasp.logic.alphabet import Token, quote
 from crasp.logic.program import Program
-from crasp.logic.words import Word
+from crasp.machine.lowering import lower
 from crasp.machine.reader import program_of
+from crasp.results.conversion import Conversion
 from crasp.translate import concatenation
 from crasp.translate.chen import ChenMember, recognise
 from crasp.translate.core import to_core
 from crasp.translate.decompose import to_decomposed, to_tl
 from crasp.translate.depth2 import to_depth2
 from crasp.translate.latex import to_latex
+from crasp.translate.mona import to_mona
 
 FORMS = ("cr", "core", "decomposed", "tl", "depth2", "dfa", "dot", "svg", "latex", "smt2", "mona")
 
 _PROJECTION_NOTE = (
     "// Token t:bits stands for t. Drop each :bits from an accepted word to get one of the original.\n"
 )
-
-
-@dataclass(frozen=True)
-class Conversion:
-    """`text` is the result as its file would hold it, and `program` is there if that is a program.
-
-    `projection` maps each token of a `depth2` program to the original one.
-    """
-
-    form: str
-    text: str = field(repr=False)
-    program: Program | None = None
-    projection: dict[str, Token] | None = field(default=None, repr=False)
-
-    def project(self, word: Word) -> Word:
-        """The original's word that a word of the result stands for. Only `depth2` changes tokens."""
-        if self.projection is None:
-            return word
-        originals: dict[Token, Token] = dict([(None, None), *self.projection.items()])
-        if strays := [token for block, _ in word.runs for token in block if token not in originals]:
-            raise InputError(f"{quote(strays[0])} is not a token of the depth-2 program")
-        return Word.from_runs((tuple(map(originals.get, block)), repeats) for block, repeats in word.runs)
-
-    def to_json(self) -> dict[str, Any]:
-        program = None if self.program is None else self.text
-        return {"form": self.form, "text": self.text, "program": program, "projection": self.projection}
-
-    def __str__(self) -> str:
-        return self.text
 
 
 @seldom_collecting()
@@ -68,27 +38,21 @@ def convert(
     """
     if to not in FORMS:
         raise InputError(f"there is no form {to!r}: the forms are {', '.join(FORMS)}")
-    (language,), tokens = load_together(source, alphabet=alphabet)
     budget = Budget(timeout, memory)
+    (language,), tokens = load_together(source, alphabet=alphabet)
     if to in ("dfa", "dot", "svg"):
         from crasp.automata.drawing import to_dfa_text, to_dot, to_svg
 
-        return Conversion(
-            to, {"dfa": to_dfa_text, "dot": to_dot, "svg": to_svg}[to](language, tokens, budget)
-        )
+        draw = {"dfa": to_dfa_text, "dot": to_dot, "svg": to_svg}[to]
+        return Conversion(to, draw(language, tokens, budget))
     program = program_of(language, tokens, budget)
     match to:
         case "latex":
             return Conversion(to, to_latex(program))
         case "smt2":
-            from crasp.decide.smt.horn import horn_clauses
-            from crasp.machine.lowering import lower
-
-            return Conversion(to, horn_clauses(lower(program, tokens)))
+            return Conversion(to, horn_clauses(lower(program, tokens, budget), budget))
         case "mona":
-            from crasp.translate.mona import to_mona
-
-            return Conversion(to, to_mona(program, tokens))
+            return Conversion(to, to_mona(program, tokens, budget))
         case "depth2":
             shallow, projection = to_depth2(program, tokens, budget)
             note = "" if shallow is program else _PROJECTION_NOTE

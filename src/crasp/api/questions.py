@@ -1,66 +1,9 @@
 """Shortest accepted words, and shortest words on which two inputs differ."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NoReturn
-
 from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
-from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference, find_witness
-from crasp.logic.alphabet import OTHER
-from crasp.logic.words import Word
-
-Verdict = Literal["nonempty", "empty", "equivalent", "included", "different", "unknown"]
-
-_SIDES: dict[bool, Literal["first", "second"]] = {True: "first", False: "second"}
-_PROVED = {
-    "empty": "no word is accepted",
-    "equivalent": "they agree on every word",
-    "included": "the second accepts every word that the first accepts",
-}
-
-
-@dataclass(frozen=True)
-class Answer:
-    """A proof, a witness, or `unknown`.
-
-    `shortest` is True only when that is proved. Otherwise there is no witness of length `none_up_to` or less,
-    and `reason` says what stopped the search. `accepted_by` says which of two inputs accepts the witness.
-    """
-
-    verdict: Verdict
-    witness: Word | None
-    shortest: bool
-    method: str | None
-    reason: str | None
-    none_up_to: int | None
-    accepted_by: Literal["first", "second"] | None = None
-
-    def __bool__(self) -> NoReturn:
-        # `if diff(a, b):` would otherwise be true of equivalent inputs too.
-        raise TypeError("an answer may be unknown, so it has no truth value: look at its verdict")
-
-    def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "witness": self.witness and self.witness.to_json()}
-
-    def __str__(self) -> str:
-        if self.verdict in _PROVED:
-            return f"{self.verdict}: {_PROVED[self.verdict]} (proved by {self.method})"
-        if self.witness is None:
-            return f"unknown: {self.reason}\nThere is no witness up to length {self.none_up_to}."
-        lines = [f"{self.verdict}: {self.witness}"]
-        if self.shortest:
-            lines.append(
-                f"Length {self.witness.length}, and no shorter word exists (proved by {self.method})."
-            )
-        else:
-            lines.append(f"Length {self.witness.length} (found by {self.method}), perhaps not the shortest.")
-            lines.append(f"There is none up to length {self.none_up_to}; {self.reason}.")
-        if self.accepted_by:
-            lines.append(f"Only the {self.accepted_by} input accepts it.")
-        if self.witness.needs_stand_in:
-            lines.append(f"{OTHER} is any token that no input mentions; --alphabet rules such tokens out.")
-        return "\n".join(lines)
+from crasp.results.answer import Answer
 
 
 def witness(
@@ -74,7 +17,7 @@ def witness(
     """A shortest accepted word (`nonempty`), a proof that there is none (`empty`), or `unknown`."""
     budget = Budget(timeout, memory)
     (language,), tokens = load_together(source, alphabet=alphabet)
-    return _answer(find_witness(language, tokens, budget, progress=progress), "nonempty", "empty")
+    return Answer.of(find_witness(language, tokens, budget, progress=progress), "nonempty", "empty")
 
 
 def diff(
@@ -99,13 +42,4 @@ def diff(
     finding = find_difference(
         first, second, tokens, budget, subset=subset, within=rest[0] if rest else None, progress=progress
     )
-    return _answer(finding, "different", "included" if subset else "equivalent")
-
-
-def _answer(finding: Finding, with_word: Verdict, without: Verdict) -> Answer:
-    word = finding.word
-    verdict = with_word if word is not None else without if finding.proved else "unknown"
-    accepted_by = _SIDES[finding.verdicts[0]] if verdict == "different" else None
-    none_up_to = None if finding.is_empty else finding.none_up_to
-    shortest = word is not None and finding.proved
-    return Answer(verdict, word, shortest, finding.method, finding.reason, none_up_to, accepted_by)
+    return Answer.of(finding, "different", "included" if subset else "equivalent")

@@ -15,16 +15,7 @@ from crasp.files import write_text
 @input_options
 @budget_options
 @json_option
-def command(
-    source: str,
-    form: str,
-    out: str | None,
-    alphabet: list[str] | None,
-    timeout: float,
-    memory: int,
-    as_json: bool,
-    **reading: Any,
-) -> None:
+def command(source: str, form: str, out: str | None, as_json: bool, **options: Any) -> None:
     """Translate an input into another form.
 
     \b
@@ -43,8 +34,8 @@ def command(
     Example:
       crasp convert '#"a" >= 3' --to tl
     """
-    language = load_input(source, **reading)
-    result = crasp.convert(language, form.lower(), alphabet=alphabet, timeout=timeout, memory=memory)
+    language = load_input(source, output=options.pop("output"), plus_is_union=options.pop("plus_is_union"))
+    result = crasp.convert(language, form.lower(), **options)
     if out is not None:
         write_text(out, result.text)
     if out is None or as_json:

@@ -48,8 +48,5 @@ def command(
     if out is not None:
         write_text(out, result.text)
     if out is None or solve or as_json:
-        finish(
-            result,
-            as_json=as_json,
-            status={"unsolvable": NO, "unknown": UNKNOWN}.get(result.verdict or "", YES),
-        )
+        status = {"unsolvable": NO, "unknown": UNKNOWN}.get(result.verdict or "", YES)
+        finish(result, as_json=as_json, status=status)

@@ -1,4 +1,7 @@
-"""What the engines know about a question."""
+"""What the engines know about a question.
+
+An *engine* is one method of looking for an accepted word, or for a proof that there is none.
+"""
 
 from collections.abc import Generator
 from dataclasses import dataclass, field
@@ -46,6 +49,15 @@ class Finding:
             self.none_up_to = length
             if self.proved:
                 self.method = method
+
+    def exclude_shorter(self, method: str, *, up_to: int | None = None) -> None:
+        """No word is shorter than the one found, or else there is none at all: in full, or up to a length."""
+        if self.word is not None:
+            self.exclude_up_to(min(self.word.length - 1, up_to or self.word.length), method)
+        elif up_to is not None:
+            self.exclude_up_to(up_to, method)
+        else:
+            self.exclude_all(method)
 
     def exclude_all(self, method: str) -> None:
         self.is_empty, self.method = True, method

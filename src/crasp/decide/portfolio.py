@@ -21,7 +21,9 @@ METHODS = ("search", "phases", "invariants", "runs", "walks", "spacer")
 
 # The search has the first millisecond to itself, which is all that most questions take.
 _SEARCH_ALONE = 0.001
+# Z3 needs about this long for each further stretch, in which the search may well finish.
 _SEARCH_ALONE_PER_STRETCH = 0.004
+# The solver that suits less starts only where the other is slow.
 _SECOND_ARITHMETIC = 0.3
 # When an engine joins: in general, and where phases apply, which are complete.
 _DELAYS = {"invariants": (0, 0.1), "runs": (0.1, 3), "walks": (0.2, 3), "spacer": (0.3, 5)}
@@ -46,7 +48,7 @@ def decide(
     starters = {
         "invariants": lambda: invariants(system, finding, budget),
         "runs": lambda: runs(system, machine.tokens, finding, budget),
-        "walks": lambda: walks(StateSpace(system, budget, patience=LAZY), machine.tokens, finding),
+        "walks": lambda: walks(StateSpace(system, patience=LAZY), machine.tokens, finding),
         "spacer": lambda: spacer(merged()[0], finding, budget),
     }
 
@@ -60,10 +62,10 @@ def decide(
         yield from delayed(_SEARCH_ALONE if is_first else _SECOND_ARITHMETIC)
         if count := stretches():
             yield from delayed(_SEARCH_ALONE_PER_STRETCH * (count - 1))
-            arithmetic = NEWER if is_first == (count == 1) else OLDER
-            yield from phases(merged()[0], count, arithmetic, finding, budget)
+            likely, other = (NEWER, OLDER) if count == 1 else (OLDER, NEWER)
+            yield from phases(merged()[0], count, likely if is_first else other, finding, budget)
 
-    engines = search_system(system, machine.tokens, finding, budget) if "search" in methods else []
+    engines = search_system(system, machine.tokens, finding) if "search" in methods else []
     engines += [by_phases(True), by_phases(False)] if "phases" in methods else []
     engines += [joining(method) for method in methods if method in starters]
     run_engines([*engines, *beside], finding, budget, is_complete=lambda: bool(stretches()))

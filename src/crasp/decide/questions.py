@@ -1,13 +1,13 @@
 """Emptiness, equivalence and inclusion of any inputs, each as the search for one word."""
 
 import operator
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import product
 from math import inf
 
 from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.decide.engines.search import Product, search
+from crasp.decide.engines.search import ReaderProduct, Wanted, search
 from crasp.decide.engines.walks import walks
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.portfolio import METHODS, decide
@@ -21,13 +21,11 @@ from crasp.machine.gates import ALWAYS, NEVER, Machine
 from crasp.machine.lowering import Lowering, lower
 from crasp.machine.reader import Language, program_of
 
-# Says, from each input's verdict on a word, whether that word is a witness.
-Wanted = Callable[..., bool]
-
 # Seconds of searching an input's own states; then of turning it into a program, and the most of the budget.
 _TURNS = ((0.01, 0.25, 1 / 8), (0.25, inf, 1 / 2))
-_LONGEST_STEPWISE_REPLAY = 1_000_000
-# The seconds that replaying a longer word may take past the time limit.
+# The lengths of a word that is replayed whatever the time, and of one that needs no skipping.
+_QUICK_REPLAY, _LONGEST_STEPWISE_REPLAY = 1000, 1_000_000
+# The seconds that replaying a word may take past the time limit.
 _REPLAY_GRACE = 0.8
 
 
@@ -77,7 +75,8 @@ def _find(
             skipping = machines
             decide(question, finding, budget, methods=methods)
         else:
-            states = Product([reader_of(language, tokens, budget) for language in languages], tokens, wanted)
+            readers = [reader_of(language, tokens, budget) for language in languages]
+            states = ReaderProduct(readers, range(len(tokens)), wanted, budget)
             searching = search(states, tokens, finding)
             if states.is_table:
                 run_engines([searching], finding, budget, is_complete=lambda: True)
@@ -91,10 +90,10 @@ def _find(
                     run_engines(engines, finding, budget, is_complete=lambda: False)
     except OutOfBudget as stop:
         finding.reason = str(stop)
-    if finding.word is not None and finding.word.length <= _LONGEST_STEPWISE_REPLAY:
-        _replay(finding, machines, wanted, None)
-    elif finding.word is not None:
-        _replay(finding, skipping, wanted, Budget(budget.seconds_left + _REPLAY_GRACE, budget.memory))
+    if finding.word is not None:
+        is_short = finding.word.length <= _LONGEST_STEPWISE_REPLAY
+        grace = Budget(budget.seconds_left + _REPLAY_GRACE, budget.memory)
+        _replay(finding, machines if is_short else skipping, wanted, grace)
     finding.reason = None if finding.proved else finding.reason or "every method gave up"
     return finding
 
@@ -121,12 +120,13 @@ def _search_or_translate(
     return languages
 
 
-def _replay(finding: Finding, machines: Iterable[Machine], wanted: Wanted, budget: Budget | None) -> None:
+def _replay(finding: Finding, machines: Iterable[Machine], wanted: Wanted, budget: Budget) -> None:
     """No witness is returned on an engine's word alone."""
     word = finding.word
     assert word is not None
+    limits = budget if word.length > _QUICK_REPLAY else None
     try:
-        finding.verdicts = tuple(accepts(machine, word, budget) for machine in machines)
+        finding.verdicts = tuple(accepts(machine, word, limits) for machine in machines)
     except (LimitError, OutOfBudget) as limit:
         cause = limit if isinstance(limit, LimitError) else "the time or memory limit ran out"
         finding.word, finding.reason = None, f"a word of length {word.length} could not be checked: {cause}"

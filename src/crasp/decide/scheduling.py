@@ -5,12 +5,12 @@ from time import perf_counter, sleep
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.finding import Engine, Finding
-from crasp.errors import CraspError
+from crasp.errors import LimitError
 
+# Short, because most questions are settled within a few milliseconds by one of the engines.
 _SLICE_SECONDS = 0.0004
+# A turn that takes longer than this did some work before it waited.
 _POLL_SECONDS = 0.00005
-_LONGEST_SLEEP = 0.005
-_REPORT_SECONDS = 0.2
 # A search cannot close a wider gap than this, one length at a time.
 _WIDEST_GAP = 100_000
 
@@ -30,20 +30,20 @@ def run_engines(
     """
     # An engine that overruns its slice pays the time back in later rounds.
     credits = dict.fromkeys(engines, 0.0)
-    wait = _Wait(finding, budget)
+    patience = _Patience(finding, budget)
     busy_at = reported_at = perf_counter()
     try:
         while credits and not finding.proved:
             budget.check()
-            if perf_counter() - reported_at > _REPORT_SECONDS:
+            if perf_counter() - reported_at > 0.2:
                 reported_at = perf_counter()
                 finding.report()
-            if wait.is_over() and not is_complete():
+            if patience.is_over() and not is_complete():
                 raise OutOfBudget("the search for a shorter one stopped, which a longer time limit delays")
             waiting = [_take_turn(engine, credits, finding) for engine in list(credits)]
             if all(waiting):
                 # Short questions get their answers promptly, and long ones are not polled in vain.
-                sleep(min(_LONGEST_SLEEP, (perf_counter() - busy_at) / 10))
+                sleep(min(0.005, (perf_counter() - busy_at) / 10))
             else:
                 busy_at = perf_counter()
     finally:
@@ -59,7 +59,7 @@ def _take_turn(engine: Engine, credits: dict[Engine, float], finding: Finding) -
     try:
         while not (waits or finding.proved) and perf_counter() < until:
             waits = next(engine)
-    except (StopIteration, CraspError) as stop:
+    except (StopIteration, OutOfBudget, LimitError) as stop:
         del credits[engine]
         finding.reason = str(stop) or finding.reason
         return False
@@ -67,7 +67,7 @@ def _take_turn(engine: Engine, credits: dict[Engine, float], finding: Finding) -
     return waits and perf_counter() - started < _POLL_SECONDS
 
 
-class _Wait:
+class _Patience:
     """The time given to proving a word shortest. It starts afresh with a new word, or after good progress."""
 
     def __init__(self, finding: Finding, budget: Budget) -> None:
@@ -75,11 +75,8 @@ class _Wait:
         self._restart()
 
     def _restart(self) -> None:
-        self._word, self._none_up_to, self._since = (
-            self._finding.word,
-            self._finding.none_up_to,
-            perf_counter(),
-        )
+        self._word, self._none_up_to = self._finding.word, self._finding.none_up_to
+        self._since = perf_counter()
 
     def is_over(self) -> bool:
         finding, timeout = self._finding, self._budget.timeout

@@ -12,6 +12,7 @@ from crasp.logic.formula import TRUE, Formula, Op, Term, as_term
 from crasp.logic.linear import Linear, difference
 from crasp.logic.program import Program
 from crasp.logic.simplify import simplify
+from crasp.logic.thresholds import thresholds_of
 from crasp.logic.words import Word
 from crasp.machine.evaluate import accepts
 from crasp.machine.lowering import lower
@@ -57,9 +58,8 @@ class ChenMember:
             f"psi_{number}": _weighted({token("a"): slope.denominator}) > _weighted({TRUE: slope.numerator})
             for number, slope in enumerate(self.weights, 1)
         }
-        output = _weighted(dict(zip(inner.values(), self.weights.values(), strict=True))) > _weighted(
-            {TRUE: self.z}
-        )
+        total = _weighted(dict(zip(inner.values(), self.weights.values(), strict=True)))
+        output = total > _weighted({TRUE: self.z})
         return Program(output, alphabet=TOKENS, lines={**inner, "out": output})
 
     def dyck_counterexample(self) -> Word:
@@ -105,8 +105,8 @@ def _above_zero(formula: Formula) -> dict[Formula, int] | None:
     if formula.op is not Op.COMPARE or formula.value == "==":
         return None
     form = difference(formula)
-    sign = 1 if formula.value in (">", ">=") else -1
-    least = -sign * form.constant + (formula.value in (">", "<"))
+    low, high = thresholds_of(formula.value, -form.constant)
+    sign, least = (1, low or 0) if high is None else (-1, 1 - high)
     if any(atom.op is not Op.COUNT for atom in form.weights) or not 0 < least <= gcd(*form.weights.values()):
         return None
     return {atom.args[0]: sign * weight for atom, weight in form.weights.items()}

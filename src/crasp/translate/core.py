@@ -15,6 +15,7 @@ from crasp.translate.passes import MAX_RESULT_SIZE, check_size, rewrite_program
 _SIZE_OF_CHOICE = 5
 _SIZE_OF_SUMMAND = 2
 
+# More would make the prediction slower than a refusal may be.
 _MOST_FINGERPRINTS = 5000
 # Nesting can square the number of cases at each level, and no message needs more than this.
 _COUNTLESS = 10**1000
@@ -67,8 +68,7 @@ def _size_of_cases(formula: Formula, budget: Budget) -> int:
                 total = _Cases(number, summands, None)
         return total, choices
 
-    for node in walk(formula):
-        budget.check()
+    for node in budget.paced(walk(formula)):
         if node.op is Op.COUNT:
             atoms[node] = _Cases.of({rng.getrandbits(64)}, 1)
         elif node.op is Op.IF:

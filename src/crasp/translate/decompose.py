@@ -34,7 +34,7 @@ _SIZE_OF_CHOICE = 4
 def to_decomposed(program: Program, budget: Budget) -> Program:
     """An equivalent program, no deeper, whose only counting form is `#φ >= c`."""
     program = rewrite_program(_plain(program, "decomposed", budget), temporal_as_counts, budget)
-    plan = _Plan(program, "decomposed", budget)
+    plan = _Decomposition(program, "decomposed", budget)
     size = plan.size + sum(plan.asked(operand) * (3 + bits(most)) for operand, most in plan.largest.items())
     check_size("decomposed", size, "a sum has a case for each least way to reach its constant")
     return plan.build(lambda operand, times: count(operand) >= times)
@@ -42,7 +42,7 @@ def to_decomposed(program: Program, budget: Budget) -> Program:
 
 def to_tl(program: Program, budget: Budget) -> Program:
     """An equivalent program without counts. `#φ >= c` nests `previously` c deep."""
-    plan = _Plan(_plain(program, "tl", budget), "tl", budget)
+    plan = _Decomposition(_plain(program, "tl", budget), "tl", budget)
     size = plan.size + sum(3 * most + 4 * plan.asked(operand) for operand, most in plan.largest.items())
     check_size("tl", size, "it spells each constant in unary")
     # Entry c - 1 of a chain holds where the operand holds for at least the c-th time.
@@ -63,7 +63,7 @@ def _plain(program: Program, form: str, budget: Budget) -> Program:
     return to_core(program, budget)
 
 
-class _Sum:
+class _LeastTuples:
     """The least tuples of counts at which a sum reaches each of its bounds, as a trie with shared tails.
 
     Heavy counts are chosen first. The count that completes a tuple then overshoots by less than any weight
@@ -104,10 +104,9 @@ class _Sum:
         for place in reversed(range(len(self.summands) - 1)):
             operand, weight = self.summands[place]
             reached = {}
-            for need in sorted(self.needs[place]):
-                budget.check()
+            for need in budget.paced(sorted(self.needs[place])):
                 cases = [at_least(operand, _times(need, weight))]
-                for times in reversed(range(_times(need, weight))):
+                for times in budget.paced(reversed(range(_times(need, weight)))):
                     tail = tails[self._rounded(need - times * weight, place + 1)]
                     cases.append(conjoin([at_least(operand, times) if times else TRUE, tail]))
                 reached[need] = disjoin(cases)
@@ -122,16 +121,16 @@ def _times(need: int, weight: int) -> int:
     return -(-need // weight)
 
 
-class _Plan:
+class _Decomposition:
     """What decomposing a program takes, worked out before anything is built."""
 
     def __init__(self, program: Program, form: str, budget: Budget) -> None:
         self.program = rewrite_program(program, comparison_as_thresholds, budget)
         self.budget = budget
         self.formulas = [node for node in walk(self.program.output) if isinstance(node, Formula)]
-        self.thresholds: dict[Node, tuple[_Sum, int]] = {}
-        sums: dict[frozenset[tuple[Formula, int]], _Sum] = {}
-        for node in self.formulas:
+        self.thresholds: dict[Node, tuple[_LeastTuples, int]] = {}
+        sums: dict[frozenset[tuple[Formula, int]], _LeastTuples] = {}
+        for node in budget.paced(self.formulas):
             if node.op is Op.COMPARE:
                 weights, bound = Threshold.of(node)
                 if min(weights.values()) < 0:
@@ -139,7 +138,7 @@ class _Plan:
                         f"the {form} form needs a `plus` program, in which no comparison subtracts counts "
                         f"or has them on both sides; this one has {str(node).splitlines()[-1][:120]}"
                     )
-                total = sums.setdefault(frozenset(weights.items()), _Sum(weights))
+                total = sums.setdefault(frozenset(weights.items()), _LeastTuples(weights))
                 total.bounds.add(bound)
                 self.thresholds[node] = total, bound
         # The size of everything but the formulas `#φ >= c`; and for each φ, the largest c and the uses.
@@ -161,9 +160,14 @@ class _Plan:
 
     def build(self, at_least: AtLeast) -> Program:
         images: dict[Node, Any] = {}
-        built: dict[_Sum, dict[int, Formula]] = {}
-        counted = cache(lambda operand, times: at_least(images[operand], times))
-        for node in self.formulas:
+        built: dict[_LeastTuples, dict[int, Formula]] = {}
+
+        @cache
+        def counted(operand: Formula, times: int) -> Formula:
+            self.budget.check()
+            return at_least(images[operand], times)
+
+        for node in self.budget.paced(self.formulas):
             if node not in self.thresholds:
                 images[node] = node.with_args(images[arg] for arg in node.args)
                 continue

@@ -30,12 +30,11 @@ def to_depth2(program: Program, tokens: Tokens, budget: Budget) -> tuple[Program
     projection = {name: token for token in tokens for name in names[token]}
     reads_guess = {
         operand: any_of(name for name in projection if name[place - len(guessed)] == "1")
-        for place, operand in enumerate(guessed)
+        for place, operand in budget.paced(enumerate(guessed))
     }
     lines: dict[str, Node] = {f"guess_{place}": bit for place, bit in enumerate(reads_guess.values(), 1)}
     images: dict[Node, Any] = {}
-    for node in nodes:
-        budget.check()
+    for node in budget.paced(nodes):
         if node.op is Op.TOKEN:
             images[node] = lines[f"is_{node.value}"] = any_of(names[node.value])
         elif node.op in DEEPENING and node.args[0] in reads_guess:

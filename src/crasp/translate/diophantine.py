@@ -17,7 +17,7 @@ from crasp.logic.linear import difference
 from crasp.logic.program import Program
 from crasp.logic.words import Run, Word
 from crasp.translate.passes import spell_amount
-from crasp.translate.systems import Constant, System
+from crasp.translate.systems import Constant, EquationSystem
 
 MAX_PRODUCTS = 1000
 MAX_ENCODED_ROUNDS = 250_000
@@ -26,7 +26,7 @@ MAX_ENCODED_ROUNDS = 250_000
 PADDING = "_"
 
 
-class Product(NamedTuple):
+class Multiplication(NamedTuple):
     """`left * right = result`. Its rounds are counted by the letter `turn`, which may be `right` itself."""
 
     left: str
@@ -59,13 +59,13 @@ class Product(NamedTuple):
 
 
 # A stretch of the word: a variable's letter repeated, or the rounds of a product.
-Stretch = str | Product
+Stretch = str | Multiplication
 
 
-class Encoding:
+class SolutionWords:
     """The program of a system, and the maps between solutions and accepted words."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: EquationSystem) -> None:
         self.system = system
         products, checks = _products_and_checks(system)
         if len(products) > MAX_PRODUCTS:
@@ -80,7 +80,7 @@ class Encoding:
 
     def encode(self, solution: dict[str, int]) -> Word:
         values = self.system.extend(solution)
-        products = [stretch for stretch in self.stretches if isinstance(stretch, Product)]
+        products = [stretch for stretch in self.stretches if isinstance(stretch, Multiplication)]
         rounds = sum(values[product.right] for product in products)
         if rounds > MAX_ENCODED_ROUNDS:
             raise LimitError(
@@ -125,7 +125,7 @@ class Encoding:
         later = FALSE
         for stretch, endings in reversed(list(zip(self.stretches, due, strict=True))):
             here, rules = any_of(_letters(stretch)), []
-            if isinstance(stretch, Product):
+            if isinstance(stretch, Multiplication):
                 rules, endings = [stretch.rules()], [*stretch.endings(), *endings]
             if later is not FALSE:
                 rules.append(implies(here, ~previously(later)))
@@ -139,7 +139,7 @@ class Encoding:
         }
 
 
-def _products_and_checks(system: System) -> tuple[list[tuple[str, str, str]], list[Formula]]:
+def _products_and_checks(system: EquationSystem) -> tuple[list[tuple[str, str, str]], list[Formula]]:
     """The products of two unknowns, and the other equations as comparisons of counts."""
     terms: dict[str, Term] = {name: count(name) for name in system.variables}
     products, checks = [], []
@@ -192,7 +192,7 @@ def _arrange(
 
     for left, right, result in products:
         place(left)
-        place(Product(left, right, result, f"{result}.{right}" if right in placed else right))
+        place(Multiplication(left, right, result, f"{result}.{right}" if right in placed else right))
     for name in variables:
         place(name)
     return stretches

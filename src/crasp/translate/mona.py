@@ -4,18 +4,19 @@ Each gate is a predicate of one position, so MONA minimises the automaton of eve
 next. Thresholds are binary counters, which keeps the text logarithmic in the constants.
 """
 
+from crasp.budget import Budget
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens, quote
-from crasp.logic.desugar import without_conditionals
 from crasp.logic.program import Program
 from crasp.machine.gates import And, AtLeast, IsToken, Machine, Sum
 from crasp.machine.lowering import lower
+from crasp.translate.core import to_core
 
 MAX_MONA_CHARACTERS = 20_000_000
 
 _HEADER = """\
 # Unsatisfiable exactly when no word is accepted. Otherwise positions 0 to `last` hold an accepted word.
-# The sets T0, T1, ... are the bits of each position's token, lowest first:"""
+# The sets T0, T1, ... are the bits of each position's token, lowest first. Higher numbers are the last:"""
 
 _ADDERS = """\
 # At each position, X + Y + Z = S + 2 C.
@@ -30,16 +31,15 @@ pred bit0(var1 p, var2 X, Y, C) = ex2 B: 0 notin B & bit(p, X, Y, B, C);
 pred bit1(var1 p, var2 X, Y, C) = ex2 B: 0 in B & bit(p, X, Y, B, C);"""
 
 
-def to_mona(program: Program, tokens: Tokens) -> str:
+def to_mona(program: Program, tokens: Tokens, budget: Budget) -> str:
     """A formula that is unsatisfiable exactly when the program accepts no word over `tokens`."""
-    machine = lower(Program(without_conditionals(program.output)), tokens)
+    machine = lower(to_core(program, budget), tokens, budget)
     width = max(1, (len(tokens) - 1).bit_length())
+    # MONA reads only ASCII, and no comment of more than 8,192 characters.
+    names = (quote(token).encode("ascii", "backslashreplace")[:200] for token in tokens)
     lines = [
         _HEADER,
-        *(
-            f"#   {code}{' and above' * (code == len(tokens) - 1)}: {_comment(tokens, code)}"
-            for code in range(len(tokens))
-        ),
+        *(f"#   {code}: {name.decode()}" for code, name in enumerate(names)),
         "ws1s;",
         f"var2 {', '.join(f'T{bit}' for bit in range(width))};",
         "var1 last;",
@@ -47,7 +47,7 @@ def to_mona(program: Program, tokens: Tokens) -> str:
     ]
     counters: dict[tuple[tuple[int, ...], int], str] = {}
     size = 0
-    for index, gate in enumerate(machine.gates):
+    for index, gate in budget.paced(enumerate(machine.gates)):
         match gate:
             case IsToken(mask):
                 codes = [code for code in range(len(tokens)) if mask >> code & 1]
@@ -71,11 +71,6 @@ def to_mona(program: Program, tokens: Tokens) -> str:
 def _check_size(characters: int) -> None:
     if characters > MAX_MONA_CHARACTERS:
         raise LimitError(f"the MONA formula would pass the limit of {MAX_MONA_CHARACTERS:,} characters")
-
-
-def _comment(tokens: Tokens, code: int) -> str:
-    # MONA reads only ASCII.
-    return quote(tokens[code]).encode("ascii", "backslashreplace").decode()
 
 
 def _is_code(code: int, width: int) -> str:

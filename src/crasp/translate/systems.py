@@ -31,7 +31,7 @@ class Operation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class System:
+class EquationSystem:
     """Any variable beyond `variables` is first met as a result, so a solution extends in exactly one way.
 
     Unless a product's left factor is a constant, its result is in no earlier product of that kind.
@@ -51,15 +51,15 @@ class System:
         return values
 
 
-def to_system(equations: Equations) -> System:
+def to_system(equations: Equations) -> EquationSystem:
     """Equal constants, powers, products and sums get one variable between them."""
-    builder = _Builder(equations.variables)
+    writer = _SystemWriter(equations.variables)
     for polynomial in equations.polynomials:
-        builder.equate_to_zero(polynomial)
-    return System(equations.variables, tuple(builder.equations))
+        writer.equate_to_zero(polynomial)
+    return EquationSystem(equations.variables, tuple(writer.equations))
 
 
-class _Builder:
+class _SystemWriter:
     def __init__(self, variables: tuple[str, ...]) -> None:
         self.equations: list[Constant | Operation] = []
         self._variables = set(variables)

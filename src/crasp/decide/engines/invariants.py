@@ -10,8 +10,7 @@ from math import inf
 
 from crasp.budget import Budget
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.smt.encoding import Encoder, StateTerms
-from crasp.decide.smt.solver import NEWER, Solver, Waiting, open_solver
+from crasp.decide.smt.solver import NEWER, Solver, StateTerms, open_solver
 from crasp.decide.smt.terms import conjunction, disjunction, number, only_if, times, total
 from crasp.decide.system.abstraction import Abstraction, Place, abstract
 from crasp.decide.system.diagrams import Box, span
@@ -19,9 +18,9 @@ from crasp.decide.system.system import System
 
 METHOD = "invariants"
 
+# About ten seconds of exploring, and a graph whose flows Z3 still solves in seconds.
 _MOST_BOUNDS = 1_000_000
 _MOST_EDGES = 1500
-_LARGEST_FLAG = 2
 
 
 def invariants(system: System, finding: Finding, budget: Budget) -> Engine:
@@ -30,7 +29,8 @@ def invariants(system: System, finding: Finding, budget: Budget) -> Engine:
         return
     own_readers = {v for v, _, amount in system.effects if v in system.diagrams.cuts(amount)}
     one_way = system.cuts.keys() - system.falling
-    flags = {v for v in one_way if system.cuts[v] and system.cuts[v][-1] <= _LARGEST_FLAG} | own_readers
+    # A flag tells none from one or several. Each further partition keeps more states apart.
+    flags = {v for v in one_way if system.cuts[v] and system.cuts[v][-1] <= 2} | own_readers
     partitions = [flags, flags | one_way & read.keys(), flags | read.keys(), set(system.cuts)]
     for control in dict.fromkeys(tuple(sorted(variables)) for variables in partitions):
         graph = yield from abstract(system, list(control), _MOST_BOUNDS // (10 + len(system.cuts)))
@@ -42,7 +42,7 @@ def invariants(system: System, finding: Finding, budget: Budget) -> Engine:
             return
         if len(graph.edges) <= _MOST_EDGES:
             with open_solver(budget, NEWER) as solver:
-                length = _describe_flows(Encoder(solver), system, graph, ends)
+                length = _describe_flows(solver, system, graph, ends)
                 yield from _exclude_short_flows(solver, length, finding)
 
 
@@ -66,11 +66,11 @@ def _keep_paths_to_acceptance(system: System, graph: Abstraction) -> list[Place]
     return ends
 
 
-def _describe_flows(encoder: Encoder, system: System, graph: Abstraction, ends: list[Place]) -> str:
+def _describe_flows(solver: Solver, system: System, graph: Abstraction, ends: list[Place]) -> str:
     """Requires a connected flow from the start to an accepting state, and returns the word's length."""
-    uses = {edge: encoder.natural() for edge in graph.edges}
+    uses = {edge: solver.natural() for edge in graph.edges}
     added, balance, entries, used_exits = (defaultdict(list) for _ in range(4))
-    ranks = {place: encoder.declare("Int") for place in graph.boxes}
+    ranks = {place: solver.declare("Int") for place in graph.boxes}
     for (source, move, target), count in uses.items():
         for variable, amount in move:
             added[variable].append(times(amount, count))
@@ -79,17 +79,17 @@ def _describe_flows(encoder: Encoder, system: System, graph: Abstraction, ends: 
             balance[source].append(times(-1, count))
             balance[target].append(count)
             entries[target].append(f"(and (> {count} 0) (< {ranks[source]} {ranks[target]}))")
-    values = {variable: encoder.define("Int", total(added[variable])) for variable in system.cuts}
-    ends_here = dict(zip(ends, encoder.one_of(len(ends)), strict=True))
+    values = {variable: solver.define("Int", total(added[variable])) for variable in system.cuts}
+    ends_here = dict(zip(ends, solver.one_of(len(ends)), strict=True))
     for position, (place, box) in enumerate(graph.boxes.items()):
         is_last = ends_here.get(place, "false")
-        encoder.require(f"(= {total([*balance[place], str(int(position == 0))])} {only_if(is_last, '1')})")
-        encoder.require(_inside(box, values), when=is_last)
+        solver.require(f"(= {total([*balance[place], str(int(position == 0))])} {only_if(is_last, '1')})")
+        solver.require(_inside(box, values), when=is_last)
         if position:
-            encoder.require(disjunction(entries[place]), when=disjunction(used_exits[place]))
-    state = StateTerms(encoder, system, values)
-    encoder.require(disjunction(map(state.truth, system.verdicts)))
-    return encoder.define("Int", total([*uses.values(), "1"]))
+            solver.require(disjunction(entries[place]), when=disjunction(used_exits[place]))
+    state = StateTerms(solver, system, values)
+    solver.require(disjunction(map(state.truth, system.verdicts)))
+    return solver.define("Int", total([*uses.values(), "1"]))
 
 
 def _inside(box: Box, values: dict[int, str]) -> str:
@@ -101,15 +101,11 @@ def _inside(box: Box, values: dict[int, str]) -> str:
     )
 
 
-def _exclude_short_flows(solver: Solver, length: str, finding: Finding) -> Waiting[None]:
-    if not (yield from solver.check()):
+def _exclude_short_flows(solver: Solver, length: str, finding: Finding) -> Engine:
+    if not (model := (yield from solver.model([], [length]))):
         finding.exclude_all(METHOD)
-        return
-    least = (yield from solver.values([length]))[length]
-    while (limit := (finding.none_up_to + least) // 2) > finding.none_up_to:
-        solver.add(f"(push)(assert (<= {length} {limit}))")
-        if (yield from solver.check()):
-            least = (yield from solver.values([length]))[length]
+    while model and (limit := (finding.none_up_to + model[length]) // 2) > finding.none_up_to:
+        if shorter := (yield from solver.model([f"(<= {length} {limit})"], [length])):
+            model = shorter
         else:
             finding.exclude_up_to(limit, METHOD)
-        solver.add("(pop)")

@@ -7,9 +7,8 @@ that flips some or ends the word. Within a stretch every token has a fixed effec
 
 from crasp.budget import Budget
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.smt.encoding import Encoder
-from crasp.decide.smt.shortening import Power, Shortening
-from crasp.decide.smt.solver import open_solver
+from crasp.decide.smt.shortening import Power, shorten
+from crasp.decide.smt.solver import Solver, open_solver
 from crasp.decide.smt.terms import (
     Terms,
     conjunction,
@@ -21,20 +20,11 @@ from crasp.decide.smt.terms import (
     total,
     truth_term,
 )
-from crasp.machine.gates import (
-    Ago,
-    And,
-    AtLeast,
-    GuardedAtLeast,
-    IsToken,
-    Machine,
-    Period,
-    Reads,
-    Sum,
-)
+from crasp.machine.gates import Ago, And, AtLeast, GuardedAtLeast, IsToken, Machine, Period, Reads, Sum
 
 METHOD = "phases"
 
+# Writing more takes longer than the usual time limit.
 _MOST_TERMS = 500_000
 
 
@@ -54,7 +44,6 @@ def count_stretches(machine: Machine, one_way: set[int]) -> int | None:
 
 def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, budget: Budget) -> Engine:
     with open_solver(budget, arithmetic) as solver:
-        encoder = Encoder(solver)
         inner = machine.inner_gates
         comparisons = [gate for index in sorted(inner) if isinstance(gate := machine.gates[index], AtLeast)]
 
@@ -72,44 +61,44 @@ def phases(machine: Machine, stretches: int, arithmetic: int, finding: Finding, 
         present = "true"
         for left in reversed(range(stretches)):
             yield False
-            counts = [encoder.natural() for _ in machine.tokens]
-            encoder.require(present, when=f"(> {total(counts)} 0)")
-            rested = _after_stretch(encoder, machine, inner, sums, counts, budget)
-            encoder.require(unchanged(sums, rested))
-            token = encoder.one_of(len(machine.tokens), when=present)
+            counts = [solver.natural() for _ in machine.tokens]
+            solver.require(present, when=f"(> {total(counts)} 0)")
+            rested = _after_stretch(solver, machine, inner, sums, counts, budget)
+            solver.require(unchanged(sums, rested))
+            token = solver.one_of(len(machine.tokens), when=present)
             lengths += counts
-            sums = _after_token(encoder, machine, token, total(lengths), rested, present)
+            sums = _after_token(solver, machine, token, total(lengths), rested, present)
             powers += [
                 *(([(letter, "true")], count) for letter, count in zip(machine.tokens, counts, strict=True)),
                 (list(zip(machine.tokens, token, strict=True)), "1"),
             ]
-            shape += [*token, *(encoder.define("Bool", flag) for flag in flags(sums))] if left else []
+            shape += [*token, *(solver.define("Bool", flag) for flag in flags(sums))] if left else []
             lengths.append(only_if(present, "1"))
             # Stretches that a word does not need come last and are empty.
-            goes_on = encoder.declare("Bool") if left else "false"
-            encoder.require(f"(and {present} (not {unchanged(rested, sums)}))", when=goes_on)
-            encoder.require(disjunction([goes_on, literal_term(machine.output, sums)]), when=present)
+            goes_on = solver.declare("Bool") if left else "false"
+            solver.require(f"(and {present} (not {unchanged(rested, sums)}))", when=goes_on)
+            solver.require(disjunction([goes_on, literal_term(machine.output, sums)]), when=present)
             present = goes_on
 
-        length = encoder.define("Int", total(lengths))
-        yield from Shortening(solver, powers, length, shape, finding, METHOD).run(covered=None)
+        length = solver.define("Int", total(lengths))
+        yield from shorten(solver, powers, length, shape, finding, METHOD)
+        finding.exclude_shorter(METHOD)
 
 
 def _after_stretch(
-    encoder: Encoder, machine: Machine, inner: set[int], before: Terms, counts: list[str], budget: Budget
+    solver: Solver, machine: Machine, inner: set[int], before: Terms, counts: list[str], budget: Budget
 ) -> Terms:
     """The sums after so many of each token, while every inner comparison keeps its value."""
     by_token: list[Terms] = [{} for _ in counts]
     sums = {}
-    for index, gate in enumerate(machine.gates):
-        budget.check()
+    for index, gate in budget.paced(enumerate(machine.gates)):
         if isinstance(gate, Sum):
             added = (
                 times(weight, only_if(literal_term(literal, terms), count))
-                for weight, literal in gate.steps
+                for weight, literal in budget.paced(gate.steps)
                 for terms, count in zip(by_token, counts, strict=True)
             )
-            sums[index] = encoder.define("Int", total([before[index], *added]))
+            sums[index] = solver.define("Int", total([before[index], *added]))
         elif index in inner or index == 0:
             shared: dict[str, str] = {}
             for code, terms in enumerate(by_token):
@@ -121,13 +110,13 @@ def _after_stretch(
                     case AtLeast():
                         term = truth_term(gate, before, before)
                 if term not in shared:
-                    shared[term] = encoder.define("Bool", term)
+                    shared[term] = solver.define("Bool", term)
                 terms[index] = shared[term]
     return sums
 
 
 def _after_token(
-    encoder: Encoder, machine: Machine, token: list[str], position: str, before: Terms, present: str
+    solver: Solver, machine: Machine, token: list[str], position: str, before: Terms, present: str
 ) -> Terms:
     """Every gate at one position, given the sums before it."""
     terms: Terms = {}
@@ -136,11 +125,11 @@ def _after_token(
             case IsToken(mask):
                 terms[index] = disjunction(flag for code, flag in enumerate(token) if mask >> code & 1)
             case Sum():
-                terms[index] = encoder.define("Int", sum_term(gate, terms, before[index], when=present))
+                terms[index] = solver.define("Int", sum_term(gate, terms, before[index], when=present))
             case AtLeast():
                 terms[index] = truth_term(gate, terms, before)
             case And() | GuardedAtLeast():
-                terms[index] = encoder.define("Bool", truth_term(gate, terms, before))
+                terms[index] = solver.define("Bool", truth_term(gate, terms, before))
             case Period(modulus, remainder):
                 terms[index] = f"(= (mod {position} {modulus}) {remainder})"
     return terms

@@ -4,14 +4,12 @@ Along a power every variable moves in a straight line. So if the first and the l
 same side of every cut that a token's effect reads, all repeats have the same effect.
 """
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.smt.encoding import Encoder, StateTerms
-from crasp.decide.smt.shortening import Power, Shortening
-from crasp.decide.smt.solver import Solver, open_solver
+from crasp.decide.smt.shortening import Power, shorten
+from crasp.decide.smt.solver import Solver, StateTerms, open_solver
 from crasp.decide.smt.terms import conjunction, disjunction, number, only_if, total
 from crasp.decide.system.diagrams import Diagram
 from crasp.decide.system.system import System
@@ -19,7 +17,10 @@ from crasp.logic.alphabet import Tokens
 
 METHOD = "runs"
 
-_FIRST_SECONDS_A_SHAPE = 0.5
+# For each token, the cuts of each variable that its effects read.
+Cuts = list[dict[int, set[int]]]
+
+# Z3 seldom answers larger queries within a minute.
 _MOST_TERMS = 20_000
 # How many powers, and how many tokens in a block.
 _SHAPES = [(2, 1), (4, 1), (2, 2), (8, 1), (4, 2), (16, 1), (3, 3), (3, 4), (8, 2), (32, 1), (4, 6), (64, 1)]
@@ -29,13 +30,16 @@ def runs(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> En
     amounts: list[list[Diagram]] = [[] for _ in tokens]
     for _, code, amount in system.effects:
         amounts[code].append(amount)
-    read = map(system.cuts_read, amounts)
-    cuts = [cuts for cuts in read if cuts is not None]
-    if len(cuts) < len(tokens):
-        return
+    cuts = []
+    for parts in amounts:
+        yield False
+        if (read := system.cuts_read(parts)) is None:
+            return
+        cuts.append(read)
     # Shapes that the solver cannot finish wait for a later round with more time.
-    shapes, seconds = list(_shapes(system)), _FIRST_SECONDS_A_SHAPE
-    while shapes:
+    shapes = [(powers, width) for powers, width in _SHAPES if powers * width * system.size <= _MOST_TERMS]
+    seconds = 0.5
+    while shapes and seconds <= 4 * budget.timeout + 1:
         for shape in list(shapes):
             share = budget.share(seconds)
             try:
@@ -45,69 +49,51 @@ def runs(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> En
             except OutOfBudget:
                 yield False
         seconds *= 4
-        if seconds > 4 * budget.timeout:
-            return
-
-
-def _shapes(system: System) -> Iterator[tuple[int, int]]:
-    return ((powers, width) for powers, width in _SHAPES if powers * width * system.size <= _MOST_TERMS)
 
 
 def _try_shape(
-    solver: Solver,
-    system: System,
-    cuts: list[dict[int, set[int]]],
-    tokens: Tokens,
-    powers: int,
-    width: int,
-    finding: Finding,
+    solver: Solver, system: System, cuts: Cuts, tokens: Tokens, powers: int, width: int, finding: Finding
 ) -> Engine:
-    encoder = Encoder(solver)
     values = dict.fromkeys(system.cuts, "0")
     blocks: list[Power] = []
     lengths = ["1"]
     for _ in range(powers):
         yield False
-        repeats = encoder.natural()
-        present = [f"(> {repeats} 0)", *(encoder.declare("Bool") for _ in range(width - 1))]
+        repeats = solver.natural()
+        present = [f"(> {repeats} 0)", *(solver.declare("Bool") for _ in range(width - 1))]
         for earlier, later in pairwise(present):
-            encoder.require(earlier, when=later)
+            solver.require(earlier, when=later)
         if blocks:
-            encoder.require(f"(> {blocks[-1][1]} 0)", when=present[0])
-        block = [encoder.one_of(len(tokens), when=flag) for flag in present]
-        values = _after_power(encoder, system, cuts, values, block, repeats)
+            solver.require(f"(> {blocks[-1][1]} 0)", when=present[0])
+        block = [solver.one_of(len(tokens), when=flag) for flag in present]
+        values = _after_power(solver, system, cuts, values, block, repeats)
         blocks.append(([pair for flags in block for pair in zip(tokens, flags, strict=True)], repeats))
         lengths += [only_if(flag, repeats) for flag in present]
-    last = encoder.one_of(len(tokens))
-    state = StateTerms(encoder, system, values)
-    encoder.require(
+    last = solver.one_of(len(tokens))
+    state = StateTerms(solver, system, values)
+    solver.require(
         disjunction(conjunction([x, state.truth(v)]) for x, v in zip(last, system.verdicts, strict=True))
     )
     blocks.append((list(zip(tokens, last, strict=True)), "1"))
     shape = [flag for block, _ in blocks for _, flag in block]
-    shortening = Shortening(solver, blocks, encoder.define("Int", total(lengths)), shape, finding, METHOD)
-    yield from shortening.run(covered=powers * width + 1)
+    yield from shorten(solver, blocks, solver.define("Int", total(lengths)), shape, finding, METHOD)
+    finding.exclude_shorter(METHOD, up_to=powers * width + 1)
 
 
 def _after_power(
-    encoder: Encoder,
-    system: System,
-    cuts: list[dict[int, set[int]]],
-    start: dict[int, str],
-    block: list[list[str]],
-    repeats: str,
+    solver: Solver, system: System, cuts: Cuts, start: dict[int, str], block: list[list[str]], repeats: str
 ) -> dict[int, str]:
     # The values before each token of the first repeat, and after it.
     first = [start]
     added: dict[int, list[str]] = {variable: [] for variable in start}
     for flags in block:
-        state = StateTerms(encoder, system, first[-1])
+        state = StateTerms(solver, system, first[-1])
         step: dict[int, list[str]] = {variable: [] for variable in start}
         for variable, code, amount in system.effects:
             step[variable].append(only_if(flags[code], state.multiple(amount, "1")))
             added[variable].append(only_if(flags[code], state.multiple(amount, repeats)))
-        first.append({v: encoder.define("Int", total([first[-1][v], *step[v]])) for v in start})
-    end = {variable: encoder.define("Int", total([start[variable], *added[variable]])) for variable in start}
+        first.append({v: solver.define("Int", total([first[-1][v], *step[v]])) for v in start})
+    end = {variable: solver.define("Int", total([start[variable], *added[variable]])) for variable in start}
     for flags, values in zip(block, first, strict=False):
         for flag, read in zip(flags, cuts, strict=True):
             same_sides = (
@@ -115,7 +101,7 @@ def _after_power(
                 for v, points in read.items()
                 for cut in map(number, sorted(points))
             )
-            encoder.require(conjunction(same_sides), when=flag)
+            solver.require(conjunction(same_sides), when=flag)
     for variable, ceiling in system.ceilings.items():
-        encoder.require(f"(<= 0 {end[variable]} {number(ceiling)})")
+        solver.require(f"(<= 0 {end[variable]} {number(ceiling)})")
     return end

@@ -18,9 +18,13 @@ from crasp.machine.reader import Reader
 
 METHOD = "search"
 
+# Yielding after every state would cost a tenth of the time.
 _STATES_PER_SLICE = 8
+# About 50 ms, after which a search is likely to go on for long.
 _SLICES_BEFORE_PRUNING = 4000
-_TIME_TO_CATCH_UP = 1.5
+
+# Says, from each input's verdict on a word, whether that word is a witness.
+Wanted = Callable[..., bool]
 
 
 class Graph(Protocol):
@@ -30,7 +34,7 @@ class Graph(Protocol):
     def expand(self, state: Any) -> tuple[int | None, list[Successor]]: ...
 
 
-def search_system(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> list[Engine]:
+def search_system(system: System, tokens: Tokens, finding: Finding) -> list[Engine]:
     """Pruning costs more than it saves until the states are many, and sometimes even then.
 
     So a search that prunes eagerly starts late, and replaces the first only once it has caught up.
@@ -38,7 +42,7 @@ def search_system(system: System, tokens: Tokens, finding: Finding, budget: Budg
     wants_pruning, pruned_length = False, 0
 
     def lengths(patience: float) -> Iterator[int]:
-        return _lengths_searched(StateSpace(system, budget, patience=patience), tokens, finding)
+        return _lengths_searched(StateSpace(system, patience=patience), tokens, finding)
 
     def lazy() -> Engine:
         nonlocal wants_pruning
@@ -48,7 +52,7 @@ def search_system(system: System, tokens: Tokens, finding: Finding, budget: Budg
                 if slices == _SLICES_BEFORE_PRUNING:
                     wants_pruning = True
                     # Where the two are about as fast, running both would only halve the speed.
-                    for waits in delayed(_TIME_TO_CATCH_UP * (perf_counter() - started)):
+                    for waits in delayed(1.5 * (perf_counter() - started)):
                         if pruned_length >= length:
                             return
                         yield waits
@@ -123,11 +127,11 @@ def _lengths_searched(graph: Graph, tokens: Tokens, finding: Finding) -> Iterato
     finding.exclude_all(METHOD)
 
 
-class Product:
+class ReaderProduct:
     """Several readers on one word, accepted when `wanted` holds of their verdicts."""
 
-    def __init__(self, readers: Sequence[Reader], tokens: Tokens, wanted: Callable[..., bool]) -> None:
-        self._readers, self._codes = readers, range(len(tokens))
+    def __init__(self, readers: Sequence[Reader], codes: range, wanted: Wanted, budget: Budget) -> None:
+        self._readers, self._codes, self._budget = readers, codes, budget
         self._wanted = {row for row in product((False, True), repeat=len(readers)) if wanted(*row)}
         self._hopeful = {
             known for row in self._wanted for known in product(*((verdict, None) for verdict in row))
@@ -137,7 +141,8 @@ class Product:
 
     def expand(self, state: tuple[Any, ...]) -> tuple[int | None, list[Successor]]:
         successors = []
-        for code in self._codes:
+        # A table steps in no time, but one step of a model can take long.
+        for code in self._codes if self.is_table else self._budget.paced(self._codes):
             steps = [reader.step(part, code) for reader, part in zip(self._readers, state, strict=True)]
             target, verdicts = zip(*steps, strict=True)
             if verdicts in self._wanted:

@@ -9,20 +9,17 @@ from crasp.logic.words import Run, Word
 
 METHOD = "walks"
 
-_WALKS = 160
-_WALKS_PER_DOUBLING = 20
-_FIRST_STEPS = 32
-
 
 def walks(graph: Graph, tokens: Tokens, finding: Finding) -> Engine:
     """Each walk has its own favourite tokens and its own taste for repeating one."""
     random = Random(0)
-    for walk in range(_WALKS):
+    # Twenty walks of each length, from 32 to 4,096 steps.
+    for steps in sorted([32 << doublings for doublings in range(8)] * 20):
         weights = [random.random() ** 3 + 1e-3 for _ in tokens]
         stickiness = random.choice([1, 1, 10, 300])
         runs: list[Run] = []
         state, length, code = graph.start, 0, -1
-        for _ in range(_FIRST_STEPS << walk // _WALKS_PER_DOUBLING):
+        for _ in range(steps):
             yield False
             last, successors = graph.expand(state)
             if last is not None:

@@ -1,30 +1,20 @@
 """A machine as constrained Horn clauses in SMT-LIB, for Z3's Spacer and any other Horn solver."""
 
+from crasp.budget import Budget
 from crasp.decide.smt.terms import Terms, disjunction, literal_term, sum_term, truth_term
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import quote
-from crasp.machine.gates import (
-    Ago,
-    And,
-    AtLeast,
-    GuardedAtLeast,
-    IsToken,
-    Machine,
-    Period,
-    Sum,
-    inputs_of,
-)
+from crasp.machine.gates import Ago, And, AtLeast, GuardedAtLeast, IsToken, Machine, Period, Sum, inputs_of
 
 MAX_HORN_TERMS = 1_000_000
 
 _HEADER = """\
 ; sat: no word is accepted. unsat: some word is accepted.
 ; reached holds of the machine's state after any word.
-(set-logic HORN)
-(set-option :fp.spacer.global true)"""
+(set-logic HORN)"""
 
 
-def horn_clauses(machine: Machine) -> str:
+def horn_clauses(machine: Machine, budget: Budget) -> str:
     """A script that is `sat` exactly when the machine accepts no word.
 
     Each token has its own clauses, with what it decides folded away: Spacer proves far more that way.
@@ -46,8 +36,8 @@ def horn_clauses(machine: Machine) -> str:
         f"(declare-fun reached ({' '.join(sorts.values())}) Bool)",
         f"(assert (reached {' '.join('0' if sort == 'Int' else 'false' for sort in sorts.values())}))",
     ]
-    for code, token in enumerate(machine.tokens):
-        step = _Step(machine, flags, code)
+    for code, token in budget.paced(enumerate(machine.tokens)):
+        step = _TokenTerms(machine, flags, code, budget)
         lines.append(f"; the token {quote(token)}: its step, and that it ends no accepted word")
         for clause in (
             f"(=> {state} (reached {' '.join(step.next_state or sorts)}))",
@@ -85,15 +75,15 @@ def _state_sorts(machine: Machine, flags: set[int]) -> dict[str, str]:
     return sorts
 
 
-class _Step:
+class _TokenTerms:
     """What one token does: terms for the next state and the verdict, over the state and `bindings`."""
 
-    def __init__(self, machine: Machine, flags: set[int], code: int) -> None:
+    def __init__(self, machine: Machine, flags: set[int], code: int, budget: Budget) -> None:
         self.bindings: dict[str, str] = {}
         self.next_state: list[str] = []
         terms: Terms = {}
         before = {index: f"s{index}" for index in range(len(machine.gates))}
-        for index, gate in enumerate(machine.gates):
+        for index, gate in budget.paced(enumerate(machine.gates)):
             match gate:
                 case IsToken(mask):
                     term = "true" if mask >> code & 1 else "false"

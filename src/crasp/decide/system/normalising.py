@@ -24,12 +24,15 @@ from crasp.machine.gates import (
 )
 from crasp.machine.reader import Reader
 
-# Past these a diagram gets a wire, which keeps the cost of each gate bounded.
+# Past these a diagram gets a wire, which bounds the cost of each gate and the depth of recursion.
 _MOST_WORK = 2000
 _DEEPEST = 100
 _HEAVIEST_INLINED_STEP = 10
 _MOST_STEP_VALUES = 32
+# A reader with more states is searched faster as it is.
 _MOST_TABLE_STATES = 1000
+# One step of a system with fewer parts is too short to look at the clock.
+_LARGE_SYSTEM = 500
 
 # One entry for each token.
 Truth = tuple[Diagram, ...]
@@ -40,7 +43,7 @@ class Normalised:
     """A machine as a `System`, and as a smaller machine in which gates proved equal are merged."""
 
     def __init__(self, machine: Machine, budget: Budget) -> None:
-        self._machine = machine
+        self._machine, self._budget = machine, budget
         self._codes = range(len(machine.tokens))
         self._diagrams = Diagrams()
         self._variables = 0
@@ -53,31 +56,32 @@ class Normalised:
         # For each sum gate: a factor, a variable, its steps, and whether it never falls.
         self._sums: dict[int, tuple[int, int, Steps, bool]] = {}
         links = _chain_links(machine)
-        for index, gate in enumerate(machine.gates):
-            budget.check()
+        for index, gate in budget.paced(enumerate(machine.gates)):
             if 2 * index in links:
                 continue
             match gate:
                 case Sum(steps):
-                    self._sums[index] = self._counter(steps, budget)
+                    self._sums[index] = self._counter(steps)
                     continue
                 case IsToken(mask):
                     truth: Truth = tuple([mask >> code & 1 for code in self._codes])
                 case And():
-                    truth = self._conjunction(gate, links, budget)
+                    truth = self._conjunction(gate, links)
                 case AtLeast(total, bound, before):
                     truth = self._at_least(total, bound, before)
                 case GuardedAtLeast(summands, bound):
-                    truth = tuple(self._guarded(summands, bound, code) for code in self._codes)
+                    truth = tuple(self._guarded(summands, bound, code) for code in budget.paced(self._codes))
                 case Ago(literal, distance):
-                    truth = self._ago(self._truth(literal), distance, budget)
+                    truth = self._ago(self._truth(literal), distance)
                 case Period(modulus, remainder):
                     truth = self._period(modulus, remainder)
                 case Reads(reader):
-                    truth = self._table(reader, budget)
+                    truth = self._table(reader)
             self._truths[2 * index] = truth
         wires = {variable: wire for wire, variable in self._wires.items()}
-        self.system = System(self._diagrams, self._truth(machine.output), self._effects, wires)
+        is_large = len(self._effects) + len(wires) + len(machine.tokens) > _LARGE_SYSTEM
+        verdicts, paced = self._truth(machine.output), budget.paced if is_large else iter
+        self.system = System(self._diagrams, verdicts, self._effects, wires, paced=paced)
 
     def merged(self) -> tuple[Machine, set[int]]:
         """An equivalent machine, and its sum gates that move in one direction only."""
@@ -86,7 +90,7 @@ class Normalised:
         literals: dict[int, int] = {}
         sums: dict[int, tuple[int, int | None]] = {}
         one_way = set()
-        for index, gate in enumerate(self._machine.gates):
+        for index, gate in self._budget.paced(enumerate(self._machine.gates)):
             if isinstance(gate, Sum):
                 sums[index] = circuit.sum((w, moved(literal, literals)) for w, literal in gate.steps)
                 one_way.update([sums[index][1]] if self._sums[index][3] else [])
@@ -107,6 +111,7 @@ class Normalised:
 
     def _truth(self, literal: int) -> Truth:
         if literal not in self._truths:
+            self._budget.check()
             self._truths[literal] = tuple(map(self._diagrams.negation, self._truths[literal ^ 1]))
         return self._truths[literal]
 
@@ -119,7 +124,7 @@ class Normalised:
             self._wires[wire] = self._new_variable()
         return self._diagrams.test(self._wires[wire], (bound,), (0, 1))
 
-    def _conjunction(self, gate: And, links: dict[int, And], budget: Budget) -> Truth:
+    def _conjunction(self, gate: And, links: dict[int, And]) -> Truth:
         """Joins a chain's operands in pairs: one at a time would rebuild the growing diagram for each."""
         truths, pending = [], [gate.right, gate.left]
         while pending:
@@ -129,13 +134,8 @@ class Normalised:
             else:
                 truths.append(self._truth(literal))
         while len(truths) > 1:
-            pairs = zip(truths[::2], truths[1::2], strict=False)
-            odd_one = truths[len(truths) // 2 * 2 :]
-            truths = []
-            for left, right in pairs:
-                budget.check()
-                truths.append(tuple(map(self._both, left, right)))
-            truths += odd_one
+            pairs = self._budget.paced(zip(truths[::2], truths[1::2], strict=False))
+            truths = [tuple(map(self._both, *pair)) for pair in pairs] + truths[len(truths) // 2 * 2 :]
         return truths[0]
 
     def _both(self, left: Diagram, right: Diagram) -> Diagram:
@@ -146,11 +146,10 @@ class Normalised:
             right = self._wire_reaches(((right, None),), 1)
         return self._diagrams.both(left, right)
 
-    def _counter(self, weighted: tuple[tuple[int, int], ...], budget: Budget) -> tuple[int, int, Steps, bool]:
+    def _counter(self, weighted: tuple[tuple[int, int], ...]) -> tuple[int, int, Steps, bool]:
         combine = self._diagrams.combine
         by_token: list[list[Diagram]] = [[] for _ in self._codes]
-        for factor, literal in weighted:
-            budget.check()
+        for factor, literal in self._budget.paced(weighted):
             for parts, truth in zip(by_token, self._truth(literal), strict=True):
                 if truth:
                     part = truth if factor == 1 else combine(operator.mul, truth, factor)
@@ -225,10 +224,9 @@ class Normalised:
             wire.append((self._diagrams.combine(operator.mul, holds, scale), variable))
         return self._wire_reaches(tuple(summand for summand in wire if summand[0]), bound)
 
-    def _ago(self, truth: Truth, distance: int, budget: Budget) -> Truth:
+    def _ago(self, truth: Truth, distance: int) -> Truth:
         """A shift register, one variable for each position back. Nested delays share its stages."""
-        for _ in range(distance):
-            budget.check()
+        for _ in self._budget.paced(range(distance)):
             if truth not in self._delayed:
                 variable = self._new_variable()
                 held = self._diagrams.test(variable, (1,), (0, 1))
@@ -244,17 +242,15 @@ class Normalised:
             tick = self._diagrams.test(variable, (modulus - 1,), (1, 1 - modulus))
             self._effects += [Effect(variable, code, tick) for code in self._codes]
         cases = (int(remainder == 0), 1, int(remainder == modulus - 1))
-        return (self._diagrams.test(self._clocks[modulus], (remainder, remainder + 1), cases),) * len(
-            self._codes
-        )
+        holds = self._diagrams.test(self._clocks[modulus], (remainder, remainder + 1), cases)
+        return (holds,) * len(self._codes)
 
-    def _table(self, reader: Reader, budget: Budget) -> Truth:
+    def _table(self, reader: Reader) -> Truth:
         """A finite reader's state as one variable, which each token moves to the next state's number."""
         states, numbers = [reader.start], {reader.start: 0}
         moves: list[list[int]] = [[] for _ in self._codes]
         verdicts: list[list[int]] = [[] for _ in self._codes]
-        for number, state in enumerate(states):
-            budget.check()
+        for number, state in self._budget.paced(enumerate(states)):
             if number > _MOST_TABLE_STATES:
                 raise LimitError(f"a reader has more than {_MOST_TABLE_STATES:,} states")
             for code in self._codes:

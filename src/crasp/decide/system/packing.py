@@ -2,40 +2,35 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
-from crasp.budget import Budget
 from crasp.decide.system.diagrams import Test
 from crasp.decide.system.system import System
 
-# The lowest bits hold the number of the state's cell.
-CELL_BITS = 32
-CELL_MASK = (1 << CELL_BITS) - 1
+# The lowest bits hold the number of the state's region.
+REGION_BITS = 32
+REGION_MASK = (1 << REGION_BITS) - 1
 
 # A sum that cannot be capped has room for 2^36 of its largest steps or jumps.
 _HEADROOM_BITS = 36
-# Up to this width a pass over all fields is too short to look at the clock.
-_NARROW_BITS = 50_000
-
-T = TypeVar("T")
 
 
 class Packing:
     """Each variable has a biased field. A guard bit above each lets one subtraction compare all fields."""
 
-    def __init__(self, system: System, budget: Budget | None) -> None:
+    def __init__(self, system: System) -> None:
         largest_step: defaultdict[int, int] = defaultdict(int)
         for variable, _, amount in system.effects:
             largest_step[variable] += max(map(abs, system.diagrams.leaves(amount)))
         largest_cut = max((abs(cut) for cuts in system.cuts.values() for cut in cuts), default=0)
-        self.signed = system.falling
+        self.signed, self._paced = system.falling, system.paced
         # Each variable's shift, mask and bias.
         self.fields: dict[int, tuple[int, int, int]] = {}
         # The largest magnitude from which a step still stays inside the field.
         self.reach: dict[int, int] = {}
         self._guarded: dict[int, int] = {}
-        shift = CELL_BITS
+        shift = REGION_BITS
         for variable, cuts in system.cuts.items():
             step = largest_step[variable] + 1
             reach = max(map(abs, cuts), default=0) + step
@@ -45,23 +40,18 @@ class Packing:
             self.fields[variable], self.reach[variable] = (shift, (1 << bits) - 1, 1 << bits - 1), reach
             self._guarded[shift + bits] = variable
             shift += bits + 1
-        self._budget = budget if shift > _NARROW_BITS else None
-        self.guards = sum(1 << bit for bit in self.paced(self._guarded))
+        self.guards = sum(1 << bit for bit in self._paced(self._guarded))
         self.all_bits = (1 << shift) - 1
 
-    def paced(self, items: Iterable[T]) -> Iterable[T]:
-        """For loops over fields: touching one costs the whole width, so a pass can take many seconds."""
-        return _checking(items, self._budget) if self._budget else items
-
     def pack(self, values: Iterable[tuple[int, int]]) -> int:
-        return sum(value + self.fields[v][2] << self.fields[v][0] for v, value in self.paced(values))
+        return sum(value + self.fields[v][2] << self.fields[v][0] for v, value in self._paced(values))
 
     def value(self, variable: int, state: int) -> int:
         shift, mask, bias = self.fields[variable]
         return (state >> shift & mask) - bias
 
     def mask_of(self, variables: Iterable[int]) -> int:
-        return sum(self.fields[v][1] << self.fields[v][0] for v in self.paced(variables))
+        return sum(self.fields[v][1] << self.fields[v][0] for v in self._paced(variables))
 
     def guarded_by(self, guards: int) -> list[int]:
         """The variables whose guard bits these are."""
@@ -73,7 +63,7 @@ class Packing:
         return variables
 
     def differing(self, first: int, second: int) -> list[int]:
-        """The variables in which two states of one cell differ. Adding all ones carries into their guards."""
+        """Where two states of one region differ. Adding all ones carries into those fields' guards."""
         return self.guarded_by((first ^ second) + (self.all_bits ^ self.guards) & self.guards)
 
     def evaluate(self, diagram: Any, state: int, wires: dict[int, int]) -> int:
@@ -84,9 +74,3 @@ class Packing:
                 value = (state >> shift & mask) - bias
             diagram = diagram.children[bisect_right(diagram.cuts, value)]
         return diagram  # type: ignore[no-any-return]
-
-
-def _checking(items: Iterable[T], budget: Budget) -> Iterator[T]:
-    for item in items:
-        budget.check()
-        yield item

@@ -1,9 +1,13 @@
-"""A machine as what each token adds to a vector of integers, and what is left of it in a region."""
+"""A *system* is a machine rewritten as what each token adds to a vector of integer variables.
+
+The values at which some diagram tells a variable's values apart are that variable's *cuts*.
+"""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crasp.decide.system.diagrams import Box, Diagram, Diagrams, Interval, Test, interval_at, span
 
@@ -47,6 +51,7 @@ class System:
     `verdicts[code]` says whether the word is accepted if it ends with that token. No longer word is
     accepted after a `fatal` token. A wire is a variable without state: it names a diagram that was too
     large to inline, and reads only smaller variables. What no verdict depends on is dropped.
+    Long loops go through `paced`, which may look at the budget.
     """
 
     def __init__(
@@ -56,8 +61,9 @@ class System:
         effects: list[Effect],
         wires: dict[int, Wire],
         fatal: frozenset[int] = frozenset(),
+        paced: Callable[[Iterable[Any]], Iterable[Any]] = iter,
     ) -> None:
-        self.diagrams, self.verdicts, self.fatal = diagrams, verdicts, fatal
+        self.diagrams, self.verdicts, self.fatal, self.paced = diagrams, verdicts, fatal, paced
         sources: defaultdict[int, list[Diagram]] = defaultdict(list)
         for variable, _, amount in effects:
             sources[variable].append(amount)
@@ -65,8 +71,8 @@ class System:
         # Variables whose exact value matters, because a wire multiplies them.
         self.factors: set[int] = set()
         pending = list(verdicts)
-        while pending:
-            for variable, points in diagrams.cuts(pending.pop()).items():
+        for read in paced(pending):
+            for variable, points in diagrams.cuts(read).items():
                 if variable not in cuts:
                     cuts[variable] = set()
                     pending += sources.pop(variable, ())
@@ -116,10 +122,10 @@ class System:
                 memo[diagram, truth] = _loosest(options)
             return memo[diagram, truth]
 
-        for variable, wire in self.wires.items():
+        for variable, wire in self.paced(self.wires.items()):
             if len(wire) == 1 and wire[0][1] is None and {*self.diagrams.leaves(wire[0][0])} == {0, 1}:
                 implied.update({(variable, truth): bounds(wire[0][0], truth) for truth in (False, True)})
-        return _loosest([bounds(verdict, True) for verdict in self.verdicts if verdict != 0] or [{}])
+        return _loosest([bounds(verdict, True) for verdict in self.paced(self.verdicts) if verdict] or [{}])
 
     def cuts_read(self, diagrams: list[Diagram]) -> dict[int, set[int]] | None:
         """The cuts of variables that decide these diagrams, or None if they depend on an exact value."""
@@ -136,7 +142,7 @@ class System:
 
     def with_wires(self, box: Box) -> Box:
         """The box, extended in place by the range of each wire."""
-        for variable, wire in self.wires.items():
+        for variable, wire in self.paced(self.wires.items()):
             box[variable] = wire_span(wire, box)
         return box
 
@@ -145,19 +151,19 @@ class System:
         box, fatal = self._future(start)
         memo: dict[Test, Diagram] = {}
         restrict = self.diagrams.restrict
-        verdicts = tuple([restrict(verdict, box, memo) for verdict in self.verdicts])
+        verdicts = tuple([restrict(verdict, box, memo) for verdict in self.paced(self.verdicts)])
         if not any(verdicts):
             return System(self.diagrams, verdicts, [], {})
         effects = [
             Effect(variable, code, restricted)
-            for variable, code, amount in self.effects
+            for variable, code, amount in self.paced(self.effects)
             if code not in fatal and (restricted := restrict(amount, box, memo))
         ]
         wires = {
             variable: tuple((part, factor) for whole, factor in wire if (part := restrict(whole, box, memo)))
-            for variable, wire in self.wires.items()
+            for variable, wire in self.paced(self.wires.items())
         }
-        return System(self.diagrams, verdicts, effects, wires, fatal)
+        return System(self.diagrams, verdicts, effects, wires, fatal, self.paced)
 
     def _future(self, start: Box) -> tuple[Box, frozenset[int]]:
         """A box that holds every later state from which a word is accepted, and the tokens that leave it."""
@@ -173,30 +179,16 @@ class System:
                 for variable, code, amount in capped
                 if shifted(box[variable][0], span(amount, box)[0]) > ceilings[variable]
             )
-            for variable, code, amount in self.effects:
+            for variable, code, amount in self.paced(self.effects):
                 low, high = box[variable]
-                can_rise, can_fall = (
-                    high != inf and variable in self.rising,
-                    low != -inf and variable in self.falling,
-                )
+                can_rise = high != inf and variable in self.rising
+                can_fall = low != -inf and variable in self.falling
                 if (can_rise or can_fall) and code not in fatal:
                     least, greatest = span(amount, box)
                     if (can_rise and greatest > 0) or (can_fall and least < 0):
                         box[variable] = -inf if least < 0 else low, inf if greatest > 0 else high
                         growing = True
-            if growing and len(self.wires) > 8:
-                # Each sweep passes only one wire of a chain, so give up on pinning what lies behind them.
-                self._widen_behind_wires(box)
         return box, fatal
-
-    def _widen_behind_wires(self, box: Box) -> None:
-        for variable, _, amount in self.effects:
-            if not self.wires.keys().isdisjoint(self.diagrams.cuts(amount)):
-                low, high = box[variable]
-                box[variable] = (
-                    -inf if variable in self.falling else low,
-                    inf if variable in self.rising else high,
-                )
 
 
 def _loosest(options: list[dict[int, int]]) -> dict[int, int]:
