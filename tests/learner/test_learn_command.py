@@ -50,6 +50,32 @@ def test_the_output_is_a_program_that_can_be_saved(tmp_path):
     assert crasp.diff(tmp_path / "p.cr", "re:a+b+").verdict == "equivalent"
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["d_src.txt", "-o", "d_tgt.txt"],
+        ["d_tgt.txt", "-o", "d_src.txt"],
+        ["d_src.txt", "--labels", "d_tgt.txt", "-o", "./d_tgt.txt"],
+        ["--minimize", "p.cr", "-o", "p.cr"],
+    ],
+)
+def test_no_file_that_was_read_is_replaced(tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    files = {"d_src.txt": "abab\nbba\n", "d_tgt.txt": "0111\n111\n", "p.cr": '!!"a"'}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    result = cli("learn", *arguments)
+    assert (result.exit_code, "choose a new name" in result.stderr) == (2, True)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
+@pytest.mark.parametrize("limit", [["--size", 5], ["--timeout", 1e-9]])
+def test_a_search_without_an_answer_leaves_the_file_alone(tmp_path, limit):
+    (tmp_path / "p.cr").write_text('"a"')
+    assert cli("learn", "--target", "example:majority", *limit, "-o", tmp_path / "p.cr").exit_code in (1, 3)
+    assert (tmp_path / "p.cr").read_text() == '"a"'
+
+
 def test_a_file_that_cannot_be_written_loses_nothing(tmp_path):
     result = cli("learn", "--minimize", '!!"a"', "-o", tmp_path / "missing" / "p.cr")
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (2, 'out = "a"')

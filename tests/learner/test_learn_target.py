@@ -8,9 +8,9 @@ import crasp
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
 from crasp.enumeration.classes import ProgramClass
-from crasp.learner import search
-from crasp.learner.learning import Settings, from_queries
-from crasp.learner.queries import Oracle
+from crasp.learner import rounds
+from crasp.learner.evidence.queries import Oracle
+from crasp.learner.learning import LearningOptions, from_queries
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.measures import within
 
@@ -60,7 +60,7 @@ def test_a_guess_without_a_proof_is_not_an_answer():
     oracle = Oracle.of(crasp.load("example:dyck"), tokens)._replace(
         difference=lambda guess, budget: Finding(reason="no method applies")
     )
-    outcome = from_queries(oracle, tokens, Settings(ProgramClass("full", depth=2), Budget(2)))
+    outcome = from_queries(oracle, tokens, LearningOptions(ProgramClass("full", depth=2), Budget(2)))
     assert outcome.formula is None
     assert not outcome.is_impossible
 
@@ -94,11 +94,11 @@ def test_a_limit_that_may_be_the_cause_is_named():
 
 def test_a_long_chain_is_shortened_with_few_rounds(monkeypatch):
     def counted(*arguments):
-        rounds.append(arguments)
-        return compose(*arguments)
+        calls.append(arguments)
+        return guess_lists(*arguments)
 
-    rounds, compose = [], search.compose
-    monkeypatch.setattr(search, "compose", counted)
+    calls, guess_lists = [], rounds.guess_lists
+    monkeypatch.setattr(rounds, "guess_lists", counted)
 
     def chain(stages):
         return 'alphabet "a" "b" "c"; s = true' + "".join(f'; s = #(s && "{t}") >= {k}' for t, k in stages)
@@ -107,7 +107,7 @@ def test_a_long_chain_is_shortened_with_few_rounds(monkeypatch):
     learned = crasp.learn(minimize=text, timeout=600)
     assert_equivalent(learned, text)
     assert learned.size <= crasp.info(chain((token, 7) for token in "abc" * 4)).size
-    assert len(rounds) <= 4
+    assert len(calls) <= 4
 
 
 def test_minimizing_random_programs():

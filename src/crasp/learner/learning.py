@@ -1,4 +1,7 @@
-"""The three ways to learn: from data, from a target's answers, and from a program that may be read."""
+"""The three ways to learn: from data, from a target's answers, and from a program that may be read.
+
+Each runs the rounds of the search, and then lets the complete enumeration look for a smaller program.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,14 +12,14 @@ from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.listing import MAX_ENUMERATED_SIZE
 from crasp.errors import LimitError, UnsupportedError
-from crasp.learner.patches import with_exceptions
-from crasp.learner.presenting import readable
-from crasp.learner.proof import smallest_confirmed
-from crasp.learner.queries import Oracle, QueryTeacher
-from crasp.learner.sample import Sample
-from crasp.learner.search import Search
-from crasp.learner.spelling import size_of
-from crasp.learner.teacher import Teacher
+from crasp.learner.editing.patches import patched
+from crasp.learner.evidence.labelled_tape import LabelledTape
+from crasp.learner.evidence.queries import Oracle, QueryTeacher
+from crasp.learner.evidence.teacher import Teacher
+from crasp.learner.minimality import smallest_confirmed
+from crasp.learner.rounds import Rounds
+from crasp.learner.spelling.readable import readable
+from crasp.learner.spelling.tidying import size_of
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
 from crasp.logic.program import Program
@@ -29,8 +32,8 @@ _ALWAYS_COVERED = 6
 
 
 @dataclass(frozen=True)
-class Settings:
-    """With `prove`, all the budget may go into showing that no smaller program would do."""
+class LearningOptions:
+    """Where to look, and for how long. With `prove`, all of that may go into ruling out smaller programs."""
 
     program_class: ProgramClass
     budget: Budget
@@ -53,50 +56,54 @@ class Outcome:
     closest: Formula | None = None
 
 
-def from_data(sample: Sample, errors: int, settings: Settings) -> Outcome:
-    teacher = Teacher(sample, np.random.default_rng(settings.seed), errors)
-    search = Search(teacher, settings.program_class, settings.budget, settings.progress)
-    reason = _run(search, settings, persist=False) or "the search found no program that fits"
-    closest = search.closest
-    if closest is not None and size_of(closest) < search.size:
-        patched = with_exceptions(closest, sample, errors, counting=search.is_counting)
-        if patched is not None and patched in search.program_class and teacher.fits(patched):
-            search.offer(patched)
-    return replace(_conclude(search, settings, reason), closest=closest)
+def from_data(examples: LabelledTape, errors: int, options: LearningOptions) -> Outcome:
+    """A small formula of the class that gets at most `errors` of the labels wrong."""
+    teacher = Teacher(examples, np.random.default_rng(options.seed), errors)
+    rounds = Rounds(teacher, options.program_class, options.budget, options.progress)
+    reason = _run(rounds, options, persist=False) or "the search found no program that fits"
+    closest = rounds.closest
+    if closest is not None and size_of(closest) < rounds.size:
+        fitted = patched(closest, examples, errors, counting=rounds.is_counting)
+        if fitted is not None and fitted in rounds.program_class and teacher.fits(fitted):
+            rounds.offer(fitted)
+    return replace(_conclude(rounds, options, reason), closest=closest)
 
 
-def from_queries(oracle: Oracle, tokens: Tokens, settings: Settings, start: Formula | None = None) -> Outcome:
-    """`start`, if given, is equivalent to the target."""
-    teacher = QueryTeacher(oracle, tokens, np.random.default_rng(settings.seed))
-    search = Search(teacher, settings.program_class, settings.budget, settings.progress)
-    reason = _run(search, settings, persist=settings.program_class.size is None, start=start)
-    if search.best is None and search.is_hopeless:
-        return Outcome(None, 0, is_impossible=True, reason=search.obstacle)
+def from_queries(
+    oracle: Oracle, tokens: Tokens, options: LearningOptions, start: Formula | None = None
+) -> Outcome:
+    """A small formula of the class that is proved equivalent to the oracle's target, as any `start` is."""
+    teacher = QueryTeacher(oracle, tokens, np.random.default_rng(options.seed))
+    rounds = Rounds(teacher, options.program_class, options.budget, options.progress)
+    reason = _run(rounds, options, persist=options.program_class.size is None, start=start)
+    if rounds.best is None and rounds.is_hopeless:
+        return Outcome(None, 0, is_impossible=True, reason=rounds.obstacle)
     reasons = [
         teacher.limit or reason or "the search found no equivalent program",
-        search.obstacle or _suspected_limits(settings.program_class),
+        rounds.obstacle or _suspected_limits(options.program_class),
     ]
-    outcome = _conclude(search, settings, "; ".join(filter(None, reasons)))
-    if outcome.formula is None and not teacher.limit and (guess := search.unproved()) is not None:
+    outcome = _conclude(rounds, options, "; ".join(filter(None, reasons)))
+    if outcome.formula is None and not teacher.limit and (guess := rounds.unproved()) is not None:
         doubt = f"this program agrees with every query, but is not proved equivalent: {teacher.doubt}"
         return replace(outcome, reason=doubt, closest=guess)
     return outcome
 
 
-def from_program(language: Language, tokens: Tokens, settings: Settings) -> Outcome:
+def from_program(language: Language, tokens: Tokens, options: LearningOptions) -> Outcome:
+    """As `from_queries`, but starting from the language's own program, if it has one."""
     start = None
     with suppress(UnsupportedError, LimitError, OutOfBudget):
-        program = program_of(language, tokens, settings.budget.share(settings.budget.timeout / 2))
+        program = program_of(language, tokens, options.budget.share(options.budget.timeout / 2))
         # With too many conditionals to expand, a program has no size to improve on.
         start = None if program.measures.size is None else program.output
-    return from_queries(Oracle.of(language, tokens), tokens, settings, start)
+    return from_queries(Oracle.of(language, tokens), tokens, options, start)
 
 
 def equivalent_program(
     target: Language, tokens: Tokens, program_class: ProgramClass, budget: Budget
 ) -> Program | None:
     """A small program of the class that is proved equivalent to the target, or None if none was found."""
-    formula = from_queries(Oracle.of(target, tokens), tokens, Settings(program_class, budget)).formula
+    formula = from_queries(Oracle.of(target, tokens), tokens, LearningOptions(program_class, budget)).formula
     return None if formula is None else readable(formula, tokens)
 
 
@@ -106,41 +113,43 @@ def _suspected_limits(program_class: ProgramClass) -> str | None:
     return f"the target may need more than {' or '.join(given)}" if given else None
 
 
-def _run(search: Search, settings: Settings, *, persist: bool, start: Formula | None = None) -> str | None:
+def _run(
+    rounds: Rounds, options: LearningOptions, *, persist: bool, start: Formula | None = None
+) -> str | None:
     """Why the search was cut short, if it was."""
-    if settings.program_class.size is not None or settings.prove:
+    if options.program_class.size is not None or options.prove:
         # The enumeration has the last word on these, so it must be left some time.
-        search.budget = settings.budget.share(settings.budget.seconds_left / 2)
+        rounds.budget = options.budget.share(options.budget.seconds_left / 2)
     try:
         if start is not None:
-            search.start_from(start)
-        search.run(persist=persist)
+            rounds.start_from(start)
+        rounds.run(persist=persist)
     except OutOfBudget as stop:
         return str(stop)
     return None
 
 
-def _conclude(search: Search, settings: Settings, reason: str) -> Outcome:
-    program_class, budget = settings.program_class, settings.budget
-    best = search.best if search.best is not None and search.best in program_class else None
+def _conclude(rounds: Rounds, options: LearningOptions, reason: str) -> Outcome:
+    program_class, budget = options.program_class, options.budget
+    best = rounds.best if rounds.best is not None and rounds.best in program_class else None
     size = program_class.size if best is None else int(min(size_of(best) - 1, MAX_ENUMERATED_SIZE))
-    if not (settings.prove or (best is None and size is not None)):
+    if not (options.prove or (best is None and size is not None)):
         size = size if size is not None and size <= _PROVABLE_SIZE else _ALWAYS_COVERED
         budget = budget.share(_PROOF_SECONDS)
     covered = 0
     with suppress(OutOfBudget):
         if size != 0:
             smaller, covered = smallest_confirmed(
-                search.teacher, program_class, size, budget, settings.progress
+                rounds.teacher, program_class, size, budget, options.progress
             )
             if smaller is not None:
                 best = min(
-                    [search.tidy(smaller), smaller], key=lambda f: (f not in program_class, size_of(f))
+                    [rounds.tidy(smaller), smaller], key=lambda f: (f not in program_class, size_of(f))
                 )
     if best is not None:
         return Outcome(best, covered)
     if covered == program_class.size:
         return Outcome(None, covered, is_impossible=True, reason=f"all {program_class} were tried")
-    if search.best is not None:
-        reason = f"the smallest program found has size {search.size}, and not all of the class was tried"
+    if rounds.best is not None:
+        reason = f"the smallest program found has size {rounds.size}, and not all of the class was tried"
     return Outcome(None, covered, reason=reason)

@@ -1,9 +1,15 @@
 """The result of learning, as text and as JSON."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from crasp.enumeration.classes import ProgramClass
+from crasp.learner.evidence.labelled_tape import LabelledTape
+from crasp.learner.learning import Outcome
+from crasp.learner.spelling.readable import readable
+from crasp.learner.spelling.tidying import size_of
+from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
 
 _MOST_NAMED = 10
@@ -61,3 +67,36 @@ class Learned:
         if self.labels is None:
             return "Proved equivalent."
         return f"Fits all {f'but {self.mistakes:,} of ' if self.mistakes else ''}{self.labels:,} labels."
+
+
+def as_learned(outcome: Outcome, tokens: Tokens, program_class: ProgramClass) -> Learned:
+    formula = outcome.formula
+    verdict: Any = "equivalent" if formula is not None else "none" if outcome.is_impossible else "unknown"
+    if verdict == "unknown":
+        formula = outcome.closest
+    program = None if formula is None else readable(formula, tokens)
+    size = None if program is None else program.measures.size
+    minimal = verdict == "equivalent" and size == outcome.covered + 1
+    return Learned(verdict, program, size, minimal, outcome.covered, program_class, outcome.reason)
+
+
+def as_fitted(
+    outcome: Outcome, examples: LabelledTape, program_class: ProgramClass, place: Callable[[int], str]
+) -> Learned:
+    """With the labels that the program gets wrong. `place` says where a word of the tape was read."""
+    learned = as_learned(outcome, examples.tape.tokens, program_class)
+    learned = replace(learned, labels=examples.labelled.bit_count())
+    if learned.program is not None:
+        wrong = examples.positions(examples.mistakes_of(learned.program.output))
+        lines = tuple(dict.fromkeys(map(place, examples.tape.gaps.searchsorted(wrong) - 1)))
+        learned = replace(learned, mistakes=len(wrong), wrong=lines)
+    if outcome.formula is None:
+        return learned
+    if outcome.closest is not None:
+        # Where most of a program's size goes into a few labels, those labels are probably wrong.
+        missed, size = examples.mistakes_of(outcome.closest).bit_count(), size_of(outcome.closest)
+        is_few = learned.mistakes < missed < examples.labelled.bit_count() / 4
+        if is_few and 2 * (size + missed) < size_of(outcome.formula):
+            hint = f"A program of size {size} gets only {missed:,} wrong: try --errors {missed}."
+            learned = replace(learned, hint=hint)
+    return replace(learned, verdict="fits")

@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import gcd, inf
 from typing import Any
 
-from crasp.learner.tape import form_of, operands, subformulas
+from crasp.learner.evidence.tape import form_of, operands, subformulas
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import all_of, any_of, count, historically, period, previously, token
 from crasp.logic.connectives import negate
@@ -13,12 +13,12 @@ from crasp.logic.formula import Formula, Node, Op, rewritten, walk
 from crasp.logic.linear import Linear, combine
 from crasp.logic.measures import bits, measure
 from crasp.logic.simplify import simplify
+from crasp.logic.thresholds import thresholds_of
 
 # A way to write something, with its size as a tree. Of equal sizes, the first one listed is taken.
 _Way = tuple[float, Formula]
 
 MIRRORED = {"<": ">", "<=": ">=", "==": "==", ">=": "<=", ">": "<"}
-
 
 measured = lru_cache(maxsize=4096)(measure)
 
@@ -130,9 +130,10 @@ def _comparison_ways(
     if weights[0] < 0:
         weights, bound, relation = [-weight for weight in weights], -bound, MIRRORED[relation]
     divisor = gcd(*weights)
-    bound = -(-(bound + (relation in (">", "<="))) // divisor)
+    low, high = thresholds_of(relation, bound)
+    bound = -(-(low if low is not None else high or 0) // divisor)
     weights = [weight // divisor for weight in weights]
-    is_lower_bound = relation in (">", ">=")
+    is_lower_bound = high is None
     if weights == [1] and bound == (relation != "=="):
         holds, fails = _never(below[0], counting)
         return (fails, holds) if is_lower_bound else (holds, fails)

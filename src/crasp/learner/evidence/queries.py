@@ -1,9 +1,12 @@
-"""A teacher that knows its target only through membership queries and counterexamples."""
+"""A teacher that knows its target only through queries.
+
+It may ask for the target's verdicts on words, and for a counterexample: a word on which a guess is wrong.
+"""
 
 import random
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate, chain, groupby, pairwise, product
+from itertools import accumulate, chain, pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +16,13 @@ from crasp.automata.regular import Regular
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference
-from crasp.learner.observation import Codes, observe
-from crasp.learner.sample import Row, Sample
-from crasp.learner.teacher import Teacher
+from crasp.learner.evidence.angluin import Codes, learn_automaton
+from crasp.learner.evidence.labelled_tape import LabelledCodes, LabelledTape
+from crasp.learner.evidence.teacher import Teacher
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import Formula
 from crasp.logic.program import Program
+from crasp.logic.random_words import mutated, skewed_words, stretched
 from crasp.machine.evaluate import Evaluator
 from crasp.machine.lowering import lower
 from crasp.machine.reader import Language
@@ -26,12 +30,10 @@ from crasp.syntax.codes import Coding
 
 MAX_COUNTEREXAMPLE_LENGTH = 2_000_000
 
-_SHORT_WORDS = 150
-_RANDOM_WORDS = 200
-_RANDOM_LENGTH = 40
-_GENERATIONS = 3
-_MUTANTS = 150
-_MUTATED_TOKENS = 6000
+# The first queries, all short words and some random ones, come to about twice the working set.
+_SHORT_WORDS, _RANDOM_WORDS, _RANDOM_LENGTH = 150, 200, 40
+# A verdict costs far less than a counterexample, so each telling word is followed by generations of mutants.
+_GENERATIONS, _MUTANTS, _MUTATED_TOKENS = 3, 150, 6000
 
 
 class Oracle(NamedTuple):
@@ -61,10 +63,10 @@ class QueryTeacher(Teacher):
         self._random = random.Random(int(rng.integers(1 << 62)))
         self._coding = Coding(tokens)
         self._width = len(tokens)
-        self._rows: dict[Codes, Row] = {}
+        self._rows: dict[Codes, LabelledCodes] = {}
         self.doubt: str | None = None
-        self._explore(self._first_queries(), _GENERATIONS)
-        super().__init__(Sample(tokens, self._rows.values()), rng)
+        self._explore(self._first_queries(rng), _GENERATIONS)
+        super().__init__(LabelledTape(tokens, self._rows.values()), rng)
 
     def confirms(self, formula: Formula, budget: Budget) -> bool | None:
         return self.fits(formula) and self._ask(Program(formula), budget)[0]
@@ -80,7 +82,7 @@ class QueryTeacher(Teacher):
                 raise OutOfBudget(self.limit or self.doubt)
             return word
 
-        return observe(self._width, self._accepts, counterexample, budget)
+        return learn_automaton(self._width, self._accepts, counterexample, budget)
 
     def _ask(self, guess: Language, budget: Budget) -> tuple[bool | None, Codes | None]:
         finding = self._oracle.difference(guess, budget)
@@ -95,21 +97,19 @@ class QueryTeacher(Teacher):
             return None, None
         word = tuple(self._coding.codes(list(finding.word)))
         is_program = isinstance(guess, Program)
-        neighbours = [_resized(word, -1), _resized(word, 1), *(self._mutants([word]) if is_program else ())]
+        # A shortest counterexample is next to a bound, which stretching crosses with the counts in balance.
+        neighbours = [stretched(word, -1), stretched(word, 1), *(self._mutants([word]) if is_program else ())]
         self._explore([word, *neighbours], _GENERATIONS if is_program else 1)
-        self.known = Sample(self.tokens, self._rows.values())
+        self.known = LabelledTape(self.tokens, self._rows.values())
         self.show([int(self.known.ends()[list(self._rows).index(word)])])
         if isinstance(guess, Program):
             self.fits(guess.output)
         return False, word
 
     def _known_mistake(self, table: Mealy) -> Codes | None:
-        for word, (_, labels) in self._rows.items():
-            state = 0
-            for place, (code, label) in enumerate(zip(word, labels.tolist(), strict=True)):
-                if table.accepts[state][code] != label:
-                    return word[: place + 1]
-                state = table.targets[state][code]
+        for word, (codes, labels) in self._rows.items():
+            for place in np.flatnonzero(table.verdicts(codes[None])[0] != labels):
+                return word[: place + 1]
         return None
 
     def _label(self, words: Sequence[Codes]) -> tuple[Any, Any, list[int]]:
@@ -139,52 +139,17 @@ class QueryTeacher(Teacher):
                     parents[word[: last + 1]] = None
             words = self._mutants(list(parents))
 
-    def _first_queries(self) -> list[Codes]:
-        codes, choices = range(self._width), self._random.choices
+    def _first_queries(self, rng: np.random.Generator) -> list[Codes]:
         length = max(n for n in range(1, 8) if n == 1 or self._width**n <= _SHORT_WORDS)
-        words = list(product(codes, repeat=length))
-        for _ in range(_RANDOM_WORDS):
-            weights = [self._random.random() ** 3 + 0.001 for _ in codes]
-            stay = self._random.choice([1, 1, 2, 5])
-            runs = (
-                [code] * self._random.randint(1, stay) for code in choices(codes, weights, k=_RANDOM_LENGTH)
-            )
-            words.append(
-                tuple(code for run in runs for code in run)[: self._random.randint(4, _RANDOM_LENGTH)]
-            )
-        return words
+        skewed = skewed_words(self._width, _RANDOM_LENGTH, _RANDOM_WORDS, rng, powers=0.2).tolist()
+        cut = (tuple(word[: self._random.randint(4, _RANDOM_LENGTH)]) for word in skewed)
+        return [*product(range(self._width), repeat=length), *cut]
 
     def _mutants(self, parents: list[Codes]) -> list[Codes]:
-        pick = self._random.randrange
-        mutants = []
-        for _ in range(min(_MUTANTS, _MUTATED_TOKENS // max(map(len, parents))) if parents else 0):
-            word, other = parents[pick(len(parents))], parents[pick(len(parents))]
-            edits = 1 + pick(2)
-            if not pick(4) and len(word) <= _RANDOM_LENGTH // 2:
-                word, edits = _resized(word, 1 + pick(3)), edits - 1
-            if edits == 1 and pick(2):
-                # Moving a token keeps every count of tokens, so only the order can tell the two words apart.
-                letters, edits = list(word), 0
-                letters.insert(pick(len(word)), letters.pop(pick(len(word))))
-                word = tuple(letters)
-            for _ in range(edits):
-                start = pick(len(word) + 1)
-                end, letter = start + 1 + pick(3), (pick(self._width),)
-                word = word[:start] + self._random.choice(
-                    [
-                        word[start + 1 :],
-                        word[end:],
-                        letter + word[start:],
-                        letter + word[start + 1 :],
-                        word[start:end] + word[start:],
-                        word[start:end][::-1] + word[end:],
-                        other + word[start:],
-                    ]
-                )
-            mutants.append((*word, *(pick(self._width) for _ in range(pick(4)))))
-        return mutants
-
-
-def _resized(word: Codes, step: int) -> Codes:
-    """Every run so much longer. Counts stay in balance, and a shortest counterexample is next to a bound."""
-    return tuple(chain.from_iterable([code] * max(1, len(list(run)) + step) for code, run in groupby(word)))
+        """Each with a few more tokens at its end, which show what may follow."""
+        number = min(_MUTANTS, _MUTATED_TOKENS // max(map(len, parents))) if parents else 0
+        return [
+            mutated(parent, self._width, self._random, widest=3)
+            + tuple(self._random.choices(range(self._width), k=self._random.randrange(4)))
+            for parent in self._random.choices(parents, k=number)
+        ]

@@ -1,6 +1,9 @@
-"""The rounds of the search: enumerate parts, compose them, mend or shrink the result, and ask the teacher."""
+"""The search, in rounds of growing effort: guess, mend the guess, shrink it, and ask the teacher.
 
-from collections.abc import Callable, Iterator
+A round's *level* is its place in `EFFORTS`. A round is *idle* if it finds nothing smaller.
+"""
+
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from math import inf
@@ -10,13 +13,13 @@ from crasp.automata.definability import analyse
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.enumeration.classes import ProgramClass
 from crasp.errors import LimitError
-from crasp.learner.depth import depth_obstacle
-from crasp.learner.guesses import EFFORTS, Effort, compose
-from crasp.learner.refine import SIZE_PER_MISTAKE, refinements
-from crasp.learner.spelling import size_of, tidy
-from crasp.learner.tape import subformulas
-from crasp.learner.teacher import Teacher
-from crasp.learner.trimming import Trimming
+from crasp.learner.editing.mending import badness, mended
+from crasp.learner.editing.shrinking import Shrinker
+from crasp.learner.evidence.depth import depth_obstacle
+from crasp.learner.evidence.tape import subformulas
+from crasp.learner.evidence.teacher import Teacher
+from crasp.learner.guessing.guesses import EFFORTS, Effort, guess_lists
+from crasp.learner.spelling.tidying import size_of, tidy
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import Formula, Op
 from crasp.logic.measures import within
@@ -25,24 +28,25 @@ _OBSTACLES = {
     "full": "needs the fragment full: `crasp define` gives its program",
     "none": "no program defines without ago or period: `crasp define` says why",
 }
-_AUTOMATON_LEVEL = 2
-_RETRYING_LEVEL = 4
+# The rounds before this level take a tenth of a second and settle most targets. From here on, dearer things
+# are worth their time: an automaton, and shrinking a large formula.
+_SERIOUS_LEVEL = 2
+# Hints are combined in pairs, so more of them would use up a round's features.
 _MOST_HINTS = 24
-_SHRUNK_AT_ONCE = 64
-_UNLIKELY_SIZE = 50
-_FIRST_PROOF_SECONDS = 0.5
-_SIZE_PER_PROOF_SECOND = 500
+# Most guesses past this size have learned the working set by heart.
+_LARGE_SIZE = 64
+# Each failed proof adds labels. After so many, proving every step is the faster way.
 _SHRINKING_RETRIES = 6
-# One more round without a smaller answer is spent for each so much that its size is past small.
-_SMALL_SIZE = 12
-_SIZE_PER_IDLE_ROUND = 16
-_MOST_IDLE_ROUNDS = 5
-# Where the guesses of this level make so many mistakes, dearer rounds do not catch up with a given formula.
-_TELLING_LEVEL = 2
+# A guess gets at least this long for its proof at first, and longer against a large target.
+_FIRST_PROOF_SECONDS, _SIZE_PER_PROOF_SECOND = 0.5, 500
+# Up to the small size the enumeration settles the matter. A larger answer is less likely to be the
+# smallest, so it gets more idle rounds.
+_SMALL_SIZE, _SIZE_PER_IDLE_ROUND, _MOST_IDLE_ROUNDS = 12, 16, 5
+# Where the guesses still make so many mistakes, dearer rounds do not catch up with a given formula.
 _FAR_OFF_MISTAKES = 200
 
 
-class Search:
+class Rounds:
     """`best` is the smallest confirmed formula so far, whatever the class's limit on size.
 
     `closest` is the best by size and mistakes together. `obstacle` says why the target has no program in
@@ -92,7 +96,7 @@ class Search:
             self._remember([tidied])
         self.offer(formula)
         self._start_size = 0 if self.best is None else size_of(formula)
-        if self.size <= _SHRUNK_AT_ONCE:
+        if self.size <= _LARGE_SIZE:
             self._shrink_best()
 
     def run(self, *, persist: bool) -> None:
@@ -102,14 +106,14 @@ class Search:
             if level >= len(EFFORTS):
                 if self.best is not None or not persist:
                     break
-                level = _AUTOMATON_LEVEL
+                level = _SERIOUS_LEVEL
             self._check_depth()
             if self.is_hopeless or (self.best is None and self.teacher.limit):
                 return
             persist = persist and not self.obstacle
             size, closest = self.size, self.closest
             self._progress("searching" if self.best is None else f"found size {size}, going on", 0, None)
-            if level >= _AUTOMATON_LEVEL and not has_tried_automaton and self.size > _SHRUNK_AT_ONCE / 2:
+            if level >= _SERIOUS_LEVEL and not has_tried_automaton and self.size > _LARGE_SIZE / 2:
                 has_tried_automaton = True
                 self._try_automaton()
                 if self.is_hopeless:
@@ -117,14 +121,14 @@ class Search:
             if self.best in self._shrunk and not idle:
                 # Shrinking has been through this answer's parts, which would now only crowd out better ones.
                 self._hints.clear()
-            # A small guess that fitted the lesson shows that this effort may be enough, given more labels.
+            # A small guess that fitted the working set shows that this effort may do, given more labels.
             guessed = self._round(EFFORTS[int(level)])
-            is_telling = level >= _TELLING_LEVEL and self._start_size > 0
-            level += min(1, max(0.125, (guessed / _UNLIKELY_SIZE) ** 2)) if self.best is None else 1
-            if self.best is None and level >= _RETRYING_LEVEL and (guess := self.unproved()) is not None:
+            is_telling = level >= _SERIOUS_LEVEL and self._start_size > 0
+            level += min(1, max(0.125, (guessed / 50) ** 2)) if self.best is None else 1
+            if self.best is None and level >= 2 * _SERIOUS_LEVEL and (guess := self.unproved()) is not None:
                 self._confirms(guess)
             # Later rounds often beat a large answer in less time than it takes to shrink it.
-            if is_telling or self.size <= _SHRUNK_AT_ONCE * max(2, level - 2):
+            if is_telling or self.size <= _LARGE_SIZE * max(2, level - 2):
                 self._shrink_best()
             if is_telling and 2 * self.size > size and self._is_far_off():
                 break
@@ -144,34 +148,33 @@ class Search:
                 self._shrink(self.tidy(without_conditionals(self.best)), is_right=True)
 
     def _round(self, effort: Effort) -> float:
-        """The size of the smallest guess that fitted the lesson."""
+        """The size of the smallest guess that fitted the working set."""
         teacher = self.teacher
         largest = min(effort.largest, self.size + 8)
-        cover, lists, lead = compose(teacher, self.program_class, self._hints, effort, largest, self.budget)
-        allowance = teacher.allowance(cover.examples)
+        search, lists, lead = guess_lists(
+            teacher, self.program_class, self._hints, effort, largest, self.budget
+        )
+        allowance = teacher.allowance(search.examples)
         guesses = [guess for draft in lists if (guess := self.tidy(draft.formula())) in self.program_class]
         leads = [*guesses[:1], self.tidy(lead.formula())]
         fitting = next((guess for guess in guesses if teacher.fits(guess)), None)
-        if fitting is None or size_of(fitting) > _SHRUNK_AT_ONCE:
+        if fitting is None or size_of(fitting) > _LARGE_SIZE:
             if effort.width > 2:
-                rough, _ = cover.lists(allowance + cover.examples // 16, 2, effort.largest / 2)
+                rough, _ = search.lists(allowance + search.examples // 16, 2, effort.largest / 2)
                 leads += (self.tidy(draft.formula()) for draft in rough)
-                leads.insert(0, self._mend(min(leads, key=self._badness)))
+                nearest = min(leads, key=self._badness)
+                leads.insert(0, mended(nearest, teacher.working_set(), self.program_class, self.budget))
             if leads[0] in self.program_class and teacher.fits(leads[0]):
                 fitting = leads[0]
         rivals = [self.closest, *(lead for lead in leads if lead in self.program_class)]
         self.closest = min((rival for rival in rivals if rival is not None), key=self._badness, default=None)
-        self._remember([*leads[2::-1], *map(self.tidy, cover.telling(2)), leads[0]])
+        self._remember([*leads[2::-1], *map(self.tidy, search.telling(2)), leads[0]])
         if fitting is not None:
             self._shrink(fitting, is_right=False)
         return min(map(size_of, guesses if fitting is None else [*guesses, fitting]), default=inf)
 
     def _badness(self, formula: Formula) -> float:
-        return size_of(formula) + SIZE_PER_MISTAKE * self.teacher.mistakes(formula)
-
-    def _mend(self, formula: Formula) -> Formula:
-        *_, mended = formula, *refinements(formula, self.teacher.lesson(), self.program_class, self.budget)
-        return mended
+        return badness(size_of(formula), self.teacher.mistakes(formula))
 
     def _remember(self, formulas: list[Formula]) -> None:
         """The parts of good formulas are hints for later rounds, those of the last one first."""
@@ -182,45 +185,36 @@ class Search:
             self._hints = list(dict.fromkeys([*fresh, *self._hints]))[:_MOST_HINTS]
 
     def _shrink(self, formula: Formula, *, is_right: bool) -> None:
-        """Shrinks as far as the known labels allow, and only then asks for a proof, which costs more."""
-        teacher = self.teacher
+        """Shrinks as far as the known labels allow, and only then asks for a proof, which costs more.
+
+        A large formula, or one that the labels keep misleading, is proved first and at every step.
+        """
         if formula in self._shrunk:
             return
         self._shrunk.add(formula)
-        if size_of(formula) > _SHRUNK_AT_ONCE:
-            # Shrinking is slow on a large guess, and most of those are wrong.
-            if not (is_right or (size_of(formula) < 2 * self.size and self._confirms(formula))):
-                return
-            trimming = Trimming(formula, teacher, self.program_class, self.budget, self._confirms)
-            trimming.run(self.tidy, _SHRUNK_AT_ONCE)
-            formula, is_right = trimming.proved, True
-            self._shrunk.add(formula)
-            self._remember([formula])
-            if size_of(formula) > _SHRUNK_AT_ONCE:
-                return
-        for _ in range(_SHRINKING_RETRIES):
-            *_, small = formula, *self._smaller(formula, teacher.fits)
-            self._remember([small])
+        is_large, small = size_of(formula) > _LARGE_SIZE, None
+        for _ in range(0 if is_large else _SHRINKING_RETRIES):
+            small = self._smaller(formula, self.teacher.fits, self.budget.share(self.budget.seconds_left / 2))
             if size_of(small) >= self.size:
                 return
             verdict = self._confirms(small)
             if verdict:
                 self._shrunk.add(small)
-            if verdict or not teacher.fits(formula):
+            if verdict or not self.teacher.fits(formula):
                 return
             if verdict is None:
                 self._hints.clear()
                 break
-        if is_right or (size_of(formula) < self.size and formula is not small and self._confirms(formula)):
-            self._shrunk.update(self._smaller(formula, lambda step: bool(self._confirms(step))))
+        is_promising = formula is not small and size_of(formula) < self.size * (2 if is_large else 1)
+        if is_right or (is_promising and self._confirms(formula)):
+            self._shrunk.add(self._smaller(formula, self._confirms, self.budget))
 
-    def _smaller(self, formula: Formula, approves: Callable[[Formula], bool]) -> Iterator[Formula]:
-        # What is left of the budget must be enough to confirm the result.
-        budget = self.budget.share(self.budget.seconds_left / 2)
+    def _smaller(self, formula: Formula, check: Callable[[Formula], bool | None], budget: Budget) -> Formula:
+        shrinker = Shrinker(formula, self.teacher, self.program_class, budget, check)
         with suppress(OutOfBudget):
-            yield from refinements(
-                formula, self.teacher.lesson(), self.program_class, budget, approves=approves
-            )
+            shrinker.run()
+        self._remember([shrinker.proved])
+        return shrinker.proved
 
     def _confirms(self, formula: Formula) -> bool | None:
         """A guess that is hard to decide gets little time at first: another guess may be easy."""
@@ -250,9 +244,8 @@ class Search:
             analysis = analyse(table, budget)
             has_signs = within("full", self.program_class.fragment)
             if analysis.fragment == "none" or (analysis.fragment == "full" and not has_signs):
-                if self.teacher.is_exact:
-                    self.obstacle = f"the target is a regular language that {_OBSTACLES[analysis.fragment]}"
-                    self.is_hopeless = self.program_class.fragment != "extended"
+                self.obstacle = f"the target is a regular language that {_OBSTACLES[analysis.fragment]}"
+                self.is_hopeless = self.program_class.fragment != "extended"
                 return
             program = checked_program(analysis, self.teacher.tokens, budget)
             formula = self.tidy(without_conditionals(program.output))

@@ -1,8 +1,9 @@
-"""Many words laid end to end, so that a formula's truth at all their positions is one integer.
+"""A tape is many words laid end to end, so that a formula's truth at all their positions is one integer.
 
 Bit i is position i of the tape. A gap, whose bit is always 0, comes before each word and stops carries.
-The learner tries a hundred thousand formulas a second, each one step from known ones: here that step is
-one or two operations on integers.
+This is a second evaluator beside `machine`, and is tested against it. The learner tries a hundred thousand
+formulas a second, each one step from known ones: here that step is one or two operations on integers,
+where `machine` would lower and run the whole formula.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,9 +16,11 @@ from numpy.typing import NDArray
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import RELATIONS, Formula, Op, walk
 from crasp.logic.linear import Linear, difference
+from crasp.logic.thresholds import thresholds_of
 
 Integers = NDArray[np.integer[Any]]
 
+# Many sums share a count. This keeps a thousand counts of a working set, and only a few of a large data set.
 _CACHED_COUNT_BYTES = 1 << 24
 # Up to this constant, striking out a word's positions one by one is faster than counting them.
 _MOST_STRUCK_OUT = 24
@@ -41,7 +44,7 @@ def subformulas(formula: Formula) -> list[Formula]:
 
 
 class Tape:
-    """`codes` holds each position's token as a place in `tokens`, and -1 at the gaps."""
+    """`codes` holds each position's token code, and `places` its place in its word. Both are -1 at gaps."""
 
     def __init__(self, tokens: Tokens, codes: Integers) -> None:
         self.tokens = tokens
@@ -147,10 +150,8 @@ class Tape:
     def _compare(self, weights: list[int], rows: Sequence[int], relation: str, bound: int) -> int:
         if weights != [1] or bound > _MOST_STRUCK_OUT:
             return self.where(RELATIONS[relation](self.total(weights, rows), bound))
-        if relation == "==":
-            return self.at_least(rows[0], bound) ^ self.at_least(rows[0], bound + 1)
-        reached = self.at_least(rows[0], bound + (relation in (">", "<=")))
-        return reached if relation in (">", ">=") else reached ^ self.everywhere
+        low, high = thresholds_of(relation, bound)
+        return self.at_least(rows[0], low or 0) & ~(0 if high is None else self.at_least(rows[0], high))
 
     def _counts(self, bits: int) -> Integers:
         return self._within_words(self.unpack(bits).cumsum(dtype=np.int32))

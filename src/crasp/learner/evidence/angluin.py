@@ -1,4 +1,8 @@
-"""An automaton from queries: Angluin's observation table, with one new suffix for each counterexample."""
+"""An automaton from queries, by Angluin's algorithm L*, with one new suffix for each counterexample.
+
+Two prefixes are one state until the verdicts after some suffix tell them apart. This reaches the regular
+targets whose programs are too large to guess.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
@@ -8,10 +12,11 @@ from crasp.budget import Budget
 
 Codes = tuple[int, ...]
 
+# Most targets are not regular, and this is where the algorithm gives up on them.
 _MOST_STATES = 80
 
 
-def observe(
+def learn_automaton(
     width: int,
     accepts: Callable[[Sequence[Codes]], Sequence[bool]],
     counterexample: Callable[[Mealy], Codes | None],

@@ -1,4 +1,4 @@
-"""Words with a label at some or all of their positions."""
+"""A tape with a label at some or all of its positions."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from crasp.data.dataset import Example
-from crasp.learner.tape import Integers, Tape
+from crasp.data.dataset import LabelledWord
+from crasp.learner.evidence.tape import Integers, Tape
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
 from crasp.syntax.codes import Coding
@@ -15,15 +15,15 @@ from crasp.syntax.codes import Coding
 UNLABELLED = -1
 
 # A word's token codes, and for each position 1, 0 or UNLABELLED.
-Row = tuple[Any, Any]
+LabelledCodes = tuple[Any, Any]
 
 _GAP = np.array([-1], np.int8)
 
 
-class Sample:
+class LabelledTape:
     """A label says whether the word up to its position is accepted."""
 
-    def __init__(self, tokens: Tokens, rows: Iterable[Row]) -> None:
+    def __init__(self, tokens: Tokens, rows: Iterable[LabelledCodes]) -> None:
         codes, labels = [_GAP[:0]], [_GAP[:0]]
         for word, marks in rows:
             codes += [_GAP, word]
@@ -34,16 +34,16 @@ class Sample:
         self.labelled = self.tape.pack(self.labels != UNLABELLED)
 
     @classmethod
-    def of(cls, examples: Iterable[Example], tokens: Tokens) -> "Sample":
+    def of(cls, examples: Iterable[LabelledWord], tokens: Tokens) -> "LabelledTape":
         coding = Coding(tokens)
 
-        def row(example: Example) -> Row:
+        def row(example: LabelledWord) -> LabelledCodes:
             unlabelled = (UNLABELLED,) * (len(example.word) - len(example.labels))
             return coding.codes(example.word), unlabelled + example.labels
 
         return cls(tokens, map(row, examples))
 
-    def only(self, positions: int) -> "Sample":
+    def only(self, positions: int) -> "LabelledTape":
         """The same tape, without the labels at other positions."""
         part = copy(self)
         part.accepted, part.labelled = self.accepted & positions, self.labelled & positions
@@ -64,7 +64,7 @@ class Sample:
         """The last position of each word."""
         return np.append(self.tape.gaps[1:] - 1, len(self.tape) - 1)
 
-    def prefixes(self, ends: Sequence[int] | Integers) -> Iterator[Row]:
+    def prefixes(self, ends: Sequence[int] | Integers) -> Iterator[LabelledCodes]:
         """The words that end at these positions, with their labels."""
         for end in ends:
             start = end - self.tape.places[end]

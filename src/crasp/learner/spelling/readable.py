@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from crasp.learner.spelling import MIRRORED, size_of
-from crasp.learner.tape import form_of
+from crasp.learner.evidence.tape import form_of
+from crasp.learner.spelling.tidying import MIRRORED, size_of
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import FALSE, TRUE, Formula, Node, Op, Term, as_term, rewrite, walk
 from crasp.logic.linear import Linear

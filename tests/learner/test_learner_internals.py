@@ -8,20 +8,19 @@ import pytest
 
 import crasp
 from crasp.budget import Budget
-from crasp.data.dataset import Example
+from crasp.data.dataset import LabelledWord
 from crasp.enumeration.classes import ProgramClass
-from crasp.learner.constants import add_solved
-from crasp.learner.depth import depth_obstacle
-from crasp.learner.merging import merge_states
-from crasp.learner.observation import observe
-from crasp.learner.parts import Parts
-from crasp.learner.patches import with_exceptions
-from crasp.learner.presenting import readable
-from crasp.learner.queries import Oracle, QueryTeacher
-from crasp.learner.replacements import Context, replaced
-from crasp.learner.sample import Sample
-from crasp.learner.spelling import tidy
-from crasp.learner.trimming import Trimming
+from crasp.learner.editing.patches import patched
+from crasp.learner.editing.shrinking import Shrinker
+from crasp.learner.editing.substitutes import EvaluatedFormula, replaced
+from crasp.learner.evidence.angluin import learn_automaton
+from crasp.learner.evidence.depth import depth_obstacle
+from crasp.learner.evidence.labelled_tape import LabelledTape
+from crasp.learner.evidence.queries import Oracle, QueryTeacher
+from crasp.learner.guessing.constants import add_solved
+from crasp.learner.guessing.features import FeatureSet
+from crasp.learner.spelling.readable import readable
+from crasp.learner.spelling.tidying import tidy
 from crasp.logic.alphabet import joint_tokens
 from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import RELATIONS
@@ -34,7 +33,9 @@ AB = ("a", "b")
 
 
 def labelled_by(program, words, tokens):
-    return Sample.of([Example(tuple(word), tuple(naive.values(program, word))) for word in words], tokens)
+    return LabelledTape.of(
+        [LabelledWord(tuple(word), tuple(naive.values(program, word))) for word in words], tokens
+    )
 
 
 def random_cases(count):
@@ -46,9 +47,14 @@ def random_cases(count):
         yield program, without_conditionals(program.output), tokens, words
 
 
-def test_the_tape_evaluates_like_the_definition():
+def test_the_tape_evaluates_like_the_definition_and_the_machine():
     for program, formula, tokens, words in random_cases(200):
-        assert labelled_by(program, words, tokens).mistakes_of(formula) == 0, program
+        examples = labelled_by(program, words, tokens)
+        assert examples.mistakes_of(formula) == 0, program
+        assert examples.mistakes_of(~formula).bit_count() == sum(map(len, words))
+        tape = examples.tape
+        verdicts = Oracle.of(program, tokens).verdicts(tape.codes[tape.codes >= 0], list(map(len, words)))
+        assert (tape.unpack(tape.truths(formula)[formula])[tape.codes >= 0] == verdicts).all()
 
 
 @pytest.mark.parametrize("relation", RELATIONS)
@@ -61,15 +67,15 @@ def test_small_thresholds_are_found_without_counting(relation):
 
 def test_a_replacement_is_judged_as_the_changed_formula_would_be():
     for program, formula, tokens, words in random_cases(60):
-        sample = labelled_by(program, words, tokens)
-        context, new = Context(formula, sample), crasp.previously(tokens[0])
-        for node in context.truths:
-            mistakes = sample.mistakes_of(replaced(formula, node, new)).bit_count()
-            assert context.mistakes_with(node, context.truth_of(new), context.above(node)) == mistakes
+        examples = labelled_by(program, words, tokens)
+        evaluated, new = EvaluatedFormula(formula, examples), crasp.previously(tokens[0])
+        for node in evaluated.truths:
+            mistakes = examples.mistakes_of(replaced(formula, node, new)).bit_count()
+            assert evaluated.mistakes_with(node, evaluated.truth_of(new), evaluated.above(node)) == mistakes
 
 
 @pytest.mark.parametrize("verdicts", [(True,), (None,), (True, None)])
-def test_trimming_keeps_only_what_is_proved(verdicts):
+def test_shrinking_keeps_only_what_is_proved(verdicts):
     """No first query is long enough to show that the thresholds of 60 matter."""
     lines = [f'(#"a" < {60 + n} || #"b" > {n} && #true > {n})' for n in range(0, 12, 3)]
     program = crasp.parse("&&".join(lines))
@@ -81,13 +87,13 @@ def test_trimming_keeps_only_what_is_proved(verdicts):
             proved.append(formula)
         return verdict
 
-    trimming = Trimming(program.output, teacher, ProgramClass("plus"), Budget(), confirms)
-    trimming.run(lambda formula: formula, 0)
-    assert trimming.proved is proved[-1]
-    assert (trimming.proved is program.output) == (verdicts == (None,))
+    shrinker = Shrinker(program.output, teacher, ProgramClass("plus"), Budget(), confirms)
+    shrinker.run()
+    assert shrinker.proved is proved[-1]
+    assert (shrinker.proved is program.output) == (verdicts == (None,))
     for a, b in product(range(55, 75), range(1, 12)):
         word = "a" * a + "b" * b
-        assert naive.accepts(trimming.proved, word) == naive.accepts(program, word)
+        assert naive.accepts(shrinker.proved, word) == naive.accepts(program, word)
 
 
 def test_no_depth_is_ruled_out_for_a_program_that_has_it():
@@ -128,21 +134,21 @@ def test_results_are_spelled_as_people_write_them(text, expected):
     "program_class",
     [ProgramClass("extended"), ProgramClass("tl", depth=2), ProgramClass("plus", precision=2)],
 )
-def test_each_part_is_the_formula_that_it_builds(program_class):
-    sample = labelled_by(crasp.parse('#"a" > 2'), naive.words(AB, 6), AB)
-    parts = Parts(sample.tape, program_class, Budget())
-    parts.grow(150)
-    add_solved(parts, sample, parts.sums, 100)
-    assert len(parts.found) > 20
-    for part in parts.found.values():
-        formula = part.build()
-        assert sample.tape.truths(formula)[formula] == part.truth
-        assert measure(formula).depth <= part.depth
+def test_each_feature_is_the_formula_that_it_builds(program_class):
+    examples = labelled_by(crasp.parse('#"a" > 2'), naive.words(AB, 6), AB)
+    features = FeatureSet(examples.tape, program_class, Budget())
+    features.grow(150)
+    add_solved(features, examples, features.sums, 100)
+    assert len(features.found) > 20
+    for feature in features.found.values():
+        formula = feature.build()
+        assert examples.tape.truths(formula)[formula] == feature.truth
+        assert measure(formula).depth <= feature.depth
         assert tidy(formula, AB, counting=program_class.fragment != "tl") in program_class
 
 
 @pytest.mark.parametrize("pattern", ["(ab)+a+", "b*(ab*ab*)*", "(a(ab)*b)*", "[ab]*abb[ab]*"])
-def test_automata_are_learned_from_words_and_from_queries(pattern):
+def test_automata_are_learned_from_queries(pattern):
     table = crasp.load(f"re:{pattern}").reader(AB)
     words = list(naive.words((0, 1), 9))
 
@@ -152,16 +158,14 @@ def test_automata_are_learned_from_words_and_from_queries(pattern):
     def counterexample(guess):
         return next((word for word in words if accepts([word]) != accepts([word], guess)), None)
 
-    examples = [Example(tuple(AB[c] for c in word), tuple(accepts([word]))) for word in words]
-    assert merge_states(Sample.of(examples, AB), Budget()) == table
-    assert observe(2, accepts, counterexample, Budget()).minimised(Budget()) == table
+    assert learn_automaton(2, accepts, counterexample, Budget()).minimised(Budget()) == table
 
 
 @pytest.mark.parametrize("counting", [True, False])
-def test_exceptions_fit_any_labels(counting):
+def test_patches_fit_any_labels(counting):
     rng, tokens = random.Random(0), ("a", "b", None)
     rows = {word: rng.random() < 0.5 for word in naive.words(tokens, 4)}
-    sample = Sample.of([Example(word, (label,)) for word, label in rows.items()], tokens)
-    patched = with_exceptions(crasp.token("a"), sample, 3, counting=counting)
-    assert sum(naive.accepts(patched, word) != label for word, label in rows.items()) == 3
-    assert measure(patched).fragment == ("plus" if counting else "tl")
+    examples = LabelledTape.of([LabelledWord(word, (label,)) for word, label in rows.items()], tokens)
+    fitted = patched(crasp.token("a"), examples, 3, counting=counting)
+    assert sum(naive.accepts(fitted, word) != label for word, label in rows.items()) == 3
+    assert measure(fitted).fragment == ("plus" if counting else "tl")

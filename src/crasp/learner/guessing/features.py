@@ -1,7 +1,8 @@
-"""Small formulas, cheapest first, with one for each behaviour on a tape.
+"""A feature is a small formula with its truth on a tape. They are listed cheapest first.
 
-This is a quick heuristic and proves nothing: formulas that agree on the tape count as one. The order is by
-a cost in which negation is free, and a guard or a hint from an earlier round is cheap, whatever its size.
+This is a quick heuristic and proves nothing: formulas that agree on the tape count as one. The cost is like
+size, except that negation is free and that two things are cheap: a *guard*, which is a token test joined to
+another formula by `&&`, and a *hint*, which is a subformula of an earlier guess.
 """
 
 from collections import defaultdict
@@ -12,22 +13,23 @@ from typing import Any, NamedTuple
 
 from crasp.budget import Budget
 from crasp.enumeration.classes import ProgramClass
-from crasp.learner.spelling import comparison, measured, opposite_leaf
-from crasp.learner.tape import Tape
+from crasp.learner.evidence.tape import Tape
+from crasp.learner.spelling.tidying import comparison, measured, opposite_leaf
 from crasp.logic.builder import ago, historically, period, previously, token
 from crasp.logic.formula import TRUE, Formula, Op, as_formula
 from crasp.logic.measures import bits, within
 
-# A class with little depth or precision runs out of new behaviours long before the limit on parts.
+# A class with little depth or precision runs out of new behaviours long before the limit on features.
 _HIGHEST_COST = 12
+# There are m tests of period m, so longer ones would crowd out all else.
 _LONGEST_PERIOD = 24
-_TRIES_PER_PART = 12
-_PARTS_PER_SUM = 6
-# Sums of nested counts fit by accident, and are hard to read and to prove things about.
-_SURCHARGE = 3
+# Most new formulas behave like an old one. Past this many for each feature wanted, listing stops.
+_TRIES_PER_FEATURE = 12
+# Each sum is later compared with many constants, so there are fewer sums than features.
+_FEATURES_PER_SUM = 6
 
 
-class Part(NamedTuple):
+class Feature(NamedTuple):
     """`truth` on the tape, the sizes of the formula and of its negation, and how to build it when wanted."""
 
     truth: int
@@ -37,17 +39,20 @@ class Part(NamedTuple):
     build: Callable[[], Formula]
 
 
-class Sum(NamedTuple):
+class CountSum(NamedTuple):
     """A weighted sum of counts, with its value at each position."""
 
-    summands: tuple[tuple[int, Part], ...]
+    summands: tuple[tuple[int, Feature], ...]
     values: Any
     size: int
     depth: int
 
 
-class Parts:
-    """`found` has the smallest part of each behaviour up to negation, and `sums` are in order of cost."""
+class FeatureSet:
+    """`found` has the smallest feature of each behaviour, up to negation.
+
+    `enumerated` are those that `grow` listed, and `sums` the sums of their counts, both in order of cost.
+    """
 
     def __init__(self, tape: Tape, program_class: ProgramClass, budget: Budget) -> None:
         self.tape = tape
@@ -57,70 +62,70 @@ class Parts:
         self.extended = program_class.fragment == "extended"
         self.depth = _HIGHEST_COST**2 if program_class.depth is None else program_class.depth
         self.precision = 64 if program_class.precision is None else program_class.precision
-        self.found: dict[int, Part] = {}
-        self.enumerated: list[Part] = []
-        self.sums: list[Sum] = []
-        self.always = Part(tape.everywhere, 1, 1, 0, lambda: TRUE)
+        self.found: dict[int, Feature] = {}
+        self.enumerated: list[Feature] = []
+        self.sums: list[CountSum] = []
+        self.always = Feature(tape.everywhere, 1, 1, 0, lambda: TRUE)
         self.tokens = [self.known(token(name)) for name in tape.tokens if name is not None]
-        self._tiers: defaultdict[int, list[Part]] = defaultdict(list)
-        self._sum_tiers: defaultdict[int, list[Sum]] = defaultdict(list)
-        self._wrapped: dict[int, Part] = {}
+        self._tiers: defaultdict[int, list[Feature]] = defaultdict(list)
+        self._sum_tiers: defaultdict[int, list[CountSum]] = defaultdict(list)
+        self._wrapped: dict[int, Feature] = {}
         self._seen_sums: set[int] = set()
 
-    def known(self, formula: Formula, truth: int | None = None) -> Part:
+    def known(self, formula: Formula, truth: int | None = None) -> Feature:
         self.budget.check()
         measures = measured(formula)
         size = measures.size or 0
         has_opposite = formula.op is Op.COMPARE or opposite_leaf(formula, self.tape.tokens) is not None
         truth = self.tape.truths(formula)[formula] if truth is None else truth
-        return Part(truth, size, size + (not has_opposite), measures.depth, lambda: formula)
+        return Feature(truth, size, size + (not has_opposite), measures.depth, lambda: formula)
 
-    def grow(self, limit: int, hints: Sequence[Part] = (), hint_cost: int = 1) -> None:
-        """Enumerates until there are `limit` parts besides the tokens and hints."""
+    def grow(self, limit: int, hints: Sequence[Feature] = (), hint_cost: int = 1) -> None:
+        """Enumerates until there are `limit` features besides the tokens and hints."""
         limit += len(self.tokens) + len(hints)
-        tries = _TRIES_PER_PART * limit
-        for part in [self.always, *self.tokens, *hints]:
-            self.add(part)
+        tries = _TRIES_PER_FEATURE * limit
+        for feature in [self.always, *self.tokens, *hints]:
+            self.add(feature)
         placed = {0}
         for cost in range(1, _HIGHEST_COST):
             given = [*(hints if cost == hint_cost else ()), *(self.tokens if cost == 1 else ())]
-            for part in given:
-                self._place(part, cost, placed)
-            for part in self._compounds(cost):
+            for feature in given:
+                self._place(feature, cost, placed)
+            for feature in self._compounds(cost):
                 tries -= 1
                 if not tries & 255:
                     self.budget.check()
-                self._place(part, cost, placed)
+                self._place(feature, cost, placed)
                 if len(self.found) >= limit or tries <= 0:
                     break
             if self.counting:
-                self._add_sums(cost, limit // _PARTS_PER_SUM + 2 * len(self.tokens) + 2 * len(hints))
+                self._add_sums(cost, limit // _FEATURES_PER_SUM + 2 * len(self.tokens) + 2 * len(hints))
             if len(self.found) >= limit or tries <= 0:
                 return
 
-    def add(self, part: Part) -> int:
-        """Keeps the part unless a smaller one behaves alike. Returns the behaviour's key."""
-        key = part.truth ^ self.tape.everywhere if part.truth & 2 else part.truth
+    def add(self, feature: Feature) -> int:
+        """Keeps the feature unless a smaller one behaves alike. Returns the behaviour's key."""
+        key = feature.truth ^ self.tape.everywhere if feature.truth & 2 else feature.truth
         old = self.found.get(key)
-        if old is None or part.size + part.negated_size < old.size + old.negated_size:
-            self.found[key] = part
+        if old is None or feature.size + feature.negated_size < old.size + old.negated_size:
+            self.found[key] = feature
         return key
 
-    def add_wrapped(self, part: Part) -> None:
-        """Adds the part, and `historically` and `previously` of it and of its negation."""
-        key = self.add(part)
-        if self._wrapped.get(key) is not (part := self.found[key]):
-            self._wrapped[key] = part
-            for wrapped in (*self.temporal(part), *self.temporal(self.negation(part))):
+    def add_wrapped(self, feature: Feature) -> None:
+        """Adds the feature, and `historically` and `previously` of it and of its negation."""
+        key = self.add(feature)
+        if self._wrapped.get(key) is not (feature := self.found[key]):
+            self._wrapped[key] = feature
+            for wrapped in (*self.temporal(feature), *self.temporal(self.negation(feature))):
                 self.add(wrapped)
 
-    def negation(self, part: Part) -> Part:
-        truth, size, negated_size, depth, build = part
-        return Part(truth ^ self.tape.everywhere, negated_size, size, depth, lambda: ~build())
+    def negation(self, feature: Feature) -> Feature:
+        truth, size, negated_size, depth, build = feature
+        return Feature(truth ^ self.tape.everywhere, negated_size, size, depth, lambda: ~build())
 
-    def both(self, left: Part, right: Part) -> Part:
+    def both(self, left: Feature, right: Feature) -> Feature:
         size, negated = left.size + right.size + 1, left.negated_size + right.negated_size + 1
-        return Part(
+        return Feature(
             left.truth & right.truth,
             min(size, negated + 1),
             min(negated, size + 1),
@@ -128,33 +133,34 @@ class Parts:
             lambda: left.build() & right.build(),
         )
 
-    def temporal(self, part: Part) -> Iterator[Part]:
-        truth, size, _, depth, build = part
+    def temporal(self, feature: Feature) -> Iterator[Feature]:
+        truth, size, _, depth, build = feature
         if depth < self.depth:
-            yield Part(
+            yield Feature(
                 self.tape.historically(truth), size + 1, size + 2, depth + 1, lambda: historically(build())
             )
-            yield Part(
+            yield Feature(
                 self.tape.previously(truth), size + 1, size + 2, depth + 1, lambda: previously(build())
             )
 
-    def sum(self, summands: Iterable[tuple[int, Part]]) -> Sum:
-        weights, parts = zip(*summands, strict=True)
-        size = sum(2 + part.size for part in parts) + sum(
+    def sum(self, summands: Iterable[tuple[int, Feature]]) -> CountSum:
+        weights, features = zip(*summands, strict=True)
+        size = sum(2 + feature.size for feature in features) + sum(
             bits(weight) for weight in weights if abs(weight) > 1
         )
-        size += _SURCHARGE * sum(part.depth > 0 for part in parts if parts[1:])
-        values = self.tape.total(weights, [part.truth for part in parts])
-        return Sum(tuple(zip(weights, parts, strict=True)), values, size, 1 + max(p.depth for p in parts))
+        values = self.tape.total(weights, [feature.truth for feature in features])
+        return CountSum(
+            tuple(zip(weights, features, strict=True)), values, size, 1 + max(p.depth for p in features)
+        )
 
-    def comparisons(self, total: Sum, constants: Iterable[int]) -> Iterator[Part]:
+    def comparisons(self, total: CountSum, constants: Iterable[int]) -> Iterator[Feature]:
         """`total >= k` and `total == k` for each constant, as far as the precision allows."""
 
-        def compared(truth: int, width: int, relation: str, constant: int) -> Part:
+        def compared(truth: int, width: int, relation: str, constant: int) -> Feature:
             def build() -> Formula:
-                return comparison([(w, part.build()) for w, part in total.summands], relation, constant)
+                return comparison([(w, feature.build()) for w, feature in total.summands], relation, constant)
 
-            return Part(
+            return Feature(
                 truth, total.size + width, total.size + width + (relation == "=="), total.depth, build
             )
 
@@ -164,16 +170,16 @@ class Parts:
             if (width := bits(constant)) <= self.precision:
                 yield compared(self.tape.where(total.values == constant), width, "==", constant)
 
-    def _place(self, part: Part, cost: int, placed: set[int]) -> None:
-        key = self.add(part)
+    def _place(self, feature: Feature, cost: int, placed: set[int]) -> None:
+        key = self.add(feature)
         if key not in placed:
             placed.add(key)
-            self.enumerated.append(part)
-            self._tiers[cost] += [part, self.negation(part)]
+            self.enumerated.append(feature)
+            self._tiers[cost] += [feature, self.negation(feature)]
 
-    def _compounds(self, cost: int) -> Iterator[Part]:
-        for part in self._tiers[cost - 1]:
-            yield from self.temporal(part)
+    def _compounds(self, cost: int) -> Iterator[Feature]:
+        for feature in self._tiers[cost - 1]:
+            yield from self.temporal(feature)
         for width in range(1, min(cost - 1, self.precision) + 1):
             sizes = range(1 << width >> 1, 1 << width)
             yield from self.shifted(self._tiers[cost - width], sizes)
@@ -190,22 +196,27 @@ class Parts:
                     if left.truth & right.truth:
                         yield self.both(left, right)
 
-    def periods(self, moduli: range) -> Iterator[Part]:
+    def periods(self, moduli: range) -> Iterator[Feature]:
         for modulus in moduli:
             if self.extended and modulus <= _LONGEST_PERIOD and bits(modulus) <= self.precision:
                 for remainder in range(modulus):
                     formula, size = period(modulus, remainder), 1 + bits(modulus) + bits(remainder)
-                    yield Part(
+                    yield Feature(
                         self.tape.leaf(formula), size, size + (modulus > 2), 0, partial(as_formula, formula)
                     )
 
-    def shifted(self, parts: list[Part], distances: range) -> Iterator[Part]:
-        def back(part: Part, distance: int) -> Part:
-            size, truth = part.size + 1 + bits(distance), self.tape.ago(part.truth, distance)
-            return Part(truth, size, size + 1, part.depth + 1, lambda: ago(part.build(), distance))
+    def shifted(self, features: list[Feature], distances: range) -> Iterator[Feature]:
+        def back(feature: Feature, distance: int) -> Feature:
+            size, truth = feature.size + 1 + bits(distance), self.tape.ago(feature.truth, distance)
+            return Feature(truth, size, size + 1, feature.depth + 1, lambda: ago(feature.build(), distance))
 
         allowed = [k for k in distances if self.extended and bits(k) <= self.precision]
-        return (back(part, distance) for distance in allowed for part in parts if part.depth < self.depth)
+        return (
+            back(feature, distance)
+            for distance in allowed
+            for feature in features
+            if feature.depth < self.depth
+        )
 
     def _add_sums(self, cost: int, limit: int) -> None:
         for summands in self._summands(cost):
@@ -220,20 +231,20 @@ class Parts:
                 if gcd(*(weight for weight, _ in summands)) == 1:
                     self.sums.append(total)
 
-    def _summands(self, cost: int) -> Iterator[tuple[tuple[int, Part], ...]]:
-        def weighted(price: int) -> Iterator[tuple[int, Part]]:
+    def _summands(self, cost: int) -> Iterator[tuple[tuple[int, Feature], ...]]:
+        def weighted(price: int) -> Iterator[tuple[int, Feature]]:
             for width in range(min(price, self.precision), 0, -1):
                 tier = self._tiers[price - width + 1] + [self.always] * (price == width)
-                for part in tier if width == 1 or price == width else ():
-                    if part.depth < self.depth:
-                        yield from ((weight, part) for weight in range(1 << width >> 1, 1 << width))
+                for feature in tier if width == 1 or price == width else ():
+                    if feature.depth < self.depth:
+                        yield from ((weight, feature) for weight in range(1 << width >> 1, 1 << width))
 
         # Two counts come before three, and a larger weight before a larger counted formula.
         for price in range(cost - 1, 0, -1):
-            for weight, part in weighted(price):
+            for weight, feature in weighted(price):
                 for total in self._sum_tiers[cost - price]:
-                    if all(part is not other for _, other in total.summands):
-                        yield from ((*total.summands, (sign * weight, part)) for sign in self.signs)
+                    if all(feature is not other for _, other in total.summands):
+                        yield from ((*total.summands, (sign * weight, feature)) for sign in self.signs)
             if price == cost - 1:
                 yield from ((summand,) for summand in weighted(cost))
         yield from ((summand,) for summand in weighted(cost) if cost == 1)

@@ -1,6 +1,7 @@
-"""Shrinking a large formula that is right, in sweeps from its output down.
+"""Shrinking a formula that is right, in sweeps: each tries to replace every subformula, from the output down.
 
-Whatever reads the whole formula costs its size, so a change is first judged where it is made.
+Whatever reads the whole formula costs its size, so a replacement passes three checks, each dearer than the
+last: the working set, all known labels, and a proof.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,31 +11,29 @@ from typing import NamedTuple
 
 from crasp.budget import Budget
 from crasp.enumeration.classes import ProgramClass
-from crasp.learner.replacements import (
-    MEASURED_PER_SUBFORMULA,
-    THOROUGH_POOL,
-    Context,
-    Pool,
+from crasp.learner.editing.substitutes import (
+    BUILT_PER_SUBFORMULA,
+    TIDIED_SIZE,
+    EvaluatedFormula,
+    Substitutes,
     replaced,
 )
-from crasp.learner.spelling import size_of
-from crasp.learner.tape import subformulas
-from crasp.learner.teacher import Teacher
+from crasp.learner.evidence.tape import subformulas
+from crasp.learner.evidence.teacher import Teacher
+from crasp.learner.spelling.tidying import size_of, tidy
 from crasp.logic.formula import Formula
 
 # A change that shows this many counting operators higher up nearly always shows in the output too, but
-# perhaps only on words that no sample holds.
+# perhaps only on words that no labelled holds.
 _HORIZON = 4
-_CHECKED_PER_SUBFORMULA = 16
-_SHOWN_PER_SWEEP = 8
 
 
-class _Step(NamedTuple):
+class _Replacement(NamedTuple):
     changed: Formula
     result: Formula
 
 
-class Trimming:
+class Shrinker:
     """`proved` is the last formula that `confirms` has accepted.
 
     Steps are proved in batches, which double for as long as the proofs succeed.
@@ -50,19 +49,18 @@ class Trimming:
     ) -> None:
         self.proved = formula
         self._teacher, self._class, self._budget, self._confirms = teacher, program_class, budget, confirms
-        self._known = Context(formula, teacher.known, _HORIZON)
-        self._steps: list[_Step] = []
+        self._known = EvaluatedFormula(formula, teacher.known, _HORIZON)
+        self._steps: list[_Replacement] = []
         self._tried: set[Formula] = set()
         self._batch = 1
-        # What only labels outside the lesson ruled out. Its mistakes join the lesson of the next sweep.
-        self._misleading: list[tuple[Formula, Formula]] = []
 
-    def run(self, tidy: Callable[[Formula], Formula], small: float) -> None:
-        """Goes on until a thorough sweep gains nothing, or the size is `small`."""
+    def run(self) -> None:
+        """Goes on until a thorough sweep gains nothing."""
         is_thorough = False
-        while size_of(start := self.proved) > small:
-            self._sweep(THOROUGH_POOL if is_thorough else 0, small)
-            if self._take(self.proved, tidy(self.proved)):
+        while True:
+            start = self.proved
+            self._sweep(is_thorough=is_thorough)
+            if self._take(self.proved, self._tidy(self.proved)):
                 self._prove()
             if self.proved is start and is_thorough:
                 return
@@ -72,49 +70,50 @@ class Trimming:
     def _formula(self) -> Formula:
         return self._steps[-1].result if self._steps else self.proved
 
-    def _sweep(self, pool_size: int, small: float) -> None:
+    def _tidy(self, formula: Formula) -> Formula:
+        return tidy(formula, self._teacher.tokens, counting=self._class.fragment != "tl")
+
+    def _sweep(self, *, is_thorough: bool) -> None:
         self._tried.clear()
-        for old, new in self._misleading[:: 1 + len(self._misleading) // _SHOWN_PER_SWEEP]:
-            self._teacher.fits(replaced(self.proved, old, new))
-        self._misleading.clear()
-        lesson = Context(self.proved, self._teacher.lesson(), _HORIZON)
-        pool = Pool(lesson, self._class, self._budget, pool_size)
-        while size_of(self.proved) > small:
+        evaluated = EvaluatedFormula(self.proved, self._teacher.working_set(), _HORIZON)
+        substitutes = Substitutes(evaluated, self._class, self._budget, is_thorough=is_thorough)
+        while True:
             self._budget.check()
-            lesson = lesson.moved(self._formula, lesson.sample)
-            node = next((node for node in reversed(lesson.truths) if node not in self._tried), None)
+            evaluated = evaluated.moved(self._formula, evaluated.examples)
+            node = evaluated.highest_besides(self._tried)
             if node is None and not self._steps:
                 return
             if node is not None:
                 self._tried.add(node)
-                for other in islice(self._replacements(node, lesson, pool), MEASURED_PER_SUBFORMULA):
-                    if self._take(node, replaced(self._formula, node, other)):
+                for other in islice(self._replacements(node, evaluated, substitutes), BUILT_PER_SUBFORMULA):
+                    result = replaced(self._formula, node, other)
+                    if self._take(node, self._tidy(result) if size_of(result) <= TIDIED_SIZE else result):
                         # All above the change is new, but trying it again can wait for the next sweep.
-                        self._tried |= set(subformulas(self._formula)) - lesson.truths.keys()
+                        self._tried |= set(subformulas(self._formula)) - evaluated.truths.keys()
                         break
             if node is None or len(self._steps) >= self._batch:
                 self._prove()
 
-    def _replacements(self, node: Formula, lesson: Context, pool: Pool) -> Iterator[Formula]:
-        """Those that the lesson suggests, and that all known labels allow."""
+    def _replacements(
+        self, node: Formula, evaluated: EvaluatedFormula, substitutes: Substitutes
+    ) -> Iterator[Formula]:
+        """Those that the working set suggests, and that all known labels allow."""
 
         def score(size: float, mistakes: float) -> float:
-            return size if mistakes <= lesson.mistakes else inf
+            return size if mistakes <= evaluated.mistakes else inf
 
         above = None
-        for _, part in pool.replacements(node, lesson, score, may_grow=False)[:_CHECKED_PER_SUBFORMULA]:
+        for _, part in substitutes.ranked(node, evaluated, score, may_grow=False)[: 4 * BUILT_PER_SUBFORMULA]:
             self._budget.check()
             known = self._known = self._known.moved(self._formula, self._teacher.known)
             other, above = part.build(), above or known.above(node)
             if known.mistakes_with(node, known.truth_of(other), above) <= self._teacher.errors:
                 yield other
-            else:
-                self._misleading.append((node, other))
 
     def _take(self, node: Formula, result: Formula) -> bool:
         is_gain = size_of(result) < size_of(self._formula) and result in self._class
         if is_gain:
-            self._steps.append(_Step(node, result))
+            self._steps.append(_Replacement(node, result))
         return is_gain
 
     def _prove(self) -> None:

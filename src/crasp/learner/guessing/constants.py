@@ -7,49 +7,60 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crasp.learner.parts import Part, Parts, Sum
-from crasp.learner.sample import Sample
+from crasp.learner.evidence.labelled_tape import LabelledTape
+from crasp.learner.guessing.features import CountSum, Feature, FeatureSet
 
 Flags = NDArray[np.bool_]
 
-_ALL_CONSTANTS_UP_TO = 20
-_SPREAD_CONSTANTS = 8
+# A sum with so few values is compared with each. A wider one gets the small ones and an even spread.
+_ALL_CONSTANTS_UP_TO, _SPREAD_CONSTANTS = 20, 8
+# Each guard multiplies the comparisons. This allows four tokens and their negations.
 _GUARDS_PER_SUM = 8
-_MOST_WEIGHTS = 48
+# A regression costs its positions times the square of its weights; these keep it to milliseconds a step.
+_MOST_WEIGHTS, _MOST_FITTED_POSITIONS = 48, 4000
+# Larger weights can hardly be told from their neighbours on words as short as the working set's.
 _LARGEST_SCALE = 128
+# The rounding that fits best may fit by accident, so the two simpler records before it are kept too.
 _ROUNDINGS_KEPT = 3
+# Where the labels can be separated the weights never converge, but by now their direction has.
 _NEWTON_STEPS = 24
-_MOST_FITTED_POSITIONS = 4000
 
 
-def add_solved(parts: Parts, sample: Sample, sums: Sequence[Sum], limit: int) -> list[Part]:
+def add_solved(
+    features: FeatureSet, examples: LabelledTape, sums: Sequence[CountSum], limit: int
+) -> list[Feature]:
     """Adds the sums compared with constants that suit the labels, and that they never held under a guard.
 
     Returns the guarded comparisons, of which there are about `limit`.
     """
-    labels = [sample.labels == label for label in (1, 0)]
-    histories = [_up_to(sample, flags) for flags in labels]
-    guards = [*parts.tokens, *(map(parts.negation, parts.tokens) if len(sample.tape.tokens) > 2 else ())]
-    guards = guards[: max(_GUARDS_PER_SUM, len(parts.tokens))]
-    guarded_histories = [flags & sample.tape.unpack(guard.truth) for guard in guards for flags in histories]
-    guarded: list[Part] = []
+    labels = [examples.labels == label for label in (1, 0)]
+    histories = [_up_to(examples, flags) for flags in labels]
+    guards = [
+        *features.tokens,
+        *(map(features.negation, features.tokens) if len(examples.tape.tokens) > 2 else ()),
+    ]
+    guards = guards[: max(_GUARDS_PER_SUM, len(features.tokens))]
+    guarded_histories = [flags & examples.tape.unpack(guard.truth) for guard in guards for flags in histories]
+    guarded: list[Feature] = []
     for total in sums:
-        parts.budget.check()
+        features.budget.check()
         has_guards = len(guarded) < limit
         regions = [*labels, *histories, *(guarded_histories if has_guards else ())]
-        for atom in parts.comparisons(total, _constants(total.values, labels, regions, every=has_guards)):
-            parts.add_wrapped(atom)
+        for atom in features.comparisons(total, _constants(total.values, labels, regions, every=has_guards)):
+            features.add_wrapped(atom)
             if has_guards:
-                guarded += [parts.both(g, side) for g in guards for side in (atom, parts.negation(atom))]
-    for part in guarded:
-        for never in islice(parts.temporal(parts.negation(part)), 1):
-            parts.add(never)
+                guarded += [
+                    features.both(g, side) for g in guards for side in (atom, features.negation(atom))
+                ]
+    for feature in guarded:
+        for never in islice(features.temporal(features.negation(feature)), 1):
+            features.add(never)
     return guarded
 
 
-def _up_to(sample: Sample, flags: Flags) -> Flags:
+def _up_to(examples: LabelledTape, flags: Flags) -> Flags:
     """The positions at or before a flagged one in the same word."""
-    stops = np.flatnonzero(flags | (sample.tape.codes < 0))
+    stops = np.flatnonzero(flags | (examples.tape.codes < 0))
     following = np.append(stops, 0)[np.searchsorted(stops, np.arange(len(flags)))]
     found: Flags = flags[following]
     return found
@@ -72,27 +83,29 @@ def _constants(values: Any, labels: list[Flags], regions: list[Flags], *, every:
     return sorted({*constants, low + int(lead.argmin()) + 1, low + int(lead.argmax()) + 1})
 
 
-def fitted_sums(parts: Parts, sample: Sample, hints: Sequence[Part]) -> Iterator[Sum]:
+def fitted_sums(features: FeatureSet, examples: LabelledTape, hints: Sequence[Feature]) -> Iterator[CountSum]:
     """Sums whose weights are fitted: to separate the labels, or to be constant where one label holds."""
-    positions = sample.positions(sample.labelled)
+    positions = examples.positions(examples.labelled)
     positions = positions[:: 1 + len(positions) // _MOST_FITTED_POSITIONS]
-    labels = sample.labels[positions] == 1
-    if not parts.counting or parts.depth < 1 or labels.all() or not labels.any():
+    labels = examples.labels[positions] == 1
+    if not features.counting or features.depth < 1 or labels.all() or not labels.any():
         return
-    tokens = sorted(parts.tokens, key=lambda part: -part.truth.bit_count())[:_MOST_WEIGHTS]
-    tokens = [*tokens, *[parts.always] * (len(tokens) < len(sample.tape.tokens))]
-    counted = [hint for hint in hints if hint.depth < parts.depth][:3]
+    tokens = sorted(features.tokens, key=lambda feature: -feature.truth.bit_count())[:_MOST_WEIGHTS]
+    tokens = [*tokens, *[features.always] * (len(tokens) < len(examples.tape.tokens))]
+    counted = [hint for hint in hints if hint.depth < features.depth][:3]
     seen: set[tuple[tuple[int, int], ...]] = set()
     for basis in [tokens, *([*tokens, hint] for hint in counted)]:
-        counts = np.stack([sample.tape.counts(part.truth)[positions] for part in basis], axis=1)
+        counts = np.stack([examples.tape.counts(feature.truth)[positions] for feature in basis], axis=1)
         for weights in _weightings(counts, labels):
-            summands = [(int(weight), part) for weight, part in zip(weights, basis, strict=True) if weight]
+            summands = [
+                (int(weight), feature) for weight, feature in zip(weights, basis, strict=True) if weight
+            ]
             if summands[0][0] < 0:
-                summands = [(-weight, part) for weight, part in summands]
-            key = tuple((weight, part.truth) for weight, part in summands)
-            if key not in seen and (-1 in parts.signs or all(weight > 0 for weight, _ in summands)):
+                summands = [(-weight, feature) for weight, feature in summands]
+            key = tuple((weight, feature.truth) for weight, feature in summands)
+            if key not in seen and (-1 in features.signs or all(weight > 0 for weight, _ in summands)):
                 seen.add(key)
-                yield parts.sum(summands)
+                yield features.sum(summands)
 
 
 def _weightings(counts: Any, labels: Flags) -> Iterator[Any]:

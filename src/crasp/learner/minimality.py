@@ -8,12 +8,12 @@ import numpy as np
 from crasp.budget import Budget, Progress
 from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.fitting import Fit, smallest_fitting
-from crasp.learner.observation import Codes
-from crasp.learner.sample import UNLABELLED, Sample
-from crasp.learner.teacher import Teacher
+from crasp.learner.evidence.angluin import Codes
+from crasp.learner.evidence.labelled_tape import UNLABELLED, LabelledTape
+from crasp.learner.evidence.teacher import Teacher
 
-_EVERY_PREFIX_UP_TO = 64
-_LONG_PREFIX_TOKENS = 1 << 22
+# Past this length only prefixes next to a change of label are taken, up to so many tokens in all.
+_EVERY_PREFIX_UP_TO, _LONG_PREFIX_TOKENS = 64, 1 << 22
 
 
 def smallest_confirmed(
@@ -21,7 +21,7 @@ def smallest_confirmed(
 ) -> Fit:
     """The smallest right answer of the class up to `size`, if there is one and the budget lasts.
 
-    What fails on some of the labels fails on all of them, so `covered` is proved from the lesson alone.
+    What fails on some of the labels fails on all of them, so `covered` is proved from the working set alone.
     """
     smaller = replace(program_class, size=size)
     labelled = list(_labelled(teacher.known, budget)) if teacher.errors else []
@@ -29,7 +29,7 @@ def smallest_confirmed(
     while True:
         known = len(labelled)
         if not teacher.errors:
-            labelled = list(dict.fromkeys([*labelled, *_labelled(teacher.lesson(), budget)]))
+            labelled = list(dict.fromkeys([*labelled, *_labelled(teacher.working_set(), budget)]))
         fit = smallest_fitting(
             smaller, teacher.tokens, labelled, budget, errors=teacher.errors, progress=progress
         )
@@ -39,12 +39,12 @@ def smallest_confirmed(
             return Fit(fit.formula if verdict else None, covered)
 
 
-def _labelled(sample: Sample, budget: Budget) -> Iterator[tuple[Codes, bool]]:
+def _labelled(examples: LabelledTape, budget: Budget) -> Iterator[tuple[Codes, bool]]:
     """Each labelled prefix as a word. Long ones cost the square of their length, so only some are taken."""
-    labels, places = sample.labels, sample.tape.places
+    labels, places = examples.labels, examples.tape.places
     is_telling = (labels != np.roll(labels, 1)) | (labels != np.roll(labels, -1))
     short = np.flatnonzero((labels != UNLABELLED) & (places < _EVERY_PREFIX_UP_TO))
     long = np.flatnonzero((labels != UNLABELLED) & (places >= _EVERY_PREFIX_UP_TO) & is_telling)
-    for codes, marks in sample.prefixes([*short, *long[np.cumsum(places[long]) <= _LONG_PREFIX_TOKENS]]):
+    for codes, marks in examples.prefixes([*short, *long[np.cumsum(places[long]) <= _LONG_PREFIX_TOKENS]]):
         budget.check()
         yield tuple(codes.tolist()), bool(marks[-1])

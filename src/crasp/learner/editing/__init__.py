@@ -1,0 +1,1 @@
+"""Changing a formula that is right, or nearly so."""

@@ -1,0 +1,1 @@
+"""Making a formula from nothing but labels. `guesses` runs the other modules."""

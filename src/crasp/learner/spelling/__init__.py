@@ -1,0 +1,1 @@
+"""Ways to write a formula that keep its meaning."""
