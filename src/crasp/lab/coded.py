@@ -20,7 +20,8 @@ from crasp.machine import evaluate
 from crasp.machine.lowering import lower
 from crasp.machine.reader import Language
 from crasp.transformer.fixed.files import digest
-from crasp.transformer.fixed.model import Mask, Transformer
+from crasp.transformer.fixed.model import Transformer
+from crasp.transformer.fixed.numbers import Mask
 
 Codes = NDArray[np.integer[Any]]
 

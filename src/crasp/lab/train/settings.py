@@ -100,6 +100,3 @@ def _plain(name: str, value: Any) -> Any:
     if not (isinstance(value, Real) and 0 < float(value) < inf):
         raise InputError(f"the learning rate must be above 0, not {value!r}")
     return float(value)
-
-
-Settings = TrainingSettings

@@ -1,1 +1,0 @@
-from crasp.lab.train.training_set import TrainingSet as Examples  # noqa: F401
