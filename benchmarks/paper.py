@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import crasp
-from crasp.translate.passes import spell_amount
+from crasp.translate.rewriting import spell_amount
 
 Row = list[object]
 

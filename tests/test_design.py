@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -15,18 +16,44 @@ SOURCE = ROOT / "src" / "crasp"
 DOCS = ROOT / "docs"
 FIRST_CELLS = re.findall(r"^\| (`.*?) \|", (DOCS / "architecture.md").read_text("utf-8"), re.MULTILINE)
 LAYERS = re.findall(r"\w+", " ".join(FIRST_CELLS))
+MODULES = {
+    ".".join(path.relative_to(SOURCE).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
+    for path in SOURCE.rglob("*.py")
+    if not path.name.startswith("__")
+}
+
+
+def imported(module):
+    """The modules of crasp that one imports anywhere: at the top, in a function, or only for types."""
+    names = set()
+    for node in ast.walk(MODULES[module]):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{module} has a relative import"
+            names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+        elif isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+    return {name.removeprefix("crasp.") for name in names if name.startswith("crasp.")} & MODULES.keys()
 
 
 def test_imports_point_one_way():
-    backwards = []
-    for path in SOURCE.rglob("*.py"):
-        package = path.relative_to(SOURCE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if package in LAYERS and isinstance(node, ast.ImportFrom) and node.module.startswith("crasp."):
-                backwards += [(path.name, node.module)] * (
-                    LAYERS.index(node.module.split(".")[1]) > LAYERS.index(package)
-                )
-    assert backwards == []
+    layer = {module: LAYERS.index(module.split(".")[0]) for module in MODULES}
+    pairs = [(module, other) for module in MODULES for other in imported(module)]
+    assert [(module, other) for module, other in pairs if layer[other] > layer[module]] == []
+
+
+def test_imports_form_no_circle():
+    # This raises CycleError, with the circle.
+    order = list(TopologicalSorter({module: imported(module) for module in MODULES}).static_order())
+    assert order.index("logic.formula") < order.index("api.questions")
+
+
+def test_no_two_classes_share_a_name():
+    places = {}
+    for module, tree in MODULES.items():
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef):
+                places.setdefault(node.name, []).append(module)
+    assert {name: modules for name, modules in places.items() if modules[1:]} == {}
 
 
 @pytest.mark.parametrize("name", crasp.__all__)

@@ -17,13 +17,14 @@ from crasp.decide.smt import horn
 from crasp.lab.probe import probing
 from crasp.lab.sweep import grid
 from crasp.lab.train import settings
-from crasp.learner import queries
+from crasp.learner.evidence import queries
 from crasp.logic import builder, formula
 from crasp.machine import evaluate, lowering, tracing
 from crasp.syntax import equations, meaning, programs, regex, word_files, words
 from crasp.transformer.fixed import files, model, numbers
-from crasp.transformer.fixed.extraction import context
-from crasp.translate import diophantine, mona, passes, systems
+from crasp.translate import diophantine, mona
+from crasp.translate import equation_systems as systems
+from crasp.translate import rewriting as passes
 
 from support import process
 from transformer_support import random_model

@@ -1,13 +1,11 @@
 from .api.bounds import bound as bound
 from .api.bounds import class_bound as class_bound
 from .api.checking import check as check
-from .api.convert import Conversion as Conversion
 from .api.convert import chen_member as chen_member
 from .api.convert import concatenate as concatenate
 from .api.convert import convert as convert
 from .api.define import define as define
 from .api.define import to_dfa as to_dfa
-from .api.diophantine import Diophantine as Diophantine
 from .api.diophantine import diophantine as diophantine
 from .api.info import Info as Info
 from .api.info import info as info
@@ -19,7 +17,6 @@ from .api.models import extract as extract
 from .api.models import to_lens as to_lens
 from .api.models import to_torch as to_torch
 from .api.probing import probe as probe
-from .api.questions import Answer as Answer
 from .api.questions import diff as diff
 from .api.questions import witness as witness
 from .api.regex_lists import define_file as define_file
@@ -60,10 +57,13 @@ from .logic.formula import Formula as Formula
 from .logic.formula import Term as Term
 from .logic.program import Program as Program
 from .logic.words import Word as Word
+from .results.answer import Answer as Answer
 from .results.bounds import Bound as Bound
 from .results.bounds import ClassBound as ClassBound
 from .results.bounds import Complexity as Complexity
+from .results.conversion import Conversion as Conversion
 from .results.definitions import Definitions as Definitions
+from .results.diophantine import Diophantine as Diophantine
 from .results.learned import Learned as Learned
 from .results.trace import Trace as Trace
 from .syntax.programs import parse as parse

@@ -7,7 +7,7 @@ import pytest
 import crasp
 from crasp import concatenate, count, historically, implies
 from crasp.syntax.equations import parse_equations
-from crasp.translate.systems import Constant, to_system
+from crasp.translate.equation_systems import Constant, to_system
 
 import naive
 from support import cli, process

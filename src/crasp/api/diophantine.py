@@ -7,7 +7,7 @@ from crasp.logic.alphabet import joint_tokens
 from crasp.results.diophantine import Diophantine
 from crasp.syntax.equations import parse_equations
 from crasp.translate.diophantine import SolutionWords
-from crasp.translate.systems import to_system
+from crasp.translate.equation_systems import to_system
 
 
 def diophantine(

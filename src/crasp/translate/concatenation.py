@@ -9,7 +9,7 @@ from crasp.logic.connectives import conjoin
 from crasp.logic.desugar import temporal_as_counts
 from crasp.logic.formula import Formula, Node, Op, rewritten
 from crasp.logic.program import Program
-from crasp.translate.passes import refuse_position_calls
+from crasp.translate.rewriting import refuse_position_calls
 
 
 def concatenate(programs: Sequence[Program], tokens: Tokens, separator: str) -> Program:

@@ -9,7 +9,7 @@ from crasp.logic.desugar import split_cases
 from crasp.logic.formula import Formula, Op, Term, walk
 from crasp.logic.linear import Linear, difference, linear_form
 from crasp.logic.program import Program
-from crasp.translate.passes import MAX_RESULT_SIZE, check_size, rewrite_program
+from crasp.translate.rewriting import MAX_RESULT_SIZE, check_size, rewrite_program
 
 # The connectives and conditions that choose between two cases; and a count with its sign.
 _SIZE_OF_CHOICE = 5

@@ -17,7 +17,7 @@ from crasp.logic.measures import bits
 from crasp.logic.program import Program
 from crasp.logic.thresholds import Threshold, comparison_as_thresholds
 from crasp.translate.core import to_core
-from crasp.translate.passes import (
+from crasp.translate.rewriting import (
     MAX_RESULT_SIZE,
     check_size,
     image_of,

@@ -8,7 +8,7 @@ from crasp.logic.builder import all_of, any_of, historically, iff
 from crasp.logic.formula import DEEPENING, Node, Op, walk
 from crasp.logic.program import Program
 from crasp.logic.words import spell_token
-from crasp.translate.passes import check_size, spell_amount
+from crasp.translate.rewriting import check_size, spell_amount
 
 
 def to_depth2(program: Program, tokens: Tokens, budget: Budget) -> tuple[Program, dict[str, Token]]:

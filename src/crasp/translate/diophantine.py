@@ -16,8 +16,8 @@ from crasp.logic.formula import FALSE, Formula, Op, Term, as_term
 from crasp.logic.linear import difference
 from crasp.logic.program import Program
 from crasp.logic.words import Run, Word
-from crasp.translate.passes import spell_amount
-from crasp.translate.systems import Constant, EquationSystem
+from crasp.translate.equation_systems import Constant, EquationSystem
+from crasp.translate.rewriting import spell_amount
 
 MAX_PRODUCTS = 1000
 MAX_ENCODED_ROUNDS = 250_000

@@ -11,7 +11,6 @@ from crasp.transformer.fixed import files
 from crasp.transformer.fixed.extraction.program import extract_program
 from crasp.transformer.fixed.numbers import Mask as Mask
 from crasp.transformer.fixed.reader import ModelReader
-from crasp.transformer.fixed.weights import MAX_WEIGHTS as MAX_WEIGHTS
 from crasp.transformer.fixed.weights import Vocabulary, Weights
 
 

@@ -1,1 +1,0 @@
-from crasp.transformer.fixed.extraction.extractor import MAX_CANDIDATES, MAX_CLASSES  # noqa: F401
