@@ -21,7 +21,8 @@ from crasp.learner.evidence import queries
 from crasp.logic import builder, formula
 from crasp.machine import evaluate, lowering, tracing
 from crasp.syntax import equations, meaning, programs, regex, word_files, words
-from crasp.transformer.fixed import files, model, numbers
+from crasp.transformer.fixed import files, model, numbers, weights
+from crasp.transformer.fixed.extraction import extractor
 from crasp.translate import diophantine, mona
 from crasp.translate import equation_systems as systems
 from crasp.translate import rewriting as passes
@@ -125,13 +126,13 @@ CASES = {
     (construction, "MAX_PROGRAM_STATES"): ["define", f"re:a{{{construction.MAX_PROGRAM_STATES}}}"],
     (drawing, "MAX_DRAWN_STATES"): ["convert", f"re:a{{{drawing.MAX_DRAWN_STATES - 1}}}", "--to", "svg"],
     (numbers, "MAX_PRECISION"): ["compile", f'#"a" >= {2**30 + 1}', "-o", "model.safetensors"],
-    (model, "MAX_WEIGHTS"): ["compile", joined(" && ", '#"t{}" >= 2', 250), "-o", "model.safetensors"],
+    (weights, "MAX_WEIGHTS"): ["compile", joined(" && ", '#"t{}" >= 2', 250), "-o", "model.safetensors"],
     (files, "MAX_ARRAYS"): ["info", saved("model.safetensors", lambda: empty_arrays(files.MAX_ARRAYS + 1))],
-    (context, "MAX_CLASSES"): [
+    (extractor, "MAX_CLASSES"): [
         "extract",
         saved("m.safetensors", lambda: random_model(0, "log", 14, 8, 8, 2)),
     ],
-    (context, "MAX_CANDIDATES"): [
+    (extractor, "MAX_CANDIDATES"): [
         "extract",
         saved("model.safetensors", lambda: random_model(0, "log", 16, 10, 4, 1, tokens="abcdefg")),
     ],

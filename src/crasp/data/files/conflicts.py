@@ -1,5 +1,0 @@
-"""The old name of `JointData`."""
-
-from crasp.data.dataset import JointData
-
-Pool = JointData
