@@ -53,6 +53,13 @@ def accepts(program, word):
     return values(program, word)[-1]
 
 
+def outputs(task, word):
+    """At each position, the sorted names of a `TaskProgram` that hold, or None outside its domain."""
+    rows = {name: values(formula, word) for name, formula in sorted(task.outputs.items())}
+    inside = values(task.domain, word)
+    return [[name for name in rows if rows[name][i]] if inside[i] else None for i in range(len(inside))]
+
+
 def words(tokens, max_length):
     """Every non-empty word up to `max_length`, shortest first."""
     for length in range(1, max_length + 1):

@@ -50,6 +50,34 @@ def random_program(rng, fragment="extended", *, letters="ab", lines=4, constants
     return crasp.Program(output, alphabet=letters if closed else None, lines=names)
 
 
+def random_task(rng, fragment="extended", *, outputs=3, **options):
+    """A task with up to so many outputs, which share lines. `options` go to `random_program`."""
+    program = random_program(rng, fragment, **options)
+    other = random_program(rng, fragment, **{**options, "lines": 1}).output
+    pool = [
+        program.output,
+        other,
+        *(line.node for line in program.lines),
+        *map(crasp.token, program.mentioned),
+    ]
+
+    def formula():
+        p, q = rng.choice(pool), rng.choice(pool)
+        return rng.choice([p, ~p, p & q, p | ~q])
+
+    names = rng.sample(["end", "a", "b", "x y", *(f"o{n}" for n in range(outputs))], rng.randint(1, outputs))
+    domain = rng.choice([True, formula(), formula() | formula(), crasp.historically(formula() | formula())])
+    named = {name: formula() for name in names}
+    return crasp.TaskProgram(named, domain=domain, alphabet=program.alphabet, lines=program.lines)
+
+
+def small_task_change(rng, task):
+    """`task` with a `small_change` in one output."""
+    name = rng.choice(list(task.outputs))
+    changed = small_change(rng, crasp.Program(task.outputs[name])).output
+    return crasp.TaskProgram({**task.outputs, name: changed}, domain=task.domain, alphabet=task.alphabet)
+
+
 def small_change(rng, program):
     """`program` with one constant, comparison, connective or operator changed, in the same fragment."""
     swaps = {Op.AND: Op.OR, Op.OR: Op.AND, Op.PREVIOUSLY: Op.HISTORICALLY, Op.HISTORICALLY: Op.PREVIOUSLY}

@@ -56,6 +56,7 @@ from .logic.builder import where as where
 from .logic.formula import Formula as Formula
 from .logic.formula import Term as Term
 from .logic.program import Program as Program
+from .logic.task_program import TaskProgram as TaskProgram
 from .logic.words import Word as Word
 from .results.answer import Answer as Answer
 from .results.bounds import Bound as Bound

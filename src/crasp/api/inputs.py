@@ -1,23 +1,28 @@
-"""Turning whatever names an input into a program, a regular language or a model."""
+"""Turning whatever names an input into a program, a regular language, a model or a task."""
 
 import os
 import re
+import shlex
 from collections.abc import Iterable
 from importlib import resources
 from typing import TYPE_CHECKING, TypeAlias, Union
 
 from crasp.errors import InputError, ParseError
 from crasp.files import origin_of, read_text
-from crasp.logic.alphabet import Tokens, joint_tokens
+from crasp.logic.alphabet import Tokens, joint_tokens, quote_all
 from crasp.logic.formula import Formula
 from crasp.logic.program import Program
+from crasp.logic.task_program import TaskProgram
+from crasp.machine.lowered_tasks import as_task, pick
 from crasp.machine.reader import Language, Recognizer
-from crasp.syntax.programs import MAX_PROGRAM_CHARACTERS, parse
+from crasp.machine.task import Task
+from crasp.syntax.programs import MAX_PROGRAM_CHARACTERS, ProgramText
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
 
-Source: TypeAlias = Union[str, os.PathLike[str], Formula, Program, Recognizer, "DFA"]
+Loaded: TypeAlias = Language | TaskProgram | Task
+Source: TypeAlias = Union[str, os.PathLike[str], Formula, Program, Recognizer, TaskProgram, Task, "DFA"]
 Alphabet: TypeAlias = Iterable[str] | None
 
 # No formula ends in a dot and letters, unless in a comment.
@@ -26,17 +31,73 @@ _FILE_NAME = re.compile(r"(?!.*//)[^\n]*\.\w*[A-Za-z]\w*|/dev/[\w/]+")
 _REGEX_LIKE = re.compile(r"(?=.*[*+?|])[\w()|*+?.,^{}\[\]]+")
 
 
-def load(source: Source, *, output: str | None = None, plus_is_union: bool = False) -> Language:
+def load(source: Source, *, output: str | None = None, plus_is_union: bool = False) -> Loaded:
     """Reads a `.cr`, `.crasp` or `.safetensors` file, program text, `re:PATTERN`, `example:NAME` or `-`.
 
-    `output` picks a program's output line. `plus_is_union` reads `+` in a regex as papers write it.
+    `output` picks an output or a line. `plus_is_union` reads `+` in a regex as papers write it.
     Every public function calls this on its inputs, so call it only to set these or to reuse the result.
     """
-    if output is not None and not is_program_text(source):
+    return load_all([source], output=output, plus_is_union=plus_is_union)[0]
+
+
+def load_all(
+    sources: Iterable[Source], *, output: str | None = None, plus_is_union: bool = False
+) -> list[Loaded]:
+    """`load` for several inputs. Beside a task, a program that lacks the line `output` stays whole."""
+    inputs = [_read(source, plus_is_union) for source in sources]
+    has_task = any(
+        isinstance(x, TaskProgram | Task) or (isinstance(x, ProgramText) and x.is_task) for x in inputs
+    )
+    if output is not None and not has_task and not any(isinstance(x, ProgramText) for x in inputs):
         raise InputError(
-            "--output picks a line of a program's text, and this input has none; -o names a file"
+            "--output picks an output or a line of a program, and this input has none; -o names a file"
         )
-    if isinstance(source, Program | Recognizer):
+
+    def picked(read: Loaded | ProgramText) -> Loaded:
+        if isinstance(read, ProgramText):
+            is_meant = read.is_task or not has_task or (output is not None and read.has(output))
+            return read.program(output if is_meant else None)
+        if output is None or not isinstance(read, TaskProgram | Task):
+            return read
+        task = as_task(read)
+        return read if task.is_language and len(inputs) > 1 else pick(task, output)
+
+    return list(map(picked, inputs))
+
+
+def load_language(source: Source) -> Language:
+    """An input of a command that needs a verdict for every word."""
+    loaded = load(source)
+    if not isinstance(loaded, TaskProgram | Task):
+        return loaded
+    task = as_task(loaded)
+    if task.language is None:
+        has = (
+            f"the outputs {quote_all(task.names[:30])}{' …' * (len(task.names) > 30)}"
+            if task.names[1:]
+            else "a domain"
+        )
+        raise InputError(
+            f"this needs one verdict for each word, and the task has {has}: pick an output, as in "
+            f"--output {shlex.quote(task.names[-1])}, or in Python crasp.load(…, output={task.names[-1]!r})"
+        )
+    return task.language
+
+
+def load_together(*sources: Source, alphabet: Alphabet = None) -> tuple[list[Language], Tokens]:
+    """The inputs of one question as languages, and the tokens that it is about."""
+    languages = list(map(load_language, sources))
+    return languages, joint_tokens(*languages, alphabet=alphabet)
+
+
+def load_tasks(*sources: Source, alphabet: Alphabet = None) -> tuple[list[Task], Tokens]:
+    """The inputs of one question as tasks, and the tokens that it is about."""
+    tasks = [as_task(load(source)) for source in sources]
+    return tasks, joint_tokens(*tasks, alphabet=alphabet)
+
+
+def _read(source: Source, plus_is_union: bool) -> Loaded | ProgramText:
+    if isinstance(source, Program | Recognizer | TaskProgram | Task):
         return source
     if isinstance(source, Formula):
         return Program(source)
@@ -48,33 +109,25 @@ def load(source: Source, *, output: str | None = None, plus_is_union: bool = Fal
         texts, name = examples(), source.removeprefix("example:")
         if name not in texts:
             raise InputError(f"there is no example {name!r}: the examples are {', '.join(texts)}")
-        return parse(texts[name], output=output, origin=source)
+        return ProgramText(texts[name], source)
     if isinstance(source, str) and not _names_a_file(source):
-        return _inline(source, output)
+        return _inline(source)
     if not isinstance(source, str | os.PathLike):
         if type(source).__module__.startswith("automata."):
             from crasp.automata.regular import Regular
 
             return Regular.from_dfa(source)
         raise InputError(f"expected a program, a formula, a path, a DFA or a model, not {source!r}")
-    if not is_program_text(source):
+    if str(source).lower().endswith(".safetensors"):
         from crasp.transformer.fixed.files import load_model
 
         return load_model(source)
-    text = read_text(source, max_characters=MAX_PROGRAM_CHARACTERS)
-    return parse(text, output=output, origin=origin_of(source))
+    return ProgramText(read_text(source, max_characters=MAX_PROGRAM_CHARACTERS), origin_of(source))
 
 
-def is_program_text(source: Source) -> bool:
-    """Whether `load` would parse it, or the file that it names, as a program."""
-    is_regex = isinstance(source, str) and source.startswith("re:")
-    is_text = isinstance(source, str | os.PathLike) and not is_regex
-    return is_text and not str(source).lower().endswith(".safetensors")
-
-
-def _inline(text: str, output: str | None) -> Program:
+def _inline(text: str) -> ProgramText:
     try:
-        return parse(text, output=output)
+        return ProgramText(text, "<formula>")
     except ParseError as error:
         if not _REGEX_LIKE.fullmatch(text):
             raise
@@ -87,12 +140,6 @@ def _inline(text: str, output: str | None) -> Program:
 def _names_a_file(text: str) -> bool:
     # Path.exists raises on a formula that is too long to be a name.
     return text == "-" or bool(_FILE_NAME.fullmatch(text)) or os.path.exists(text)  # noqa: PTH110
-
-
-def load_together(*sources: Source, alphabet: Alphabet = None) -> tuple[list[Language], Tokens]:
-    """The inputs of one question, and the tokens that it is about."""
-    languages = [load(source) for source in sources]
-    return languages, joint_tokens(*languages, alphabet=alphabet)
 
 
 def examples() -> dict[str, str]:

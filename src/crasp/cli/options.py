@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import click
 
-import crasp
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT
 
 if TYPE_CHECKING:
-    from crasp.machine.reader import Language
+    from crasp.api.inputs import Loaded
 
 YES, NO, ERROR, UNKNOWN = range(4)
 
@@ -52,7 +51,7 @@ alphabet_option = click.option(
 # Gives the command `alphabet`, and `output` and `plus_is_union` for `load_input`.
 input_options = stacked(
     alphabet_option,
-    click.option("--output", metavar="NAME", help="The program's line to use as its output."),
+    click.option("--output", metavar="NAME", help="Use only this output of a task, or line of a program."),
     click.option("--plus-is-union", is_flag=True, help="Read + in a regex as union, as papers do."),
 )
 
@@ -102,22 +101,18 @@ def list_option(
     )
 
 
-def load_inputs(*sources: str, output: str | None = None, plus_is_union: bool = False) -> "list[Language]":
-    """`crasp.load` for each. `output` is for the programs, and regexes in the papers' notation are shown."""
-    from crasp.api.inputs import is_program_text
+def load_inputs(*sources: str, output: str | None = None, plus_is_union: bool = False) -> "list[Loaded]":
+    """`crasp.load` for each. Regexes in the papers' notation are shown as they were read."""
+    from crasp.api.inputs import load_all
 
-    if output is not None and not any(map(is_program_text, sources)):
-        raise click.UsageError("--output picks a line of a program, and there is none here; -o names a file")
-    languages = []
-    for source in sources:
-        line = output if is_program_text(source) else None
-        languages.append(crasp.load(source, output=line, plus_is_union=plus_is_union))
-        if plus_is_union and (reading := getattr(languages[-1], "reading", None)):
+    inputs = load_all(sources, output=output, plus_is_union=plus_is_union)
+    for source, loaded in zip(sources, inputs, strict=True):
+        if plus_is_union and (reading := getattr(loaded, "reading", None)):
             click.echo(f"read {source} as {reading}", err=True)
-    return languages
+    return inputs
 
 
-def load_input(source: str, **reading: Any) -> "Language":
+def load_input(source: str, **reading: Any) -> "Loaded":
     return load_inputs(source, **reading)[0]
 
 

@@ -1,6 +1,7 @@
 import json
 import sys
 from collections.abc import Iterable
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +50,7 @@ def command(
     as_json: bool,
     **reading: Any,
 ) -> None:
-    """Accept or reject words.
+    """Accept or reject words, or give the outputs of a task on them.
 
     A WORD is aabb, 'open open close' or 'a^1000 (a b)^50'. With no WORD and no --file, words are read from
     standard input.
@@ -59,6 +60,7 @@ def command(
       crasp run example:dyck_4 aabb 'a^5 b^5' '(a b)^1000000000000000000'
     """
     from crasp.api.running import run_stream, trace_stream
+    from crasp.machine.lowered_tasks import as_task
 
     if datasets and (files or positions or trace):
         raise click.UsageError(
@@ -76,6 +78,7 @@ def command(
     if positions and trace:
         raise click.UsageError("--trace already shows every position: leave out --positions")
     language = load_input(source, **reading)
+    show = _show if as_task(language).is_language else _show_outputs
     if datasets:
         audit = crasp.check(language, [*datasets, *words], labels=labels, alphabet=alphabet)
         # Repeats and overlap may be meant.
@@ -86,13 +89,13 @@ def command(
         _show_traces(chain(typed, chain.from_iterable(read)), out, as_json)
         return
     if words:
-        _show(crasp.run(language, words, positions=positions, alphabet=alphabet), positions, as_json)
+        show(crasp.run(language, words, positions=positions, alphabet=alphabet), positions, as_json)
     for file in files:
         if file == "-" and sys.stdin.isatty():
             click.echo("Type a word a line; Ctrl-D ends.", err=True)
         verdicts = None
         for verdicts in run_stream(language, file, positions=positions, alphabet=alphabet):
-            _show(verdicts, positions, as_json)
+            show(verdicts, positions, as_json)
         if verdicts is None:
             click.echo(f"note: {origin_of(file)} holds no words", err=True)
 
@@ -110,6 +113,24 @@ def _show(verdicts: list[Any], positions: bool, as_json: bool) -> None:
     print("\n".join(lines), flush=True)
 
 
+def _show_outputs(answers: list[Any], positions: bool, as_json: bool) -> None:
+    from crasp.logic.words import spell_outputs
+
+    spelled = cache(json.dumps if as_json else spell_outputs)
+
+    def spell(names: Iterable[str] | None) -> str:
+        return spelled(None if names is None else tuple(names))
+
+    lines: Iterable[str]
+    if not positions:
+        lines = map(('{{"outputs": {}}}' if as_json else "{}").format, map(spell, answers))
+    elif as_json:
+        lines = (json.dumps({"outputs": row[-1], "prefixes": row}) for row in answers)
+    else:
+        lines = (" ".join("-" if names is None else spell(names) for names in row) for row in answers)
+    print("\n".join(lines), flush=True)
+
+
 def _show_traces(traces: "Iterable[Trace]", out: str | None, as_json: bool) -> None:
     from crasp.results.trace import html_page
 
@@ -117,4 +138,4 @@ def _show_traces(traces: "Iterable[Trace]", out: str | None, as_json: bool) -> N
         traces = list(traces)
         write_text(out, html_page(traces))
     for trace in traces:
-        click.echo(json.dumps(trace.to_json()) if as_json else _VERDICTS[trace.accepted] if out else trace)
+        click.echo(json.dumps(trace.to_json()) if as_json else trace.verdict if out else trace)

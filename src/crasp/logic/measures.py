@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from crasp.errors import LimitError
-from crasp.logic.desugar import without_conditionals
-from crasp.logic.formula import DEEPENING, Formula, Node, Op, Term, walk
+from crasp.logic.desugar import split_cases
+from crasp.logic.formula import DEEPENING, Formula, Node, Op, Term, rewrite, walk
 from crasp.logic.linear import Linear, difference, linear_form
 
 Fragment = Literal["tl", "plus", "full", "extended"]
@@ -36,14 +36,16 @@ def within(fragment: Fragment, outer: Fragment) -> bool:
     return FRAGMENTS.index(fragment) <= FRAGMENTS.index(outer)
 
 
-def measure(formula: Formula) -> Measures:
+def measure(*formulas: Formula) -> Measures:
+    """The measures of the formulas together: what they share is paid for once."""
     try:
-        return _measure(without_conditionals(formula))
+        images = rewrite(formulas, lambda node: split_cases(node) if node.op is Op.COMPARE else node)
+        return _measure([images[formula] for formula in formulas])
     except LimitError:
-        return replace(_measure(formula), size=None)
+        return replace(_measure(list(formulas)), size=None)
 
 
-def _measure(root: Formula) -> Measures:
+def _measure(roots: list[Formula]) -> Measures:
     forms: dict[Node, Linear] = {}
 
     def operands(node: Node) -> tuple[Node, ...]:
@@ -56,9 +58,9 @@ def _measure(root: Formula) -> Measures:
 
     depths: dict[Node, int] = {}
     reads_token: dict[Node, bool] = {}
-    uses: Counter[Node] = Counter()
+    uses: Counter[Node] = Counter(roots)
     size = precision = 0
-    for node in walk(root, children=operands):
+    for node in walk(*roots, children=operands):
         below = operands(node)
         depths[node] = (node.op in DEEPENING) + max((depths[operand] for operand in below), default=0)
         is_counted = node.op in (Op.COUNT, Op.HISTORICALLY)
@@ -71,7 +73,7 @@ def _measure(root: Formula) -> Measures:
         if node.op is Op.COMPARE:
             size += max(0, 2 * len(below) - 1)
         uses.update(operand.args[0] if operand.op is Op.COUNT else operand for operand in below)
-    size += (root.op in _LEAVES) + sum(n for node, n in uses.items() if n > 1 or node.op in _LEAVES)
+    size += sum(n for node, n in uses.items() if n > 1 or node.op in _LEAVES)
 
     sums = [[w for atom, w in form.weights.items() if atom.op is Op.COUNT] for form in forms.values()]
     fragment: Fragment = "plus" if any(sums) else "tl"
@@ -84,7 +86,8 @@ def _measure(root: Formula) -> Measures:
         for node, form in forms.items()
     )
     girth = max(map(len, sums), default=0)
-    return Measures(size, depths[root], precision, girth, fragment, not reads_token[root], decomposed)
+    regulated = not any(map(reads_token.get, roots))
+    return Measures(size, max(depths.values()), precision, girth, fragment, regulated, decomposed)
 
 
 def _constants(node: Node, form: Linear | None) -> list[int]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum, auto
 
 from crasp.logic.alphabet import quote
@@ -55,8 +55,24 @@ def print_formula(node: Node) -> str:
 
 def print_lines(output: Node, names: Iterable[tuple[str, Node]] = ()) -> list[str]:
     """One line for each name and each long or repeated part. The last line is the output."""
+    lines, (text,), last = _definitions([output], names, KEYWORDS)
+    return lines if last is output else [*lines, text]
+
+
+def print_task_lines(heads: Mapping[str, Node], names: Iterable[tuple[str, Node]] = ()) -> list[str]:
+    """The same for a task: its last lines are each of the `heads`, followed by its formula."""
+    lines, texts, _ = _definitions(list(heads.values()), names, KEYWORDS | {"domain"})
+    return [*lines, *(f"{head} {text}" for head, text in zip(heads, texts, strict=True))]
+
+
+def _definitions(
+    roots: list[Node], names: Iterable[tuple[str, Node]], reserved: Iterable[str]
+) -> tuple[list[str], list[str], Node | None]:
+    """The lines that define names, each root's text in terms of them, and the node of the last line."""
     labels: dict[Node, list[str]] = {}
-    taken, used = set(KEYWORDS), set(walk(output))
+    taken, used = set(reserved), set(walk(*roots))
+    uses = Counter(roots if roots[1:] else ())
+    is_root = set(roots).__contains__
     suffixes: Counter[str] = Counter()
 
     def unique(wanted: str) -> str:
@@ -68,7 +84,7 @@ def print_lines(output: Node, names: Iterable[tuple[str, Node]] = ()) -> list[st
         return name
 
     for name, node in names:
-        if OUTPUT_NAME.fullmatch(name) and node is not output and not (node.args and node in used):
+        if OUTPUT_NAME.fullmatch(name) and not is_root(node) and not (node.args and node in used):
             taken.add(name)
         labels.setdefault(node, []).append(unique(name))
     taken.add("p")
@@ -78,10 +94,8 @@ def print_lines(output: Node, names: Iterable[tuple[str, Node]] = ()) -> list[st
         layouts[node] = _layout(node, labels)
         return [piece[0] for piece in layouts[node][1] if not isinstance(piece, str)]
 
-    nodes = list(walk(*labels, output, children=operands))
-    uses = Counter(
-        piece[0] for _, pieces in layouts.values() for piece in pieces if not isinstance(piece, str)
-    )
+    nodes = list(walk(*labels, *roots, children=operands))
+    uses.update(piece[0] for _, pieces in layouts.values() for piece in pieces if not isinstance(piece, str))
     texts: dict[Node, tuple[Binding, str]] = {}
     lines: list[str] = []
     last = None
@@ -90,13 +104,15 @@ def print_lines(output: Node, names: Iterable[tuple[str, Node]] = ()) -> list[st
         text = "".join(_spell(pieces, texts))
         texts[node] = binding, text
         is_long = len(text) > (_LONGEST_REPEATED if uses[node] > 1 else _LONGEST_INLINE)
-        if node in labels or (is_long and node.args and node is not output):
+        if node in labels or (
+            is_long and node.args and ((len(roots) > 1 and uses[node] > 1) or not is_root(node))
+        ):
             first, *aliases = labels.get(node) or [unique("p")]
             lines += [f"{first} = {text}", *(f"{alias} = {first}" for alias in aliases)]
             last = node
             if node.args:
                 texts[node] = Binding.ATOM, first
-    return lines if last is output else [*lines, texts[output][1]]
+    return lines, [texts[root][1] for root in roots], last
 
 
 def _spell(pieces: list[Piece], texts: dict[Node, tuple[Binding, str]]) -> Iterator[str]:

@@ -96,6 +96,13 @@ def spell_token(token: Token, *, compressed: bool = False) -> str:
     return quote(token) if compressed and ("(" in token or ")" in token) else token
 
 
+def spell_outputs(names: Iterable[str] | None) -> str:
+    """A task's outputs at one position, as in `{a, end}`. None is a position outside the domain."""
+    if names is None:
+        return "outside the domain"
+    return "{" + ", ".join(quote(n) if re.search("[{},]", n) else spell_token(n) for n in names) + "}"
+
+
 def _fold_repeats(runs: list[Run]) -> Iterator[Run]:
     """Turns a few short runs that repeat in a row into a power of their tokens."""
     start = 0

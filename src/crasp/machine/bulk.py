@@ -23,10 +23,15 @@ Verdicts = NDArray[np.bool_]
 _TOKENS_WORTH_COMPILING = 500_000
 # Compiled code cannot be interrupted, so one call gets a fraction of a second's work.
 _WORK_PER_CALL = 1 << 28
+# Keeps the memory for a task with many outputs small, where only the ends of words are wanted.
+_VERDICTS_AT_ONCE = 1 << 25
 
 
 class Bulk:
-    """Each method gives the verdict at the end of each word, or with `every` at every position."""
+    """Each method gives the verdict at the end of each word, or with `every` at every position.
+
+    For a task's machine, the first axis of the answer runs over its `results`.
+    """
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
@@ -51,21 +56,23 @@ class Bulk:
             if not (is_valid and int(sizes.min()) >= 1 and int(sizes.max()) <= rows.shape[1]):
                 raise InputError(f"lengths needs one integer from 1 to {rows.shape[1]} for each word")
             found = self.padded(rows, sizes, every=every)
-        return found if codes.ndim == 2 else found[0] if every else bool(found[0])
+        if codes.ndim == 1:
+            found = found[..., 0, :] if every else found[..., 0]
+        return found if found.ndim else bool(found)
 
     def rows(self, codes: ArrayLike, *, every: bool = False) -> Verdicts:
         """Each row of `codes` is a word."""
         table = _unsigned(codes)
         count, length = table.shape
-        verdicts = np.empty(table.shape if every else count, bool)
+        verdicts = self._empty(*table.shape) if every else self._empty(count)
         if not verdicts.size:
             return verdicts
-        kernel = self._kernel_for(table)
+        kernel, within = self._kernel_for(table), [slice(None)] * every
         at_once = self._tokens_per_call if kernel else self._columns.tokens_at_once
         if length > at_once and not self.machine.has_readers:
             for row, word in enumerate(table):
                 found = self._resume(kernel, Stepper(self.machine).memory, word, every, None)
-                verdicts[row] = found if every else found[-1]
+                verdicts[..., row, *within] = found if every else found[..., -1]
             return verdicts
         step = max(1, at_once // length)
         for first in range(0, count, step):
@@ -73,12 +80,12 @@ class Bulk:
             if kernel:
                 starts = np.arange(0, part.size, length)
                 found = self._call(kernel, part.ravel(), starts, starts + length, every)
-                found = found.reshape(part.shape) if every else found
+                found = found.reshape(*self.machine.planes, *part.shape) if every else found
             else:
-                found = self._columns.verdicts(self._known(part))[:, slice(None) if every else -1]
+                found = self._columns.verdicts(self._known(part))[..., slice(None) if every else -1]
             if len(part) == count:
                 return found
-            verdicts[first : first + step] = found
+            verdicts[..., first : first + step, *within] = found
         return verdicts
 
     def ragged(self, codes: ArrayLike, lengths: ArrayLike, *, every: bool = False) -> Verdicts:
@@ -87,17 +94,21 @@ class Bulk:
         ends = np.cumsum(sizes)
         if kernel := self._kernel_for(flat):
             return self._call(kernel, flat, ends - sizes, ends, every)
-        verdicts = np.empty(len(flat if every else sizes), bool)
+        verdicts = self._empty(len(flat if every else sizes))
         starts, padded = ends - sizes, np.concatenate([flat, np.zeros(sizes.max(), flat.dtype)])
-        for words in _of_like_length(sizes):
+        for words in _of_like_length(sizes, _VERDICTS_AT_ONCE // len(self.machine.results)):
             # What follows a word serves as its padding: no verdict depends on a later token.
             width = sizes[words].max()
             found = self.rows(sliding_window_view(padded, width)[starts[words]], every=True)
             if every:
                 inside = np.arange(width) < sizes[words, None]
-                verdicts[(starts[words, None] + np.arange(width))[inside]] = found[inside]
+                places = (starts[words, None] + np.arange(width))[inside]
+                for plane, values in zip(
+                    np.atleast_2d(verdicts), found.reshape(-1, *inside.shape), strict=True
+                ):
+                    plane[places] = values[inside]
             else:
-                verdicts[words] = found[np.arange(len(words)), sizes[words] - 1]
+                verdicts[..., words] = found[..., np.arange(len(words)), sizes[words] - 1]
         return verdicts
 
     def padded(self, codes: ArrayLike, lengths: ArrayLike, *, every: bool = False) -> Verdicts:
@@ -106,12 +117,16 @@ class Bulk:
         starts, width = np.arange(len(table)) * table.shape[1], table.shape[1]
         if kernel := self._kernel_for(table):
             found = self._call(kernel, table.ravel(), starts, starts + sizes, every)
-            return found.reshape(table.shape) & (np.arange(width) < sizes[:, None]) if every else found
+            shape = *self.machine.planes, *table.shape
+            return found.reshape(shape) & (np.arange(width) < sizes[:, None]) if every else found
         inside = np.arange(width) < sizes[:, None]
         found = self.ragged(table[inside], sizes, every=every)
-        if every:
-            inside[inside.copy()] = found
-        return inside if every else found
+        if not every:
+            return found
+        verdicts = np.zeros((len(self.machine.results), *table.shape), bool)
+        for plane, values in zip(verdicts, np.atleast_2d(found), strict=True):
+            plane[inside] = values
+        return verdicts.reshape(*self.machine.planes, *table.shape)
 
     def resume(
         self, memory: list[Any], codes: ArrayLike, *, every: bool = False, budget: Budget | None = None
@@ -119,6 +134,9 @@ class Bulk:
         """Goes on with one word from a `Stepper`'s memory, and updates that."""
         flat = _unsigned(codes)
         return self._resume(self._kernel_for(flat), memory, flat, every, budget)
+
+    def _empty(self, *shape: int) -> Verdicts:
+        return np.empty((*self.machine.planes, *shape), bool)
 
     def _known(self, codes: Array) -> Array:
         if int(codes.max()) >= len(self.machine.tokens):
@@ -135,7 +153,7 @@ class Bulk:
         if kernel and not kernel.can_resume(memory):
             kernel = None
         at_once = self._tokens_per_call if kernel else self._columns.tokens_at_once
-        verdicts = np.empty(len(codes) if every else 1, bool)
+        verdicts = self._empty(len(codes) if every else 1)
         for first in range(0, len(codes), at_once):
             if budget:
                 budget.check()
@@ -143,11 +161,11 @@ class Bulk:
             if kernel:
                 found = self._call(kernel, part, [0], [len(part)], every, memory)
             else:
-                found = self._columns.verdicts(self._known(part)[None], memory)[0]
+                found = self._columns.verdicts(self._known(part)[None], memory)[..., 0, :]
             if every:
-                verdicts[first : first + at_once] = found
+                verdicts[..., first : first + at_once] = found
             else:
-                verdicts[0] = found[-1]
+                verdicts[..., 0] = found[..., -1]
         return verdicts
 
     def _call(
@@ -184,7 +202,10 @@ def _unsigned(codes: ArrayLike) -> Array:
     return array.view(f"u{array.itemsize}")
 
 
-def _of_like_length(lengths: Array) -> Iterator[Array]:
+def _of_like_length(lengths: Array, most_tokens: int) -> Iterator[Array]:
     """Groups of indices within which lengths differ by less than half."""
     classes = (2 * np.log2(lengths)).astype(np.int8)
-    return (np.flatnonzero(classes == group) for group in np.unique(classes))
+    for group in np.unique(classes):
+        words = np.flatnonzero(classes == group)
+        step = max(1, most_tokens // int(lengths[words].max()))
+        yield from (words[first : first + step] for first in range(0, len(words), step))

@@ -1,7 +1,7 @@
 """Assembling gates, with equal ones merged and comparisons normalised."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import gcd
 
 from crasp.logic.alphabet import Tokens
@@ -112,15 +112,15 @@ class Circuit:
                 gate = Ago(moved(literal, literals), distance)
         return 2 * self.place(gate)
 
-    def needed_by(self, output: int) -> list[int]:
-        """The gates that `output` depends on, in order."""
-        return sorted(cone(self.gates, [0, output >> 1]))
+    def needed_by(self, *literals: int) -> list[int]:
+        """The gates that the literals depend on, in order."""
+        return sorted(cone(self.gates, [0, *(literal >> 1 for literal in literals)]))
 
-    def machine(self, output: int) -> Machine:
-        """The gates that `output` depends on, renumbered."""
-        needed = self.needed_by(output)
+    def machine(self, output: int, outputs: Sequence[int] = ()) -> Machine:
+        """The gates that these literals depend on, renumbered."""
+        needed = self.needed_by(output, *outputs)
         if needed[-1] == len(needed) - 1:
-            return Machine(self.tokens, tuple(self.gates[: len(needed)]), output)
+            return Machine(self.tokens, tuple(self.gates[: len(needed)]), output, tuple(outputs))
         kept = Circuit(self.tokens)
         sums: dict[int, tuple[int, int | None]] = {}
         literals: dict[int, int] = {}
@@ -129,7 +129,12 @@ class Circuit:
                 sums[index] = 1, kept.place(Sum(tuple((w, moved(x, literals)) for w, x in gate.steps)))
             else:
                 literals[index] = kept.copy(gate, literals, sums)
-        return Machine(self.tokens, tuple(kept.gates), moved(output, literals))
+        return Machine(
+            self.tokens,
+            tuple(kept.gates),
+            moved(output, literals),
+            tuple(moved(x, literals) for x in outputs),
+        )
 
     def _mask(self, literal: int) -> int | None:
         gate = self.gates[literal >> 1]

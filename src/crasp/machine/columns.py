@@ -32,7 +32,8 @@ class Columns:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         last_reader = {read: index for index, gate in enumerate(machine.gates) for read in inputs_of(gate)}
-        last_reader.pop(machine.output >> 1, None)
+        for literal in machine.results:
+            last_reader.pop(literal >> 1, None)
         self._done_after = defaultdict(list)
         for read, index in last_reader.items():
             self._done_after[index].append(read)
@@ -40,7 +41,7 @@ class Columns:
     @cached_property
     def tokens_at_once(self) -> int:
         """How many tokens keep the arrays that are needed together small."""
-        live = most = 1
+        live = most = 1 + len(self.machine.outputs) // 2
         for index in range(len(self.machine.gates)):
             live += 1 - len(self._done_after[index])
             most = max(most, live)
@@ -110,7 +111,7 @@ class Columns:
             columns[index] = column
             for read in self._done_after[index]:
                 del columns[read]
-        return holds(machine.output)
+        return np.stack([*map(holds, machine.results)]) if machine.outputs else holds(machine.output)
 
 
 def _at_least(column: Array, bound: int, reach: int) -> NDArray[np.bool_]:

@@ -61,13 +61,13 @@ def _evaluator_of(machine: Machine) -> "Evaluator":
 class Evaluator:
     """One machine, with whatever faster engines the work so far has paid for.
 
-    Verdicts for several words or positions are bytes, each 0 or 1.
+    A verdict is a byte, 0 or 1, for each of the machine's `results`. Several verdicts are joined.
     """
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.coding = Coding(machine.tokens)
-        self._work = 0
+        self._work, self._width = 0, len(machine.results)
 
     @cached_property
     def bulk(self) -> "Bulk":
@@ -76,18 +76,30 @@ class Evaluator:
         return Bulk(self.machine)
 
     def verdicts(self, items: Iterable[Words], every: bool) -> Iterator[list[Any]]:
-        """For each item its words' verdicts: bools, or with `every` the bytes of all positions."""
+        """For each item its words' verdicts, or with `every` those of all their positions.
+
+        A language's verdict at the end of a word is given as a bool.
+        """
         for words in items:
-            if isinstance(words, Batch):
-                yield self.all_positions(words) if every else list(map(bool, self.finals(words)))
+            if every:
+                yield self.all_positions(words) if isinstance(words, Batch) else [self.positions(words)]
             else:
-                yield [self.positions(words) if every else self.accepts(words)]
+                found = self.finals(words) if isinstance(words, Batch) else self.final(words)
+                yield self.each(found) if self.machine.outputs else list(map(bool, found))
+
+    def each(self, joined: bytes) -> list[bytes]:
+        """Joined verdicts, one by one."""
+        joined, width = bytes(joined), self._width
+        return [joined[start : start + width] for start in range(0, len(joined), width)]
 
     def accepts(self, runs: Iterable[CodedRun], budget: Budget | None = None) -> bool:
+        return bool(self.final(runs, budget)[0])
+
+    def final(self, runs: Iterable[CodedRun], budget: Budget | None = None) -> bytes:
         if self.machine.has_readers and not budget:
             whole, runs = _as_one_batch(runs, MAX_SPELLED_OUT_FOR_READERS)
             if whole:
-                return bool(self.finals(whole)[0])
+                return self.finals(whole)
         stepper, verdict = Stepper(self.machine), None
         for block, repeats in _short_ones_joined(runs):
             verdict = self.read_power(stepper, block, repeats, budget)
@@ -100,12 +112,10 @@ class Evaluator:
             whole, runs = _as_one_batch(runs, _TOKENS_IN_ONE_PASS)
             if whole:
                 return bytearray(self.all_positions(whole)[0])
-        stepper, found = Stepper(self.machine), bytearray()
+        stepper, found, most = Stepper(self.machine), bytearray(), MAX_POSITIONS // self._width
         for block, repeats in _short_ones_joined(runs):
-            if len(found) + len(block) * repeats > MAX_POSITIONS:
-                raise LimitError(
-                    f"verdicts at every position have a limit of {MAX_POSITIONS:,} tokens a word"
-                )
+            if len(found) // self._width + len(block) * repeats > most:
+                raise LimitError(f"verdicts at every position have a limit of {most:,} tokens a word")
             for part in _spelled_out(block, repeats):
                 found += self._read(stepper, part, every=True)
         if not found:
@@ -114,21 +124,23 @@ class Evaluator:
 
     def finals(self, batch: Batch) -> bytes:
         if self._prefers_bulk(len(batch.codes)):
-            return self.bulk.ragged(*batch).tobytes()
-        return bytes(self._stepped(Stepper(self.machine), word)[-1] for word in _split(*batch))
+            return self.bulk.ragged(*batch).T.tobytes()
+        return b"".join(self._stepped(Stepper(self.machine), word)[-self._width :] for word in _split(*batch))
 
     def all_positions(self, batch: Batch) -> list[bytes]:
         if self._prefers_bulk(len(batch.codes)):
-            return _split(self.bulk.ragged(*batch, every=True).tobytes(), batch.lengths)
+            return _split(
+                self.bulk.ragged(*batch, every=True).T.tobytes(), map(self._width.__mul__, batch.lengths)
+            )
         return [self._stepped(Stepper(self.machine), word) for word in _split(*batch)]
 
-    def read_power(self, stepper: Stepper, block: Codes, repeats: int, budget: Budget | None = None) -> bool:
+    def read_power(self, stepper: Stepper, block: Codes, repeats: int, budget: Budget | None = None) -> bytes:
         """Reads `block` `repeats` times, at least once, and gives the verdict at the end."""
         if _is_long_power(block, repeats):
             repeats = 1 + self._skip(stepper, block, repeats - 1, budget)
         for part in _spelled_out(block, repeats):
             found = self._read(stepper, part, budget=budget)
-        return bool(found[-1])
+        return found[-self._width :]
 
     def _skip(self, stepper: Stepper, block: Codes, repeats: int, budget: Budget | None) -> int:
         """Reads as much of a power as skipping can, and gives the repeats that are left."""
@@ -154,13 +166,15 @@ class Evaluator:
     ) -> bytes:
         """Verdicts that end with the last position's."""
         if not self.machine.has_readers and self._prefers_bulk(len(codes)):
-            return self.bulk.resume(stepper.memory, codes, every=every, budget=budget).tobytes()
+            return self.bulk.resume(stepper.memory, codes, every=every, budget=budget).T.tobytes()
         return self._stepped(stepper, codes, budget)
 
     def _stepped(self, stepper: Stepper, codes: Codes, budget: Budget | None = None) -> bytes:
         found = bytearray()
         for code in codes:
             found.append(stepper.step(code))
+            if self.machine.outputs:
+                found.extend(map(stepper.holds.__getitem__, self.machine.outputs))
             if budget:
                 budget.check()
         return bytes(found)

@@ -85,11 +85,25 @@ Gate = IsToken | And | Sum | AtLeast | GuardedAtLeast | Ago | Period | Reads
 
 @dataclass(frozen=True, eq=False)
 class Machine:
-    """Accepts a word when the literal `output` holds at its last position."""
+    """Accepts a word when the literal `output` holds at its last position.
+
+    A task's machine accepts the domain, and has a literal in `outputs` for each named output.
+    """
 
     tokens: Tokens
     gates: tuple[Gate, ...]
     output: int
+    outputs: tuple[int, ...] = ()
+
+    @cached_property
+    def results(self) -> tuple[int, ...]:
+        """The literals that make up a verdict."""
+        return self.output, *self.outputs
+
+    @property
+    def planes(self) -> tuple[int, ...]:
+        """The axis that a task's arrays of verdicts start with: a plane for each of the `results`."""
+        return (len(self.results),) if self.outputs else ()
 
     @cached_property
     def has_readers(self) -> bool:

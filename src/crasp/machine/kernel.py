@@ -69,20 +69,14 @@ gates:
 {gates}
   br i1 %wants_every, label %write, label %chunk_done
 write:
-  %lanes = bitcast i64 {output} to <64 x i1>
-  %bytes = zext <64 x i1> %lanes to <64 x i8>
-  %target = getelementptr i8, ptr %every, i64 %at
-  store <64 x i8> %bytes, ptr %target, align 1
+  %plane = add i64 %total, 64
+{write_every}
   br label %chunk_done
 chunk_done:
   %has_more = icmp ult i64 %next_at, %end
   br i1 %has_more, label %chunk, label %word_done
 word_done:
-  %last_on_top = shl i64 {output}, %unused
-  %accepted = icmp slt i64 %last_on_top, 0
-  %final = zext i1 %accepted to i8
-  %final_at = getelementptr i8, ptr %finals, i64 %index
-  store i8 %final, ptr %final_at
+{write_finals}
   %next_index = add i64 %index, 1
   %has_words = icmp ult i64 %next_index, %words
   br i1 %has_words, label %word, label %exit
@@ -98,6 +92,23 @@ declare i64 @llvm.smin.i64(i64, i64)
 declare i64 @llvm.smax.i64(i64, i64)
 """
 
+# The verdicts of result number j follow all those of the results before it.
+_WRITE_EVERY = """
+  %lanes{j} = bitcast i64 {truth} to <64 x i1>
+  %bytes{j} = zext <64 x i1> %lanes{j} to <64 x i8>
+  %skipped{j} = mul i64 %plane, {j}
+  %offset{j} = add i64 %skipped{j}, %at
+  %target{j} = getelementptr i8, ptr %every, i64 %offset{j}
+  store <64 x i8> %bytes{j}, ptr %target{j}, align 1"""
+_WRITE_FINAL = """
+  %last_on_top{j} = shl i64 {truth}, %unused
+  %accepted{j} = icmp slt i64 %last_on_top{j}, 0
+  %final{j} = zext i1 %accepted{j} to i8
+  %finals_skipped{j} = mul i64 %words, {j}
+  %final_offset{j} = add i64 %finals_skipped{j}, %index
+  %final_at{j} = getelementptr i8, ptr %finals, i64 %final_offset{j}
+  store i8 %final{j}, ptr %final_at{j}"""
+
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_bool, *[ctypes.c_void_p, ctypes.c_int64] * 2, *[ctypes.c_void_p] * 3)
 
 
@@ -106,11 +117,12 @@ def compile_kernel(machine: Machine, code_bytes: int) -> "Kernel | None":
     if not all(map(_fits, machine.gates)):
         return None
     writer = _Writer(machine, code_bytes)
+    writing = len(machine.outputs) * (_WRITE_EVERY + _WRITE_FINAL).count("\n")
     for index, gate in enumerate(machine.gates):
         writer.add(index, gate)
-        if len(writer.lines) > _MOST_INSTRUCTIONS:
+        if len(writer.lines) + writing > _MOST_INSTRUCTIONS:
             return None
-    return Kernel(writer.function(), list(writer.next_memory), Stepper(machine).memory)
+    return Kernel(writer.function(), list(writer.next_memory), machine)
 
 
 def _fits(gate: Gate) -> bool:
@@ -125,8 +137,9 @@ def _fits(gate: Gate) -> bool:
 
 
 class Kernel:
-    def __init__(self, function: str, remembering: list[int], first_memory: list[Any]) -> None:
-        self._remembering, self._first_memory = remembering, first_memory
+    def __init__(self, function: str, remembering: list[int], machine: Machine) -> None:
+        self._remembering, self._first_memory = remembering, Stepper(machine).memory
+        self._planes = machine.planes
         # The engine owns the code, and must live as long as it is called.
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(function), _target_machine())
         self._engine.finalize_object()
@@ -142,13 +155,13 @@ class Kernel:
         codes, spans = np.require(codes, None, ["C", "A"]), np.array([starts, ends], np.int64)
         memory = memory or self._first_memory.copy()
         state = np.array([memory[index] for index in self._remembering], np.int64)
-        finals = np.empty(spans.shape[1], bool)
-        verdicts = np.empty(len(codes) + _LANES if every else 0, bool)
+        finals = np.empty((*self._planes, spans.shape[1]), bool)
+        verdicts = np.empty((*self._planes, len(codes) + _LANES if every else 0), bool)
         outputs = state.ctypes.data, finals.ctypes.data, verdicts.ctypes.data if every else None
-        codes_are_known = self._run(codes.ctypes.data, len(codes), spans.ctypes.data, len(finals), *outputs)
+        codes_are_known = self._run(codes.ctypes.data, len(codes), spans.ctypes.data, len(spans[0]), *outputs)
         for index, value in zip(self._remembering, state.tolist(), strict=True):
             memory[index] = value
-        return verdicts[: len(codes)] if every else finals, codes_are_known
+        return verdicts[..., : len(codes)] if every else finals, codes_are_known
 
 
 def _target_machine() -> Any:
@@ -180,7 +193,7 @@ class _Writer:
         self.gains: dict[int, _Gains] = {}
 
     def function(self) -> str:
-        output = self._literal(self.machine.output)
+        truths = list(enumerate(map(self._literal, self.machine.results)))
         loads, phis, stores = [], [], []
         for slot, (index, updated) in enumerate(self.next_memory.items()):
             loads.append(f"%slot{index} = getelementptr i64, ptr %memory, i64 {slot}")
@@ -193,7 +206,8 @@ class _Writer:
             codes=f"<64 x i{8 * self.code_bytes}>",
             code_bytes=self.code_bytes,
             last_code=self.last_code,
-            output=output,
+            write_every="".join(_WRITE_EVERY.format(j=j, truth=truth) for j, truth in truths),
+            write_finals="".join(_WRITE_FINAL.format(j=j, truth=truth) for j, truth in truths),
             **{name: "\n".join(lines) for name, lines in parts.items()},
         )
 

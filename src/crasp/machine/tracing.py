@@ -1,17 +1,17 @@
 """The value of each named line of an input, position by position."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from crasp.errors import InputError, LimitError
-from crasp.logic.alphabet import Token, Tokens
+from crasp.logic.alphabet import Token, Tokens, quote
 from crasp.logic.formula import Formula, Node, Op, Term, walk
-from crasp.logic.program import Program
+from crasp.logic.program import Line
 from crasp.logic.words import Word
 from crasp.machine.evaluate import Evaluator
 from crasp.machine.gates import Machine
 from crasp.machine.lowering import Lowering
-from crasp.machine.reader import Language
 from crasp.machine.stepping import Stepper
+from crasp.machine.task import ACCEPT, Task
 
 # Positions shown, times lines.
 MAX_TRACE_CELLS = 1_000_000
@@ -24,18 +24,28 @@ _REPEATS_SHOWN = 3
 Column = tuple[int, Token, list[int]]
 
 
-def trace_lines(language: Language, tokens: Tokens, word: Word) -> tuple[list[str], list[Column]]:
-    """Distinct names for the lines, the output's last, and their values."""
+def trace_lines(task: Task, tokens: Tokens, word: Word) -> tuple[list[str], list[Column]]:
+    """Distinct names for the lines, and their values. The output is last, or the domain and the outputs."""
     lowering = Lowering(tokens)
-    output = lowering.add(language)
-    rows = _named_rows(language) if isinstance(language, Program) else {}
+    domain, outputs = task.lowered(lowering)
+    rows = _named_rows(task.program.lines if task.program else ())
+    if task.is_language:
+        output = task.program and task.program.outputs[ACCEPT]
+        name = next((name for name in reversed(rows) if rows[name] is output), None)
+        results = {name or ("(output)" if "output" in rows else "output"): outputs[0]}
+        rows.pop(name or "", None)
+    else:
+        results = {"(domain)" if "domain" in rows else "domain": domain}
+        results |= {
+            f"output {quote(n)}": lowering.both(domain, x) for n, x in zip(task.names, outputs, strict=True)
+        }
     terms = list(walk(*(node for node in rows.values() if isinstance(node, Term)), children=_inner_terms))
     formulas = [node for node in rows.values() if isinstance(node, Formula)]
     formulas += [term.args[0] for term in terms if term.op in (Op.COUNT, Op.IF)]
     literals = {formula: lowering.literal(formula) for formula in formulas}
     sums = {term: lowering.sum([(1, literals[term.args[0]])]) for term in terms if term.op is Op.COUNT}
     # Not `lowering.machine`, which would drop the lines that the output does not use.
-    stepper = Stepper(Machine(tokens, tuple(lowering.gates), output))
+    stepper = Stepper(Machine(tokens, tuple(lowering.gates), domain))
 
     def column() -> list[int]:
         values: dict[Node, int] = {formula: stepper.holds[literal] for formula, literal in literals.items()}
@@ -43,20 +53,17 @@ def trace_lines(language: Language, tokens: Tokens, word: Word) -> tuple[list[st
         for term in terms:
             if term not in sums:
                 values[term] = _combine(term, *map(values.__getitem__, term.args))
-        return [values[node] for node in rows.values()] or [stepper.holds[output]]
+        return [*map(values.__getitem__, rows.values()), *map(stepper.holds.__getitem__, results.values())]
 
-    names = list(rows) or ["output"]
+    names = [*rows, *results]
     return names, [(position, token, column()) for position, token in _steps(stepper, word, len(names))]
 
 
-def _named_rows(program: Program) -> dict[str, Node]:
+def _named_rows(lines: Iterable[Line]) -> dict[str, Node]:
     rows: dict[str, Node] = {}
-    for place, (name, node, number) in enumerate(program.lines, 1):
+    for place, (name, node, number) in enumerate(lines, 1):
         rows[f"{name} (line {number or place})" if name in rows else name] = node
-    output = next((name for name in reversed(rows) if rows[name] is program.output), None)
-    output = output or ("(output)" if "output" in rows else "output")
-    rows.pop(output, None)
-    return {**rows, output: program.output}
+    return rows
 
 
 def _inner_terms(term: Term) -> list[Term]:

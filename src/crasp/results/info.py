@@ -8,7 +8,7 @@ from crasp.logic.alphabet import Tokens, quote_all
 
 @dataclass(frozen=True)
 class Info:
-    """A measure that does not apply is None. `details` holds what only regexes and models have."""
+    """A measure that does not apply is None. `details` holds what only tasks, regexes and models have."""
 
     alphabet: Tokens
     fragment: str
@@ -27,7 +27,9 @@ class Info:
 
     def __str__(self) -> str:
         rows = {**self.to_json(), "alphabet": quote_all(self.alphabet)}
-        if self.size is None and not self.details:
+        if "outputs" in rows:
+            rows["outputs"] = quote_all(rows["outputs"])
+        if self.size is None and self.regulated is not None:
             rows["size"] = "too many conditionals to expand; the other measures are upper bounds"
         width = max(map(len, rows))
         return "\n".join(

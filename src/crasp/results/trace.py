@@ -4,10 +4,12 @@ import html
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from crasp.logic.alphabet import Tokens
-from crasp.logic.words import spell_token
+from crasp.logic.task_program import ACCEPT
+from crasp.logic.words import spell_outputs, spell_token
 
 _GAP = "..."
 _STYLE = """<style>
@@ -24,20 +26,32 @@ _STYLE = """<style>
 class Trace:
     """Each named line's value at each of `positions`, which count from 0. The last line is the output.
 
+    For a task, the last lines are its domain and the outputs in `names`.
     In a word of over 1,000 tokens, the middle of each long power is left out.
     """
 
     positions: tuple[int, ...]
     tokens: Tokens
     lines: dict[str, tuple[int, ...]]
+    names: tuple[str, ...] = ()
 
     @property
     def accepted(self) -> bool:
+        if self.names:
+            raise AttributeError("the trace of a task has no verdict: see its outputs")
         return bool(next(reversed(self.lines.values()))[-1])
+
+    @property
+    def outputs(self) -> list[str] | None:
+        """The sorted names of a task's outputs that hold at the last position, or None outside the domain."""
+        if not self.names:
+            return [ACCEPT] * self.accepted
+        inside, *holds = [values[-1] for values in self.lines.values()][-1 - len(self.names) :]
+        return sorted(compress(self.names, holds)) if inside else None
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "accepted": self.accepted,
+            **({"outputs": self.outputs} if self.names else {"accepted": self.accepted}),
             "positions": list(self.positions),
             "tokens": list(self.tokens),
             "lines": {name: list(values) for name, values in self.lines.items()},
@@ -75,16 +89,18 @@ class Trace:
         )
 
     def __str__(self) -> str:
-        return f"{self._verdict}\n{self.table()}"
+        return f"{self.verdict}\n{self.table()}"
 
     def __repr__(self) -> str:
-        return f"<Trace of {len(self.lines)} lines at {len(self.positions)} positions: {self._verdict}>"
+        return f"<Trace of {len(self.lines)} lines at {len(self.positions)} positions: {self.verdict}>"
 
     def _repr_html_(self) -> str:
         return _STYLE + self._html_table()
 
     @property
-    def _verdict(self) -> str:
+    def verdict(self) -> str:
+        if self.names:
+            return spell_outputs(self.outputs)
         return "accept" if self.accepted else "reject"
 
     def _columns(self) -> Iterator[list[str]]:
@@ -110,7 +126,8 @@ class Trace:
             for name, *cells in lines
         ]
         rows = "".join(f"<tr>{row}</tr>\n" for row in head + body)
-        return f'<div class="crasp-trace"><table><caption>{self._verdict}</caption>\n{rows}</table></div>\n'
+        caption = html.escape(self.verdict)
+        return f'<div class="crasp-trace"><table><caption>{caption}</caption>\n{rows}</table></div>\n'
 
 
 def html_page(traces: Iterable[Trace]) -> str:

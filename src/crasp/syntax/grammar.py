@@ -32,7 +32,9 @@ _END: /[\n;]/
 
 _CR = r"""
 ?statement: NAME "=" expression -> define | expression -> bare | ALPHABET (STRING ","?)+ -> alphabet
-          | IMPORT -> use
+          | IMPORT -> use | DOMAIN expression -> domain
+          | OUTPUT (STRING | NAME | NUMBER) "=" expression -> output
+%declare DOMAIN OUTPUT
 ?expression: equivalence | equivalence "if" equivalence "else" expression -> conditional
 ?equivalence: implication | equivalence _IFF implication -> iff
 ?implication: disjunction | disjunction _IMPLIES implication -> implies
@@ -73,7 +75,9 @@ _AND: /&&?|∧/
 
 _CONTINUES_LINE = {"_AND", "_OR", "_IFF", "_IMPLIES", "_TIMES", "PLUS", "MINUS", "RELATION"}
 
-_DEFINITION = re.compile(r"\s*\w+\s*=(?!=)")
+_STARTS_OPERAND = {"NAME", "STRING", "NUMBER", "OPEN", "HASH", "PRED", "NOT"}
+
+_DEFINITION = re.compile(r"\s*(?:\w+\s*=(?!=)|output\s|domain\s)")
 
 NO_DIVISION = "there is no division: multiply the other side; or write the comment as /* … */"
 _SPELLINGS = {
@@ -102,6 +106,9 @@ class _JoinLines(PostLex):
     """A statement goes on inside parentheses, after an operator, and before `&&` or `||`."""
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        return _with_keywords(self._joined(stream))
+
+    def _joined(self, stream: Iterator[Token]) -> Iterator[Token]:
         opened: list[Token] = []
         previous, end = "", None
         for token in stream:
@@ -119,6 +126,22 @@ class _JoinLines(PostLex):
             yield token
         if opened:
             raise _never_closed(opened[-1])
+
+
+def _with_keywords(stream: Iterator[Token]) -> Iterator[Token]:
+    """`domain` and `output` are keywords where they start a line and no name could stand."""
+    starts_line, assigned = True, set()
+    for token in stream:
+        if starts_line and token in ("domain", "output") and (following := next(stream, None)):
+            if following == "=":
+                assigned.add(str(token))
+            is_keyword = following.type in _STARTS_OPERAND or (
+                following.type == "MINUS" and token not in assigned
+            )
+            yield token.update(token.upper()) if is_keyword else token
+            token = following
+        yield token
+        starts_line = token.type == "_END"
 
 
 def _never_closed(bracket: Token) -> Mistake:
@@ -144,9 +167,15 @@ def parse_statements(text: str, *, is_cr: bool) -> list[Any]:
         return _parser(is_cr).parse(text).children
     except UnexpectedCharacters as error:
         hint = _SPELLINGS.get(error.char) if is_cr else None
+        if is_cr and text.endswith("domain", 0, error.pos_in_stream):
+            hint = "write domain φ"
         raise Mistake(error.pos_in_stream or 0, f"unexpected {error.char!r}", hint or "remove it") from None
     except UnexpectedInput as error:
         token: Token = error.token  # type: ignore[attr-defined]
+        if any(getattr(part, "type", "") == "OUTPUT" for part in error.state.value_stack[-2:]):
+            raise Mistake(
+                token.start_pos or 0, "an output has a name and a formula", 'write output "name" = φ'
+            ) from None
         if token.type in ("$END", "_END"):
             place = token.start_pos if token.type == "_END" else token.end_pos
             raise Mistake(place or 0, "the line ends too early", "an operand is missing") from None

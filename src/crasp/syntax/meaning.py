@@ -54,6 +54,7 @@ class Meaning:
     def __init__(self, text: str) -> None:
         self.text = text
         self.names: dict[str, Node] = dict(_CONSTANTS)
+        self.outputs: set[str] = set()
         self.declared: dict[str, None] | None = None
         self.comments_after_terms: dict[int, re.Match[str]] = {}
 
@@ -92,6 +93,8 @@ class Meaning:
         hint = f'define it on an earlier line, or write "{name}" for the token'
         if name == "pos_even":
             hint = "add the line #import pos_even"
+        elif name in self.outputs:
+            hint = f"an output is not a name: write {name} = φ first, and then output {name} = {name}"
         elif close:
             hint = f"did you mean {close[0]}? Otherwise {hint}"
         raise Mistake(name.start_pos, f"{name} is not defined", hint)

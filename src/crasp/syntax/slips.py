@@ -44,3 +44,17 @@ def refuse_ignored_lines(statements: list[Statement], text: str) -> None:
         if isinstance(span.node, Formula) and span.node is not output.node and not is_used:
             hint = f"the output is the last line: end with the line  {name}  or pick one with --output"
             raise Mistake(tree.children[0].start_pos, f"{name} would be ignored", hint)
+
+
+def refuse_ignored_task_lines(statements: list[Statement]) -> None:
+    """Beside named outputs, a bare formula does nothing, and nor does a line that is only called `domain`."""
+    for place, (name, span, tree) in enumerate(statements):
+        if name is None:
+            raise Mistake(span.start_pos, "this formula would be ignored", 'write output "name" = before it')
+        if name == "domain" and tree.data == "define" and isinstance(span.node, Formula):
+            later = (line.tree for line in statements[place + 1 :])
+            if not any(name in names_in(tree) for tree in later) and all(
+                s.tree.data != name for s in statements
+            ):
+                cause = "this line only names a formula, and would be ignored"
+                raise Mistake(tree.children[0].start_pos, cause, "write domain φ, without the =")

@@ -1,0 +1,86 @@
+"""A task on a smaller domain."""
+
+from collections.abc import Hashable, Sequence
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from crasp.budget import Budget
+from crasp.logic.alphabet import Token, Tokens
+from crasp.logic.connectives import conjoin
+from crasp.logic.program import Program
+from crasp.logic.task_program import TaskProgram
+from crasp.machine.lowered_tasks import MachineReader, ProgramTask, lower_task
+from crasp.machine.lowering import Lowering
+from crasp.machine.reader import Language, program_of
+from crasp.machine.task import Labels, Task, TaskReader
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+def within(task: Task, language: Language) -> Task:
+    """The task whose domain holds only the words of `language`. It draws words as `task` does."""
+    return _Narrowed(task, language)
+
+
+class _Narrowed(Task):
+    def __init__(self, task: Task, language: Language) -> None:
+        self._task, self._language = task, language
+        self.names, self.can_draw = task.names, task.can_draw
+        self.alphabet = task.alphabet or language.alphabet
+        self.mentioned = tuple(dict.fromkeys([*task.mentioned, *language.mentioned]))
+        if task.program and isinstance(language, Program):
+            self.program = _narrowed(task.program, language)
+
+    def reader(self, tokens: Tokens) -> TaskReader:
+        if self.program:
+            return MachineReader(lower_task(self, tokens))
+        lowering = Lowering(tokens)
+        inside = lowering.add(self._language)
+        return _Both(self._task.reader(tokens), MachineReader(lowering.machine(inside, [inside])))
+
+    def domain(self) -> Language:
+        return ProgramTask(self.program).domain() if self.program else super().domain()
+
+    def output(self, name: str) -> Language:
+        return self.program.pick(name) if self.program else super().output(name)
+
+    def lowered(self, lowering: Lowering) -> tuple[int, list[int]]:
+        domain, outputs = self._task.lowered(lowering)
+        return lowering.both(domain, lowering.add(self._language)), outputs
+
+    def as_program(self, tokens: Tokens, budget: Budget) -> TaskProgram:
+        return _narrowed(self._task.as_program(tokens, budget), program_of(self._language, tokens, budget))
+
+    def draw(self, length: int, rng: Random) -> Sequence[str] | None:
+        return self._task.draw(length, rng)
+
+    def bin_length(self, word: Sequence[Token]) -> int:
+        return self._task.bin_length(word)
+
+
+def _narrowed(task: TaskProgram, language: Program) -> TaskProgram:
+    # Where both declare an alphabet, the question's tokens decide.
+    alphabet = task.alphabet if set(language.mentioned) <= set(task.alphabet or ()) else None
+    domain = conjoin([task.domain, language.output])
+    return TaskProgram(task.outputs, domain=domain, alphabet=alphabet, lines=task.lines)
+
+
+class _Both(TaskReader):
+    """The outputs of `first`, where both readers are in their domains."""
+
+    def __init__(self, first: TaskReader, second: TaskReader) -> None:
+        self._first, self._second = first, second
+        self.start, self.width = (first.start, second.start), first.width
+
+    def step(self, state: Any, code: int) -> tuple[Hashable, int | None]:
+        (first, mask), (second, inside) = self._first.step(state[0], code), self._second.step(state[1], code)
+        return (first, second), None if inside is None else mask
+
+    def is_dead(self, state: Any) -> bool:
+        return self._first.is_dead(state[0]) or self._second.is_dead(state[1])
+
+    def labels(self, codes: "NDArray[np.integer[Any]]") -> Labels:
+        (domain, holds), inside = self._first.labels(codes), self._second.labels(codes).domain
+        return Labels(domain & inside, holds & inside[..., None])
