@@ -67,18 +67,15 @@ class Circuit:
         by what each token adds, so that over {a, b} `2·#b − #true` and `#a − #b` share a gate.
         """
         by_literal: defaultdict[int, int] = defaultdict(int)
-        tokens_adding = {0: self._all_tokens}
+        by_mask: defaultdict[int, int] = defaultdict(int)
         for weight, literal in steps:
-            mask = self._mask(literal)
-            if mask is None:
+            if (mask := self._mask(literal)) is None:
                 by_literal[literal] += weight
-                continue
-            regrouped: defaultdict[int, int] = defaultdict(int)
-            for total, group in tokens_adding.items():
-                regrouped[total + weight] |= group & mask
-                regrouped[total] |= group & ~mask
-            tokens_adding = {total: group for total, group in regrouped.items() if group}
-        by_literal.update((self.among(group), total) for total, group in tokens_adding.items() if total)
+            else:
+                by_mask[mask] += weight
+        by_literal.update(
+            (self.among(group), total) for total, group in self._adding(by_mask).items() if total
+        )
         kept = [(weight, literal) for literal, weight in sorted(by_literal.items()) if weight]
         if not kept:
             return 0, None
@@ -135,6 +132,28 @@ class Circuit:
             moved(output, literals),
             tuple(moved(x, literals) for x in outputs),
         )
+
+    def _adding(self, weights: dict[int, int]) -> dict[int, int]:
+        """Given weights of sets of tokens, the set of the tokens that add up to each total."""
+        # Each set of several tokens may split every group, so the many single ones go last, and split none.
+        singles = {mask: weight for mask, weight in weights.items() if mask.bit_count() == 1}
+        groups = {0: self._all_tokens}
+        for mask in (mask for mask in weights if mask not in singles):
+            split: defaultdict[int, int] = defaultdict(int)
+            for total, group in groups.items():
+                split[total + weights[mask]] |= group & mask
+                split[total] |= group & ~mask
+            groups = {total: group for total, group in split.items() if group}
+        adding: defaultdict[int, int] = defaultdict(int)
+        alone = sum(singles)
+        for total, group in groups.items():
+            rest = group & alone
+            while single := rest & -rest:
+                adding[total + singles[single]] |= single
+                rest ^= single
+            if group & ~alone:
+                adding[total] |= group & ~alone
+        return adding
 
     def _mask(self, literal: int) -> int | None:
         gate = self.gates[literal >> 1]
