@@ -165,6 +165,25 @@ def calls():
         yield label, 1000 * best_of(partial(crasp.run, program, words), 5)
 
 
+def outputs():
+    """Tasks whose k outputs read one chain of 40 comparisons, against running each output as a program."""
+    shared = crasp.token("a")
+    for link in range(40):
+        shared = 2 * crasp.count(shared & "a") - crasp.count("b") >= link % 3
+    codes = np.random.default_rng(0).integers(2, size=(2000, 500), dtype=np.uint8)
+    strings = ["".join(word) for word in np.array([*"ab"])[codes]]
+    for k in (1, 10, 100):
+        named = {f"o{n}": shared & crasp.period(k + 1, n) for n in range(k)}
+        task = crasp.TaskProgram(named, domain=crasp.count("b") > 0, alphabet="ab")
+        alone = 0
+        for name in named:
+            crasp.run(task.pick(name), codes)
+            alone += best_of(partial(crasp.run, task.pick(name), codes))
+        runs = [(strings, False), (codes, False), (codes, True)]
+        times = [best_of(partial(crasp.run, task, words, positions=every)) for words, every in runs]
+        yield k, *(1000 * time for time in (*times, alone))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--long", action="store_true", help="run every example on the word of 10^8 tokens")
@@ -181,6 +200,8 @@ def main():
         print_table("`crasp run --file`", header, files(Path(folder)))
         print_table("Whole commands", ["Command", "Seconds", "Ratio", "Peak MB"], commands(Path(folder)))
     print_table("`crasp.run` on a loaded program", ["Words", "Milliseconds"], calls())
+    header = ["Outputs", "Strings", "Array", "Array, every position", "Array, each output by itself"]
+    print_table("A task on 2,000 words of 500 tokens (milliseconds)", header, outputs())
 
 
 if __name__ == "__main__":

@@ -67,7 +67,8 @@ class Bulk:
         verdicts = self._empty(*table.shape) if every else self._empty(count)
         if not verdicts.size:
             return verdicts
-        kernel, within = self._kernel_for(table), [slice(None)] * every
+        kernel = self._kernel_for(table)
+        within: list[Any] = [slice(None)] * every
         at_once = self._tokens_per_call if kernel else self._columns.tokens_at_once
         if length > at_once and not self.machine.has_readers:
             for row, word in enumerate(table):
