@@ -3,11 +3,12 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
-from typing import TYPE_CHECKING, TypeAlias, Union
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
-from crasp.errors import InputError, ParseError
+from crasp.errors import InputError, ParseError, needs_extra
 from crasp.files import origin_of, read_text
 from crasp.logic.alphabet import Tokens, joint_tokens, quote_all
 from crasp.logic.formula import Formula
@@ -31,20 +32,34 @@ _FILE_NAME = re.compile(r"(?!.*//)[^\n]*\.\w*[A-Za-z]\w*|/dev/[\w/]+")
 _REGEX_LIKE = re.compile(r"(?=.*[*+?|])[\w()|*+?.,^{}\[\]]+")
 
 
-def load(source: Source, *, output: str | None = None, plus_is_union: bool = False) -> Loaded:
-    """Reads a `.cr`, `.crasp` or `.safetensors` file, program text, `re:PATTERN`, `example:NAME` or `-`.
+def load(
+    source: Source,
+    *,
+    output: str | None = None,
+    plus_is_union: bool = False,
+    tokens: Sequence[str] | Mapping[str, int] | None = None,
+    bos: int | str | None = None,
+    read: str | None = None,
+) -> Loaded:
+    """Reads any input: a file, program text, `re:PATTERN`, `example:NAME`, a model, or `-`.
 
-    `output` picks an output or a line. `plus_is_union` reads `+` in a regex as papers write it.
+    `output` picks an output or a line. `plus_is_union` reads `+` in a regex as papers write it. For a
+    Hugging Face model, `tokens` names its ids, `bos` is put first, and `read` is `verdict`, `sets` or `top`.
     Every public function calls this on its inputs, so call it only to set these or to reuse the result.
     """
-    return load_all([source], output=output, plus_is_union=plus_is_union)[0]
+    return load_all([source], output=output, plus_is_union=plus_is_union, tokens=tokens, bos=bos, read=read)[
+        0
+    ]
 
 
 def load_all(
-    sources: Iterable[Source], *, output: str | None = None, plus_is_union: bool = False
+    sources: Sequence[Source], *, output: str | None = None, plus_is_union: bool = False, **naming: Any
 ) -> list[Loaded]:
     """`load` for several inputs. Beside a task, a program that lacks the line `output` stays whole."""
-    inputs = [_read(source, plus_is_union) for source in sources]
+    given = [option for option, value in naming.items() if value is not None]
+    if given and not any(map(_is_library_model, sources)):
+        raise InputError(f"--{given[0]} is for a Hugging Face model, and there is none here")
+    inputs = [_library_model(x, naming) if _is_library_model(x) else _read(x, plus_is_union) for x in sources]
     has_task = any(
         isinstance(x, TaskProgram | Task) or (isinstance(x, ProgramText) and x.is_task) for x in inputs
     )
@@ -123,6 +138,21 @@ def _read(source: Source, plus_is_union: bool) -> Loaded | ProgramText:
 
         return load_model(source)
     return ProgramText(read_text(source, max_characters=MAX_PROGRAM_CHARACTERS), origin_of(source))
+
+
+def _is_library_model(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return os.path.isfile(Path(source, "config.json"))  # noqa: PTH113
+    return hasattr(source, "save_pretrained") and hasattr(source, "config")
+
+
+def _library_model(source: Any, naming: dict[str, Any]) -> Task:
+    with needs_extra("hf"):
+        from crasp.transformer.floating.model import FloatTransformer, Naming
+
+        if isinstance(source, str | os.PathLike):
+            return FloatTransformer.from_folder(Path(source), Naming(**naming))
+        return FloatTransformer.from_module(source, Naming(**naming))
 
 
 def _inline(text: str) -> ProgramText:

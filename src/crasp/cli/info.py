@@ -3,12 +3,13 @@ from typing import Any
 import click
 
 import crasp
-from crasp.cli.options import finish, input_options, json_option
+from crasp.cli.options import finish, input_options, json_option, model_options
 
 
 @click.command("info")
 @click.argument("source", metavar="INPUT")
 @input_options
+@model_options
 @json_option
 def command(source: str, alphabet: list[str] | None, as_json: bool, **reading: Any) -> None:
     """Show size, depth, precision, girth and fragment.

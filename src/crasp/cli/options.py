@@ -55,6 +55,27 @@ input_options = stacked(
     click.option("--plus-is-union", is_flag=True, help="Read + in a regex as union, as papers do."),
 )
 
+# Gives the command `tokens`, `bos` and `read` for `load_input`.
+model_options = stacked(
+    click.option(
+        "--tokens",
+        metavar="A,B",
+        callback=_split_alphabet,
+        help="A Hugging Face model's tokens, in the order of their ids.",
+    ),
+    click.option(
+        "--bos",
+        metavar="TOKEN|ID",
+        callback=lambda _context, _option, text: int(text) if text and text.isdecimal() else text,
+        help="What the model reads before the word.",
+    ),
+    click.option(
+        "--read",
+        type=click.Choice(["verdict", "sets", "top"]),
+        help="How its logits become outputs; follows its head.",
+    ),
+)
+
 
 def timeout_option(default: float | None, text: str) -> Decorator:
     seconds = click.FloatRange(0, min_open=True)
@@ -101,11 +122,11 @@ def list_option(
     )
 
 
-def load_inputs(*sources: str, output: str | None = None, plus_is_union: bool = False) -> "list[Loaded]":
+def load_inputs(*sources: str, plus_is_union: bool = False, **reading: Any) -> "list[Loaded]":
     """`crasp.load` for each. Regexes in the papers' notation are shown as they were read."""
     from crasp.api.inputs import load_all
 
-    inputs = load_all(sources, output=output, plus_is_union=plus_is_union)
+    inputs = load_all(sources, plus_is_union=plus_is_union, **reading)
     for source, loaded in zip(sources, inputs, strict=True):
         if plus_is_union and (reading := getattr(loaded, "reading", None)):
             click.echo(f"read {source} as {reading}", err=True)

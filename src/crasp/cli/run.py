@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import crasp
-from crasp.cli.options import NO, YES, finish, input_options, json_option, load_input
+from crasp.cli.options import NO, YES, finish, input_options, json_option, load_input, model_options
 from crasp.cli.out_option import out_option
 from crasp.files import origin_of, write_text
 
@@ -36,6 +36,7 @@ _DIGITS = bytes.maketrans(b"\0\1", b"01")
 )
 @click.option("--labels", metavar="FILE", help="With --check: the labels of DATA's words, line by line.")
 @input_options
+@model_options
 @json_option
 def command(
     source: str,
