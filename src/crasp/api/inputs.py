@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from crasp.errors import InputError, ParseError, needs_extra
-from crasp.files import origin_of, read_text
+from crasp.files import StrPath, origin_of, read_text
 from crasp.logic.alphabet import Tokens, joint_tokens, quote_all
 from crasp.logic.formula import Formula
 from crasp.logic.program import Program
@@ -53,7 +53,12 @@ def load(
 
 
 def load_all(
-    sources: Sequence[Source], *, output: str | None = None, plus_is_union: bool = False, **naming: Any
+    sources: Sequence[Source],
+    *,
+    output: str | None = None,
+    plus_is_union: bool = False,
+    alphabet: Alphabet = None,
+    **naming: Any,
 ) -> list[Loaded]:
     """`load` for several inputs. Beside a task, a program that lacks the line `output` stays whole."""
     given = [option for option, value in naming.items() if value is not None]
@@ -75,7 +80,11 @@ def load_all(
         if output is None or not isinstance(read, TaskProgram | Task):
             return read
         task = as_task(read)
-        return read if task.is_language and len(inputs) > 1 else pick(task, output)
+        return (
+            read
+            if task.is_language and len(inputs) > 1
+            else pick(task.over(joint_tokens(task, alphabet=alphabet)), output)
+        )
 
     return list(map(picked, inputs))
 
@@ -108,7 +117,8 @@ def load_together(*sources: Source, alphabet: Alphabet = None) -> tuple[list[Lan
 def load_tasks(*sources: Source, alphabet: Alphabet = None) -> tuple[list[Task], Tokens]:
     """The inputs of one question as tasks, and the tokens that it is about."""
     tasks = [as_task(load(source)) for source in sources]
-    return tasks, joint_tokens(*tasks, alphabet=alphabet)
+    tokens = joint_tokens(*tasks, alphabet=alphabet)
+    return [task.over(tokens) for task in tasks], tokens
 
 
 def _read(source: Source, plus_is_union: bool) -> Loaded | ProgramText:
@@ -120,6 +130,12 @@ def _read(source: Source, plus_is_union: bool) -> Loaded | ProgramText:
         from crasp.automata.regular import Regular
 
         return Regular.from_pattern(source.removeprefix("re:"), plus_is_union=plus_is_union)
+    if isinstance(source, str) and source.startswith("next:"):
+        from crasp.tasks.next_tokens import NextTokens
+
+        if source.startswith("next:next:") or source == "next:":
+            raise InputError("next: goes before a regular language, as in next:re:a*b")
+        return NextTokens(load_language(load(source.removeprefix("next:"), plus_is_union=plus_is_union)))
     if isinstance(source, str) and source.startswith("example:"):
         texts, name = examples(), source.removeprefix("example:")
         if name not in texts:
@@ -133,11 +149,26 @@ def _read(source: Source, plus_is_union: bool) -> Loaded | ProgramText:
 
             return Regular.from_dfa(source)
         raise InputError(f"expected a program, a formula, a path, a DFA or a model, not {source!r}")
-    if str(source).lower().endswith(".safetensors"):
-        from crasp.transformer.fixed.files import load_model
+    return _read_file(source)
 
-        return load_model(source)
-    return ProgramText(read_text(source, max_characters=MAX_PROGRAM_CHARACTERS), origin_of(source))
+
+def _read_file(path: StrPath) -> Language | ProgramText:
+    match Path(path).suffix.lower():
+        case ".safetensors":
+            from crasp.transformer.fixed.files import load_model
+
+            return load_model(path)
+        case ".att":
+            from crasp.automata.files.att import read_att
+
+            return read_att(path)
+        case ".dot" | ".gv":
+            from crasp.automata.files.dot import read_dot
+
+            return read_dot(path)
+    if os.path.isdir(path):  # noqa: PTH112
+        raise InputError(f"{path} is a folder, and has no config.json of a Hugging Face model")
+    return ProgramText(read_text(path, max_characters=MAX_PROGRAM_CHARACTERS), origin_of(path))
 
 
 def _is_library_model(source: Any) -> bool:

@@ -109,7 +109,7 @@ def _evaluator(source: Source, alphabet: Alphabet) -> tuple[Task, Evaluator]:
 
 
 def _lowered(loaded: Loaded, tokens: Tokens) -> tuple[Task, Evaluator]:
-    task = as_task(loaded)
+    task = as_task(loaded).over(tokens)
     return task, Evaluator(
         lower(task.output(ACCEPT), tokens) if task.is_language else lower_task(task, tokens)
     )

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import crasp
-from crasp.cli.options import finish, input_options, json_option, model_options
+from crasp.cli.options import finish, input_options, json_option, load_input, model_options
 
 
 @click.command("info")
@@ -18,4 +18,4 @@ def command(source: str, alphabet: list[str] | None, as_json: bool, **reading: A
     Example:
       crasp info example:dyck_4
     """
-    finish(crasp.info(crasp.load(source, **reading), alphabet=alphabet), as_json=as_json)
+    finish(crasp.info(load_input(source, **reading), alphabet=alphabet), as_json=as_json)

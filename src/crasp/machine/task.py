@@ -88,6 +88,10 @@ class Task(ABC):
     @abstractmethod
     def reader(self, tokens: Tokens) -> TaskReader: ...
 
+    def over(self, tokens: Tokens) -> "Task":
+        """The task in a question about these tokens. It differs only if its outputs follow the alphabet."""
+        return self
+
     def domain(self) -> Language:
         """The words in the domain."""
         return _Part(self, None)
