@@ -155,9 +155,9 @@ def _read(source: Source, plus_is_union: bool) -> Loaded | ProgramText:
 def _read_file(path: StrPath) -> Language | ProgramText:
     match Path(path).suffix.lower():
         case ".safetensors":
-            from crasp.transformer.fixed.files import load_model
+            from crasp.transformer.fixed.model import Transformer
 
-            return load_model(path)
+            return Transformer.load(path)
         case ".att":
             from crasp.automata.files.att import read_att
 
