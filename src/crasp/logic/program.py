@@ -1,7 +1,7 @@
 """A program: an output formula, the names of its parts, and perhaps an alphabet."""
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from crasp.errors import InputError
@@ -19,7 +19,40 @@ class Line(NamedTuple):
     number: int | None = None
 
 
-class Program:
+class NamedFormulas:
+    """What every program has: the formulas that it answers with, names for their parts, and an alphabet."""
+
+    def __init__(
+        self,
+        roots: Iterable[Formula],
+        alphabet: Iterable[str] | None,
+        lines: Mapping[str, Node] | Iterable[Line],
+    ) -> None:
+        self._roots = tuple(roots)
+        self.alphabet = None if alphabet is None else declared(alphabet)
+        self.lines = tuple(map(Line, lines, lines.values()) if isinstance(lines, Mapping) else lines)
+        if self.alphabet is not None:
+            joint_tokens(self)
+
+    @cached_property
+    def mentioned(self) -> tuple[str, ...]:
+        nodes = walk(*(line.node for line in self.lines), *self._roots)
+        return tuple(node.value for node in nodes if node.op is Op.TOKEN)
+
+    @cached_property
+    def measures(self) -> Measures:
+        """The measures of what it answers with, and of the lines that this uses."""
+        return measure(*self._roots)
+
+    def _text(self, printer: Callable[[list[tuple[str, Node]]], list[str]]) -> str:
+        header = [] if self.alphabet is None else [f"alphabet {quote_all(self.alphabet)}"]
+        return "\n".join([*header, *printer([(line.name, line.node) for line in self.lines])]) + "\n"
+
+    def __repr__(self) -> str:
+        return one_line_repr(self)
+
+
+class Program(NamedFormulas):
     """Accepts a word when `output` holds at its last position.
 
     Names only label traces and printed text: programs are equal when output and alphabet are.
@@ -37,20 +70,7 @@ class Program:
                 "a Program is made of a formula: crasp.parse reads text, and crasp.token makes a token"
             )
         self.output: Formula = as_formula(output)
-        self.alphabet = None if alphabet is None else declared(alphabet)
-        self.lines = tuple(map(Line, lines, lines.values()) if isinstance(lines, Mapping) else lines)
-        if self.alphabet is not None:
-            joint_tokens(self)
-
-    @cached_property
-    def mentioned(self) -> tuple[str, ...]:
-        nodes = walk(*(line.node for line in self.lines), self.output)
-        return tuple(node.value for node in nodes if node.op is Op.TOKEN)
-
-    @cached_property
-    def measures(self) -> Measures:
-        """The measures of the output and the lines that it uses."""
-        return measure(self.output)
+        super().__init__([self.output], alphabet, lines)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Program) and (self.output, self.alphabet) == (other.output, other.alphabet)
@@ -65,12 +85,7 @@ class Program:
 
     def __str__(self) -> str:
         """The program as `.cr` text, which parses back to an equal program."""
-        header = [] if self.alphabet is None else [f"alphabet {quote_all(self.alphabet)}"]
-        names = [(line.name, line.node) for line in self.lines]
-        return "\n".join([*header, *print_lines(self.output, names)]) + "\n"
-
-    def __repr__(self) -> str:
-        return one_line_repr(self)
+        return self._text(partial(print_lines, self.output))
 
 
 def _unbundle(

@@ -1,21 +1,20 @@
 """A program with named outputs and a domain."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import partial
 
 from crasp.errors import InputError
-from crasp.logic.alphabet import declared, joint_tokens, quote, quote_all
+from crasp.logic.alphabet import quote, quote_all
 from crasp.logic.connectives import conjoin
-from crasp.logic.formula import TRUE, Formula, FormulaLike, Node, Op, as_formula, walk
-from crasp.logic.measures import Measures, measure
-from crasp.logic.printing import one_line_repr, print_task_lines
-from crasp.logic.program import Line, Program
+from crasp.logic.formula import TRUE, Formula, FormulaLike, Node, as_formula
+from crasp.logic.printing import print_task_lines
+from crasp.logic.program import Line, NamedFormulas, Program
 
 # The name of a language's one output.
 ACCEPT = "accept"
 
 
-class TaskProgram:
+class TaskProgram(NamedFormulas):
     """Says at each position of its `domain` which of its named `outputs` hold.
 
     `lines` only label traces and printed text, as in a `Program`. The order of the outputs is kept.
@@ -33,20 +32,7 @@ class TaskProgram:
             raise InputError('a task needs its outputs by name, as in {"end": depth == 0}')
         self.outputs: dict[str, Formula] = {name: as_formula(formula) for name, formula in outputs.items()}
         self.domain: Formula = as_formula(domain)
-        self.alphabet = None if alphabet is None else declared(alphabet)
-        self.lines = tuple(map(Line, lines, lines.values()) if isinstance(lines, Mapping) else lines)
-        if self.alphabet is not None:
-            joint_tokens(self)
-
-    @cached_property
-    def mentioned(self) -> tuple[str, ...]:
-        nodes = walk(*(line.node for line in self.lines), self.domain, *self.outputs.values())
-        return tuple(node.value for node in nodes if node.op is Op.TOKEN)
-
-    @cached_property
-    def measures(self) -> Measures:
-        """The measures of the domain and the outputs together."""
-        return measure(*self.statements.values())
+        super().__init__(self.statements.values(), alphabet, lines)
 
     @property
     def statements(self) -> dict[str, Formula]:
@@ -77,12 +63,7 @@ class TaskProgram:
 
     def __str__(self) -> str:
         """The task as `.cr` text, which parses back to an equal task."""
-        header = [] if self.alphabet is None else [f"alphabet {quote_all(self.alphabet)}"]
-        names = [(line.name, line.node) for line in self.lines]
-        return "\n".join([*header, *print_task_lines(self.statements, names)]) + "\n"
-
-    def __repr__(self) -> str:
-        return one_line_repr(self)
+        return self._text(partial(print_task_lines, self.statements))
 
 
 def _from_program(program: Program, outputs: int) -> TaskProgram:
