@@ -1,6 +1,8 @@
 """Translating an input into another form, joining programs, and recognising Chen et al.'s class."""
 
-from crasp.api.inputs import Alphabet, Source, load, load_together
+from typing import Any
+
+from crasp.api.inputs import Alphabet, Source, load, load_language, load_tasks, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, seldom_collecting
 from crasp.decide.smt.horn import horn_clauses
 from crasp.errors import InputError
@@ -32,20 +34,25 @@ def convert(
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
 ) -> Conversion:
-    """`source` in the form `to`, one of `FORMS`.
+    """`source` in the form `to`, one of `FORMS`. A task stays a task, but `smt2` and `mona` need one output.
 
     Raises `UnsupportedError` if it has no such form, `LimitError` if that is too large, and `OutOfBudget`.
     """
     if to not in FORMS:
         raise InputError(f"there is no form {to!r}: the forms are {', '.join(FORMS)}")
     budget = Budget(timeout, memory)
-    (language,), tokens = load_together(source, alphabet=alphabet)
+    (task,), tokens = load_tasks(
+        load_language(source) if to in ("smt2", "mona") else source, alphabet=alphabet
+    )
     if to in ("dfa", "dot", "svg"):
         from crasp.automata.drawing import to_dfa_text, to_dot, to_svg
 
         draw = {"dfa": to_dfa_text, "dot": to_dot, "svg": to_svg}[to]
-        return Conversion(to, draw(language, tokens, budget))
-    program = program_of(language, tokens, budget)
+        return Conversion(
+            to, draw(task.language if task.is_language and task.language else task, tokens, budget)
+        )
+    language = task.language if task.is_language else None
+    program: Any = program_of(language, tokens, budget) if language else task.as_program(tokens, budget)
     match to:
         case "latex":
             return Conversion(to, to_latex(program))

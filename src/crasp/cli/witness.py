@@ -15,6 +15,7 @@ from crasp.cli.progress import progress_display
 def command(source: str, output: str | None, plus_is_union: bool, as_json: bool, **options: Any) -> None:
     """Find a shortest accepted word, or prove that there is none.
 
+    For a task, the word is one of its domain at which some output holds.
     Exits with 0 for nonempty, 1 for empty and 3 for unknown.
 
     \b

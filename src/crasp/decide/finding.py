@@ -27,6 +27,8 @@ class Finding:
     reason: str | None = None
     # What each input says of the word.
     verdicts: tuple[bool, ...] = ()
+    # For a question about tasks, the outputs of each at the word.
+    outputs: tuple[list[str] | None, ...] = ()
     progress: Progress | None = field(default=None, compare=False, repr=False)
 
     @property

@@ -7,12 +7,14 @@ from itertools import product
 from math import inf
 
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.decide.engines.draws import draws
 from crasp.decide.engines.search import ReaderProduct, Wanted, search
 from crasp.decide.engines.walks import walks
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.portfolio import METHODS, decide
 from crasp.decide.scheduling import run_engines
 from crasp.decide.system.states import reader_of
+from crasp.decide.task_questions import TaskWitnesses, outputs_at
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
@@ -20,6 +22,7 @@ from crasp.machine.evaluate import accepts
 from crasp.machine.gates import ALWAYS, NEVER, Machine
 from crasp.machine.lowering import Lowering, lower
 from crasp.machine.reader import Language, program_of
+from crasp.machine.task import Task
 
 # Seconds of searching an input's own states; then of turning it into a program, and the most of the budget.
 _TURNS = ((0.01, 0.25, 1 / 8), (0.25, inf, 1 / 2))
@@ -57,6 +60,27 @@ def find_difference(
     return _find([left, right, within], lambda x, y, z: z and differ(x, y), tokens, budget, methods, progress)
 
 
+def find_in_tasks(
+    tasks: Sequence[Task],
+    tokens: Tokens,
+    budget: Budget,
+    *,
+    subset: bool = False,
+    within: Language | None = None,
+    methods: Collection[str] = METHODS,
+    progress: Progress | None = None,
+) -> Finding:
+    """A word of the domain at which one task has an output, or of both domains at which two differ."""
+    languages = [TaskWitnesses(tasks, subset=subset), *([within] if within else [])]
+    return _find(languages, lambda *verdicts: all(verdicts), tokens, budget, methods, progress)
+
+
+def domains_are_disjoint(tasks: Sequence[Task], tokens: Tokens, budget: Budget) -> bool:
+    """Whether it is proved within the budget that no word is in every domain."""
+    domains = [task.domain() for task in tasks]
+    return _find(domains, lambda *verdicts: all(verdicts), tokens, budget, METHODS, None).is_empty
+
+
 def _find(
     languages: Sequence[Language],
     wanted: Wanted,
@@ -68,7 +92,7 @@ def _find(
     finding = Finding(progress=progress)
     machines: Iterable[Machine] = (lower(language, tokens) for language in languages)
     # A long word is replayed on the inputs' programs, once there are any, since those can skip.
-    skipping = machines
+    programs, skipping = languages, machines
     try:
         if _are_programs(languages):
             question, machines = _question(languages, wanted, tokens, budget)
@@ -86,20 +110,26 @@ def _find(
                     question, skipping = _question(programs, wanted, tokens, budget)
                     decide(question, finding, budget, methods=methods, beside=[searching])
                 except LimitError:
-                    engines = [searching, walks(states, tokens, finding)]
+                    drawing = draws(_tasks_of(languages), states, tokens, finding)
+                    engines = [searching, walks(states, tokens, finding), drawing]
                     run_engines(engines, finding, budget, is_complete=lambda: False)
     except OutOfBudget as stop:
         finding.reason = str(stop)
     if finding.word is not None:
         is_short = finding.word.length <= _LONGEST_STEPWISE_REPLAY
         grace = Budget(budget.seconds_left + _REPLAY_GRACE, budget.memory)
-        _replay(finding, machines if is_short else skipping, wanted, grace)
+        tasks = _tasks_of(languages if is_short else programs)
+        _replay(finding, machines if is_short else skipping, tasks, tokens, wanted, grace)
     finding.reason = None if finding.proved else finding.reason or "every method gave up"
     return finding
 
 
 def _are_programs(languages: Sequence[Language]) -> bool:
-    return all(isinstance(language, Program) for language in languages)
+    return all(x.has_programs if isinstance(x, TaskWitnesses) else isinstance(x, Program) for x in languages)
+
+
+def _tasks_of(languages: Sequence[Language]) -> Sequence[Task]:
+    return languages[0].tasks if isinstance(languages[0], TaskWitnesses) else ()
 
 
 def _search_or_translate(
@@ -120,13 +150,21 @@ def _search_or_translate(
     return languages
 
 
-def _replay(finding: Finding, machines: Iterable[Machine], wanted: Wanted, budget: Budget) -> None:
+def _replay(
+    finding: Finding,
+    machines: Iterable[Machine],
+    tasks: Sequence[Task],
+    tokens: Tokens,
+    wanted: Wanted,
+    budget: Budget,
+) -> None:
     """No witness is returned on an engine's word alone."""
     word = finding.word
     assert word is not None
     limits = budget if word.length > _QUICK_REPLAY else None
     try:
         finding.verdicts = tuple(accepts(machine, word, limits) for machine in machines)
+        finding.outputs = tuple(outputs_at(task, tokens, word, limits) for task in tasks)
     except (LimitError, OutOfBudget) as limit:
         cause = limit if isinstance(limit, LimitError) else "the time or memory limit ran out"
         finding.word, finding.reason = None, f"a word of length {word.length} could not be checked: {cause}"
@@ -137,10 +175,16 @@ def _replay(finding: Finding, machines: Iterable[Machine], wanted: Wanted, budge
 
 def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Language:
     """An equivalent program, or the input itself where none is to be had."""
+    if isinstance(language, TaskWitnesses):
+        return language.translated(tokens, budget)
     try:
         return program_of(language, tokens, budget)
     except (UnsupportedError, LimitError, OutOfBudget):
         return language
+
+
+def _add(circuit: Lowering, language: Language) -> int:
+    return language.lowered(circuit) if isinstance(language, TaskWitnesses) else circuit.add(language)
 
 
 def _question(
@@ -148,7 +192,7 @@ def _question(
 ) -> tuple[Machine, Iterator[Machine]]:
     """The machine that accepts exactly the witnesses, and on demand that of each input."""
     circuit = Lowering(tokens, budget)
-    literals = [circuit.add(language) for language in languages]
+    literals = [_add(circuit, language) for language in languages]
     output = NEVER
     for verdicts in product((False, True), repeat=len(literals)):
         if wanted(*verdicts):

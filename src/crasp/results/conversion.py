@@ -6,6 +6,7 @@ from typing import Any
 from crasp.errors import InputError
 from crasp.logic.alphabet import Token, quote
 from crasp.logic.program import Program
+from crasp.logic.task_program import TaskProgram
 from crasp.logic.words import Word
 
 
@@ -18,7 +19,7 @@ class Conversion:
 
     form: str
     text: str = field(repr=False)
-    program: Program | None = None
+    program: Program | TaskProgram | None = None
     projection: dict[str, Token] | None = field(default=None, repr=False)
 
     def project(self, word: Word) -> Word:

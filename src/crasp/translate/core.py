@@ -8,8 +8,13 @@ from crasp.logic.connectives import fold
 from crasp.logic.desugar import split_cases
 from crasp.logic.formula import Formula, Op, Term, walk
 from crasp.logic.linear import Linear, difference, linear_form
-from crasp.logic.program import Program
-from crasp.translate.rewriting import MAX_RESULT_SIZE, check_size, rewrite_program
+from crasp.translate.rewriting import (
+    MAX_RESULT_SIZE,
+    AnyProgram,
+    check_size,
+    rewrite_program,
+    roots_of,
+)
 
 # The connectives and conditions that choose between two cases; and a count with its sign.
 _SIZE_OF_CHOICE = 5
@@ -21,9 +26,9 @@ _MOST_FINGERPRINTS = 5000
 _COUNTLESS = 10**1000
 
 
-def to_core(program: Program, budget: Budget) -> Program:
+def to_core(program: AnyProgram, budget: Budget) -> AnyProgram:
     """An equivalent program, no deeper, in which every comparison reads `α·#φ ± … ∼ k`."""
-    size = _size_of_cases(program.output, budget)
+    size = _size_of_cases(roots_of(program), budget)
     check_size("core", size, "each conditional, min or max in a comparison can double its cases")
     return rewrite_program(rewrite_program(program, _split, budget), fold, budget)
 
@@ -44,7 +49,7 @@ class _Cases(NamedTuple):
         return cls(len(fingerprints), summands, fingerprints)
 
 
-def _size_of_cases(formula: Formula, budget: Budget) -> int:
+def _size_of_cases(roots: list[Formula], budget: Budget) -> int:
     """About how much splitting adds. Equal cases are shared, so n conditionals need not give 2^n."""
     rng = random.Random(0)
     atoms: dict[Term, _Cases] = {}
@@ -68,7 +73,7 @@ def _size_of_cases(formula: Formula, budget: Budget) -> int:
                 total = _Cases(number, summands, None)
         return total, choices
 
-    for node in budget.paced(walk(formula)):
+    for node in budget.paced(walk(*roots)):
         if node.op is Op.COUNT:
             atoms[node] = _Cases.of({rng.getrandbits(64)}, 1)
         elif node.op is Op.IF:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import accumulate
 from math import gcd
-from typing import Any
+from typing import Any, Generic
 
 from crasp.budget import Budget
 from crasp.errors import UnsupportedError
@@ -14,15 +14,16 @@ from crasp.logic.connectives import conjoin, disjoin
 from crasp.logic.desugar import temporal_as_counts
 from crasp.logic.formula import TRUE, Formula, Node, Op, walk
 from crasp.logic.measures import bits
-from crasp.logic.program import Program
 from crasp.logic.thresholds import Threshold, comparison_as_thresholds
 from crasp.translate.core import to_core
 from crasp.translate.rewriting import (
     MAX_RESULT_SIZE,
+    AnyProgram,
     check_size,
     image_of,
     refuse_position_calls,
     rewrite_program,
+    roots_of,
 )
 
 AtLeast = Callable[[Formula, int], Formula]
@@ -31,7 +32,7 @@ AtLeast = Callable[[Formula, int], Formula]
 _SIZE_OF_CHOICE = 4
 
 
-def to_decomposed(program: Program, budget: Budget) -> Program:
+def to_decomposed(program: AnyProgram, budget: Budget) -> AnyProgram:
     """An equivalent program, no deeper, whose only counting form is `#φ >= c`."""
     program = rewrite_program(_plain(program, "decomposed", budget), temporal_as_counts, budget)
     plan = _Decomposition(program, "decomposed", budget)
@@ -40,7 +41,7 @@ def to_decomposed(program: Program, budget: Budget) -> Program:
     return plan.build(lambda operand, times: count(operand) >= times)
 
 
-def to_tl(program: Program, budget: Budget) -> Program:
+def to_tl(program: AnyProgram, budget: Budget) -> AnyProgram:
     """An equivalent program without counts. `#φ >= c` nests `previously` c deep."""
     plan = _Decomposition(_plain(program, "tl", budget), "tl", budget)
     size = plan.size + sum(3 * most + 4 * plan.asked(operand) for operand, most in plan.largest.items())
@@ -58,7 +59,7 @@ def to_tl(program: Program, budget: Budget) -> Program:
     return plan.build(at_least)
 
 
-def _plain(program: Program, form: str, budget: Budget) -> Program:
+def _plain(program: AnyProgram, form: str, budget: Budget) -> AnyProgram:
     refuse_position_calls(program, f"the {form} form")
     return to_core(program, budget)
 
@@ -121,13 +122,13 @@ def _times(need: int, weight: int) -> int:
     return -(-need // weight)
 
 
-class _Decomposition:
+class _Decomposition(Generic[AnyProgram]):
     """What decomposing a program takes, worked out before anything is built."""
 
-    def __init__(self, program: Program, form: str, budget: Budget) -> None:
-        self.program = rewrite_program(program, comparison_as_thresholds, budget)
+    def __init__(self, program: AnyProgram, form: str, budget: Budget) -> None:
+        self.program: AnyProgram = rewrite_program(program, comparison_as_thresholds, budget)
         self.budget = budget
-        self.formulas = [node for node in walk(self.program.output) if isinstance(node, Formula)]
+        self.formulas = [node for node in walk(*roots_of(self.program)) if isinstance(node, Formula)]
         self.thresholds: dict[Node, tuple[_LeastTuples, int]] = {}
         sums: dict[frozenset[tuple[Formula, int]], _LeastTuples] = {}
         for node in budget.paced(self.formulas):
@@ -158,7 +159,7 @@ class _Decomposition:
         """At most how many different constants the count of `operand` is compared with."""
         return min(self._uses[operand], self.largest[operand])
 
-    def build(self, at_least: AtLeast) -> Program:
+    def build(self, at_least: AtLeast) -> AnyProgram:
         images: dict[Node, Any] = {}
         built: dict[_LeastTuples, dict[int, Formula]] = {}
 

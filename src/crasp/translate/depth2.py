@@ -6,18 +6,17 @@ from crasp.budget import Budget
 from crasp.logic.alphabet import Token, Tokens
 from crasp.logic.builder import all_of, any_of, historically, iff
 from crasp.logic.formula import DEEPENING, Node, Op, walk
-from crasp.logic.program import Program
 from crasp.logic.words import spell_token
-from crasp.translate.rewriting import check_size, spell_amount
+from crasp.translate.rewriting import AnyProgram, check_size, roots_of, spell_amount, with_roots
 
 
-def to_depth2(program: Program, tokens: Tokens, budget: Budget) -> tuple[Program, dict[str, Token]]:
+def to_depth2(program: AnyProgram, tokens: Tokens, budget: Budget) -> tuple[AnyProgram, dict[str, Token]]:
     """The new program, and the old token that each of its tokens stands for.
 
     A new token is an old one and a guess at the truth of each deeply nested operand, and the program checks
     the guesses. So the map is a bijection between the accepted words. Depth 2 or less needs no guess.
     """
-    nodes = list(walk(program.output))
+    nodes = list(walk(*roots_of(program)))
     guessed = _nested_operands(nodes)
     if not guessed:
         return program, {token: token for token in tokens if token is not None}
@@ -42,9 +41,12 @@ def to_depth2(program: Program, tokens: Tokens, budget: Budget) -> tuple[Program
         else:
             images[node] = node.with_args(images[arg] for arg in node.args)
     lines |= {f"truth_{place}": images[operand] for place, operand in enumerate(guessed, 1)}
-    checks = [historically(iff(bit, images[operand])) for operand, bit in reads_guess.items()]
-    output = lines["out"] = all_of([images[program.output], *checks])
-    return Program(output, alphabet=projection, lines=lines), projection
+    checks: list[Any] = [historically(iff(bit, images[operand])) for operand, bit in reads_guess.items()]
+    # A task checks the guesses in its domain.
+    first, *others = (images[root] for root in roots_of(program))
+    first = all_of([first, *checks])
+    lines |= {} if others else {"out": first}
+    return with_roots(program, [first, *others], alphabet=projection, lines=lines), projection
 
 
 def _nested_operands(nodes: list[Node]) -> list[Node]:

@@ -3,8 +3,9 @@
 import re
 
 from crasp.logic.alphabet import quote
-from crasp.logic.printing import print_lines
+from crasp.logic.printing import print_lines, print_task_lines
 from crasp.logic.program import Program
+from crasp.logic.task_program import TaskProgram
 
 _LEXEME = re.compile(r'"(?:[^"\\]|\\.)*"|\w+|&&|\|\||[<>=!]=|.')
 _SYMBOLS = {
@@ -39,15 +40,24 @@ _BREAKS_BEFORE = ("&&", "||", "+", "else")
 _ROW_WIDTH = 40
 
 
-def to_latex(program: Program) -> str:
+def to_latex(program: Program | TaskProgram) -> str:
     """An `align*` with a row for each line. It respells the printed program, and so groups alike."""
     rows = []
     if program.alphabet is not None:
         listed = ", ".join(_token(quote(token)) for token in program.alphabet)
         rows.append(rf"\Sigma &= \{{{listed}\}}")
-    for line in print_lines(program.output, [(line.name, line.node) for line in program.lines]):
-        lexemes = _LEXEME.findall(line)
-        rows.append(("" if lexemes[2:3] == ["="] else r"\varphi &:= ") + _row(lexemes))
+    names = [(line.name, line.node) for line in program.lines]
+    if isinstance(program, Program):
+        lines = print_lines(program.output, names)
+    else:
+        heads = {"domain =" if head == "domain" else head: node for head, node in program.statements.items()}
+        lines = print_task_lines(heads, names)
+    for line in lines:
+        match lexemes := _LEXEME.findall(line):
+            case ["output", " ", name, " ", "=", *rest]:
+                rows.append(rf"\varphi_{{{_token(name)}}} &:={_row(rest)}")
+            case _:
+                rows.append(("" if lexemes[2:3] == ["="] else r"\varphi &:= ") + _row(lexemes))
     return "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}\n"
 
 

@@ -1,7 +1,7 @@
 """Breadth-first search for a shortest accepted word."""
 
 from array import array
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import product
 from time import perf_counter
@@ -143,8 +143,7 @@ class ReaderProduct:
         successors = []
         # A table steps in no time, but one step of a model can take long.
         for code in self._codes if self.is_table else self._budget.paced(self._codes):
-            steps = [reader.step(part, code) for reader, part in zip(self._readers, state, strict=True)]
-            target, verdicts = zip(*steps, strict=True)
+            target, verdicts = self._step(state, code)
             if verdicts in self._wanted:
                 return code, []
             settled = tuple(
@@ -153,3 +152,17 @@ class ReaderProduct:
             if settled in self._hopeful:
                 successors.append((target, code, 1))
         return None, successors
+
+    def first_wanted(self, codes: Iterable[int]) -> int:
+        """The length of the first prefix that is accepted, or 0."""
+        state = self.start
+        for length, code in self._budget.paced(enumerate(codes, 1)):
+            state, verdicts = self._step(state, code)
+            if verdicts in self._wanted:
+                return length
+        return 0
+
+    def _step(self, state: tuple[Any, ...], code: int) -> Iterator[tuple[Any, ...]]:
+        return zip(
+            *[reader.step(x, code) for reader, x in zip(self._readers, state, strict=True)], strict=True
+        )
