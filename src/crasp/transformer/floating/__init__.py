@@ -1,0 +1,1 @@
+"""Floating-point transformers as people train them: loading, describing and bounding them."""
