@@ -1,10 +1,13 @@
 """The minimal DFA of an input, as a table, as Graphviz source and as a picture."""
 
+import json
 import shutil
 import subprocess
 from collections import defaultdict
+from itertools import groupby
 
 from crasp.automata.dfa import Dfa
+from crasp.automata.files.dot import reads_back
 from crasp.automata.regular import Regular, minimal_dfa
 from crasp.budget import Budget, OutOfBudget
 from crasp.errors import LimitError, UnsupportedError
@@ -46,18 +49,27 @@ def _dot(dfa: Dfa, language: Language, tokens: Tokens, budget: Budget) -> str:
     caption = [reading if reading.isprintable() else quote(reading)] if reading else []
     caption += [f"missing arrows lead to state {state}, which accepts nothing" for state in hidden]
     lines = [f"label={_text(' — '.join(caption))}"] if caption else []
-    lines += ["rankdir=LR", "node [shape=circle]", "start [shape=point]", "start -> 0"]
+    lines += [
+        f"alphabet={_text(json.dumps(tokens))}",
+        "rankdir=LR",
+        "node [shape=circle]",
+        "start [shape=point]",
+        "start -> 0",
+    ]
     lines += [f"{state} [shape=doublecircle]" for state, accepts in enumerate(dfa.accepting) if accepts]
     lines += [f"{state} [color=gray, fontcolor=gray]" for state in dead - hidden]
     for state, row in enumerate(dfa.targets):
         budget.check()
-        arrows: defaultdict[int, list[Token]] = defaultdict(list)
-        for token, target in zip(tokens, row, strict=True):
+        arrows: defaultdict[int, list[int]] = defaultdict(list)
+        for code, target in enumerate(row):
             if target not in hidden:
-                arrows[target].append(token)
-        for target, members in arrows.items():
+                arrows[target].append(code)
+        for target, codes in arrows.items():
+            members = [tokens[code] for code in codes]
+            label = _label(members, tokens)
+            exact = "" if reads_back(label, members) else f", tokens={_text(_spans(codes))}"
             colour = ", color=gray, fontcolor=gray" if target in dead else ""
-            lines.append(f"{state} -> {target} [label={_text(_label(members, tokens))}{colour}]")
+            lines.append(f"{state} -> {target} [label={_text(label)}{exact}{colour}]")
     return "digraph dfa {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
@@ -98,6 +110,11 @@ def _label(members: list[Token], tokens: Tokens) -> str:
     names += [f"{len(members) - len(shown):,} more"] * (len(members) > len(shown))
     starts = range(0, len(names), _TOKENS_PER_LINE)
     return lead + ",\n".join(", ".join(names[start : start + _TOKENS_PER_LINE]) for start in starts)
+
+
+def _spans(codes: list[int]) -> str:
+    runs = ([code for _, code in run] for _, run in groupby(enumerate(codes), lambda pair: pair[1] - pair[0]))
+    return ",".join(f"{run[0]}-{run[-1]}" for run in runs)
 
 
 def _shortened(text: str, most: int) -> str:

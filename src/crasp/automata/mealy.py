@@ -6,6 +6,7 @@ A token's *code* is its place in the question's tokens, and its column in the ta
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from crasp.automata.breadth_first import BreadthFirst
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 MAX_STATES = 100_000
 MAX_TRANSITIONS = 2_000_000
 
+# In a task's table, the label of a step that is outside the domain.
+OUTSIDE = -1
+
 # With fewer words, a NumPy call for each position costs more than stepping each word in Python.
 _FEWEST_BATCHED_WORDS = 12
 
@@ -32,7 +36,7 @@ class Mealy(Reader):
     """
 
     targets: Sequence[tuple[int, ...]]
-    accepts: Sequence[tuple[bool, ...]]
+    accepts: Sequence[tuple[Any, ...]]
     start = 0
     is_table = True
 
@@ -47,10 +51,10 @@ class Mealy(Reader):
         """The number of token codes."""
         return len(self.targets[0])
 
-    def step(self, state: int, code: int) -> tuple[int, bool]:
+    def step(self, state: int, code: int) -> tuple[int, Any]:
         return self.targets[state][code], self.accepts[state][code]
 
-    def settled(self, state: int) -> bool | None:
+    def settled(self, state: int) -> Any:
         targets, accepts = self.targets[state], self.accepts[state]
         if targets[0] == state and targets.count(state) == accepts.count(accepts[0]) == len(targets):
             return accepts[0]
@@ -61,13 +65,17 @@ class Mealy(Reader):
             return super().verdicts(codes)
         import numpy as np
 
-        rows, accepts = np.ravel(self.targets) * self.width, np.ravel(self.accepts)
-        verdicts = np.empty(codes.shape[::-1], dtype=bool)
-        row = np.zeros(len(codes), dtype=np.intp)
-        for position, column in enumerate(codes.T.astype(np.intp)):
-            steps = row + column
-            row, verdicts[position] = rows[steps], accepts[steps]
-        return verdicts.T
+        return np.ravel(self.accepts)[self.transitions_taken(codes)]
+
+    def transitions_taken(self, codes: "NDArray[np.integer[Any]]") -> "NDArray[np.int32]":
+        """`state * width + code` at every position of each row of `codes`."""
+        import numpy as np
+
+        rows = np.ravel(self.targets).astype(np.int32) * self.width
+        taken = codes.T.astype(np.int32, order="C")
+        for before, column in pairwise(taken):
+            column += rows.take(before)
+        return taken.T
 
     def with_columns(self, codes: Sequence[int]) -> "Mealy":
         """The table in which token i acts as `codes[i]` does here."""

@@ -14,7 +14,7 @@ from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import OTHER, Token, Tokens, declared
 from crasp.logic.measures import within
 from crasp.logic.program import Program
-from crasp.machine.reader import Language, Recognizer
+from crasp.machine.reader import Language, Reader, Recognizer
 from crasp.syntax.regex import parse_regex
 
 if TYPE_CHECKING:
@@ -117,12 +117,16 @@ def minimal_table(language: Language, tokens: Tokens, budget: Budget) -> Mealy:
     told_apart = set(language.mentioned if isinstance(language, Program) else tokens)
     spare = next((token for token in tokens if token not in told_apart), None)
     distinct, codes = _numbered([token if token in told_apart else spare for token in tokens])
-    reader = reader_of(language, distinct)
+    reader = reader_of(language, distinct, budget)
+    find = explore if is_plus_program(language) else closed_table
+    return find(reader, len(distinct), budget).with_columns(codes)
+
+
+def closed_table(reader: Reader, n_tokens: int, budget: Budget) -> Mealy:
+    """`explore` for a reader whose states may be infinitely many."""
     try:
-        return explore(reader, len(distinct), budget).with_columns(codes)
+        return explore(reader, n_tokens, budget)
     except LimitError as error:
-        if is_plus_program(language):
-            raise
         raise LimitError(f"{error}: the language may not be regular") from None
 
 

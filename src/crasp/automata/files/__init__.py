@@ -1,0 +1,1 @@
+"""Automata as other tools write them: OpenFst's text format, and Graphviz source."""
