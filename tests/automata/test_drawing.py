@@ -3,6 +3,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+import crasp
+from crasp.automata.drawing import to_dfa_text, to_dot
+from crasp.budget import Budget
+from crasp.tasks.next_tokens import NextTokens
+
 from support import cli
 
 needs_dot = pytest.mark.skipif(shutil.which("dot") is None, reason="Graphviz is not installed")
@@ -16,6 +21,16 @@ def test_table():
         ["1", "reject", "2", "1"],
         ["2", "accept", "2", "2"],
     ]
+
+
+def test_the_states_of_a_task_show_their_outputs():
+    arguments = NextTokens(crasp.load("re:(ab)*")), ("a", "b"), Budget()
+    assert to_dfa_text(*arguments).splitlines()[1:] == [
+        "0      {a, end}            1    2",
+        "1      {b}                 2    0",
+        "2      outside the domain  2    2",
+    ]
+    assert '0 [label="0: {a, end}"]' in to_dot(*arguments)
 
 
 def test_dot_merges_parallel_arrows():

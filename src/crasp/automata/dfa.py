@@ -1,7 +1,7 @@
 """Ordinary DFAs, whose verdict belongs to the state."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crasp.automata.breadth_first import BreadthFirst
 from crasp.automata.mealy import Mealy
@@ -20,7 +20,7 @@ class Dfa:
     accepting: list[bool]
 
     @classmethod
-    def of(cls, table: Mealy, matches_empty: bool | None = None) -> "Dfa":
+    def of(cls, table: Mealy, matches_empty: Any = None) -> "Dfa":
         """Minimal if `table` is. With no verdict for the empty word, it gets the one that saves a state."""
         steps = [list(zip(*rows, strict=True)) for rows in zip(table.targets, table.accepts, strict=True)]
         if matches_empty is None:

@@ -4,16 +4,20 @@ import json
 import shutil
 import subprocess
 from collections import defaultdict
-from itertools import groupby
+from itertools import chain, groupby
 
 from crasp.automata.dfa import Dfa
 from crasp.automata.files.dot import reads_back
+from crasp.automata.mealy import OUTSIDE
 from crasp.automata.regular import Regular, minimal_dfa
+from crasp.automata.task_tables import task_table
 from crasp.budget import Budget, OutOfBudget
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Token, Tokens, quote
-from crasp.logic.words import spell_token
+from crasp.logic.words import spell_outputs, spell_token
+from crasp.machine.lowered_tasks import as_task
 from crasp.machine.reader import Language
+from crasp.machine.task import Task
 
 MAX_DRAWN_STATES = 1000
 
@@ -26,22 +30,34 @@ _MOST_STATES_WITH_DEAD_ONE = 12
 _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
 
 
-def to_dfa_text(language: Language, tokens: Tokens, budget: Budget) -> str:
+def to_dfa_text(source: Language | Task, tokens: Tokens, budget: Budget) -> str:
     """One row for each state, and one column for each token. The start is state 0."""
-    dfa = minimal_dfa(language, tokens, budget)
-    rows = [["state", "verdict", *map(quote, tokens)]]
-    for state, targets in enumerate(dfa.targets):
-        rows.append([str(state), "accept" if dfa.accepting[state] else "reject", *map(str, targets)])
+    dfa, outputs = _minimal(source, tokens, budget)
+    verdicts = outputs or ["accept" if accepts else "reject" for accepts in dfa.accepting]
+    rows = [["state", "outputs" if outputs else "verdict", *map(quote, tokens)]]
+    rows += [[str(state), verdicts[state], *map(str, targets)] for state, targets in enumerate(dfa.targets)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
 
 
-def to_dot(language: Language, tokens: Tokens, budget: Budget) -> str:
+def _minimal(source: Language | Task, tokens: Tokens, budget: Budget) -> tuple[Dfa, list[str]]:
+    """The DFA. That of a task accepts its domain, and comes with each state's outputs."""
+    task = as_task(source)
+    if task.is_language and task.language is not None:
+        return minimal_dfa(task.language, tokens, budget), []
+    table = task_table(task, tokens, budget)
+    steps = zip(chain(*table.targets), chain(*table.accepts), strict=True)
+    dfa = Dfa.of(table, next((label for target, label in steps if target == 0), OUTSIDE))
+    outputs = [spell_outputs(None if label == OUTSIDE else task.holding(label)) for label in dfa.accepting]
+    return Dfa(dfa.targets, [label != OUTSIDE for label in dfa.accepting]), outputs
+
+
+def to_dot(source: Language | Task, tokens: Tokens, budget: Budget) -> str:
     """The state from which nothing is accepted is grey, or in a large automaton left out."""
-    return _dot(minimal_dfa(language, tokens, budget), language, tokens, budget)
+    return _dot(*_minimal(source, tokens, budget), as_task(source).language, tokens, budget)
 
 
-def _dot(dfa: Dfa, language: Language, tokens: Tokens, budget: Budget) -> str:
+def _dot(dfa: Dfa, outputs: list[str], language: Language | None, tokens: Tokens, budget: Budget) -> str:
     dead = {state for state, row in enumerate(dfa.targets) if {*row} == {state} and not dfa.accepting[state]}
     hidden = dead if len(dfa.targets) > _MOST_STATES_WITH_DEAD_ONE else set()
     reading = _shortened(language.reading, 200) if isinstance(language, Regular) and language.reading else ""
@@ -49,14 +65,22 @@ def _dot(dfa: Dfa, language: Language, tokens: Tokens, budget: Budget) -> str:
     caption = [reading if reading.isprintable() else quote(reading)] if reading else []
     caption += [f"missing arrows lead to state {state}, which accepts nothing" for state in hidden]
     lines = [f"label={_text(' — '.join(caption))}"] if caption else []
+    # A task's drawing does not read back, so it lacks what would pass it off as a language's.
+    lines += [] if outputs else [f"alphabet={_text(json.dumps(tokens))}"]
     lines += [
-        f"alphabet={_text(json.dumps(tokens))}",
         "rankdir=LR",
-        "node [shape=circle]",
+        f"node [shape={'box' if outputs else 'circle'}]",
         "start [shape=point]",
         "start -> 0",
     ]
-    lines += [f"{state} [shape=doublecircle]" for state, accepts in enumerate(dfa.accepting) if accepts]
+    for state, accepts in enumerate(dfa.accepting):
+        if accepts:
+            look = (
+                f"label={_text(f'{state}: {_shortened(outputs[state], 200)}')}"
+                if outputs
+                else "shape=doublecircle"
+            )
+            lines.append(f"{state} [{look}]")
     lines += [f"{state} [color=gray, fontcolor=gray]" for state in dead - hidden]
     for state, row in enumerate(dfa.targets):
         budget.check()
@@ -67,20 +91,20 @@ def _dot(dfa: Dfa, language: Language, tokens: Tokens, budget: Budget) -> str:
         for target, codes in arrows.items():
             members = [tokens[code] for code in codes]
             label = _label(members, tokens)
-            exact = "" if reads_back(label, members) else f", tokens={_text(_spans(codes))}"
+            exact = "" if outputs or reads_back(label, members) else f", tokens={_text(_spans(codes))}"
             colour = ", color=gray, fontcolor=gray" if target in dead else ""
             lines.append(f"{state} -> {target} [label={_text(label)}{exact}{colour}]")
     return "digraph dfa {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
-def to_svg(language: Language, tokens: Tokens, budget: Budget) -> str:
+def to_svg(source: Language | Task, tokens: Tokens, budget: Budget) -> str:
     dot = shutil.which("dot")
     if dot is None:
         raise UnsupportedError(
             "drawing needs Graphviz, and its command dot is not on the PATH: install it "
             "(apt install graphviz, brew install graphviz), or use --to dot and draw that elsewhere"
         )
-    dfa = minimal_dfa(language, tokens, budget)
+    dfa, outputs = _minimal(source, tokens, budget)
     if len(dfa.targets) > MAX_DRAWN_STATES:
         raise LimitError(
             f"the DFA is past the limit of {MAX_DRAWN_STATES:,} states in a picture: use --to dot"
@@ -88,7 +112,7 @@ def to_svg(language: Language, tokens: Tokens, budget: Budget) -> str:
     try:
         drawn = subprocess.run(
             [dot, "-Tsvg"],
-            input=_dot(dfa, language, tokens, budget),
+            input=_dot(dfa, outputs, as_task(source).language, tokens, budget),
             capture_output=True,
             encoding="utf-8",
             timeout=min(budget.seconds_left, 1e6),
