@@ -6,6 +6,9 @@ import pytest
 
 import crasp
 from crasp.api import learning
+from crasp.budget import Budget
+from crasp.enumeration.classes import ProgramClass
+from crasp.learner.learning import fitting_formula
 
 import naive
 from learning_targets import TASKS, labelled_words, theorem_cases
@@ -166,3 +169,11 @@ def test_a_row_that_contradicts_itself_costs_an_error(tmp_path):
     (tmp_path / "words.jsonl").write_text('{"word": ["a", "b"], "label": 1, "prefixes": [0, 0]}\n')
     learned = crasp.learn(tmp_path / "words.jsonl", errors=1)
     assert (learned.labels, learned.mistakes, learned.wrong) == (3, 1, ("line 1",))
+
+
+def test_a_fitting_formula_is_in_the_class_or_none():
+    words = [(tuple(map("ab".index, word)), label) for word, label in all_words("example:majority", 6)]
+    found = fitting_formula(words, ("a", "b"), ProgramClass("full", 7), Budget(1000))
+    assert crasp.diff(found, "example:majority").verdict == "equivalent"
+    assert fitting_formula(words, ("a", "b"), ProgramClass("full", 6), Budget(1000)) is None
+    assert fitting_formula(words, ("a", "b"), ProgramClass("full"), Budget(1e-9)) is None

@@ -3,6 +3,7 @@
 Each runs the rounds of the search, and then lets the complete enumeration look for a smaller program.
 """
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,7 +14,7 @@ from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.listing import MAX_ENUMERATED_SIZE
 from crasp.errors import LimitError, UnsupportedError
 from crasp.learner.editing.patches import patched
-from crasp.learner.evidence.labelled_tape import LabelledTape
+from crasp.learner.evidence.labelled_tape import UNLABELLED, LabelledTape
 from crasp.learner.evidence.queries import Oracle, QueryTeacher
 from crasp.learner.evidence.teacher import Teacher
 from crasp.learner.minimality import smallest_confirmed
@@ -105,6 +106,21 @@ def equivalent_program(
     """A small program of the class that is proved equivalent to the target, or None if none was found."""
     formula = from_queries(Oracle.of(target, tokens), tokens, LearningOptions(program_class, budget)).formula
     return None if formula is None else readable(formula, tokens)
+
+
+def fitting_formula(
+    words: Iterable[tuple[Sequence[int], bool]],
+    tokens: Tokens,
+    program_class: ProgramClass,
+    budget: Budget,
+    seed: int = 0,
+) -> Formula | None:
+    """A formula of the class that gives each word, of token codes, its label. None proves nothing."""
+    rows = ((codes, [*[UNLABELLED] * (len(codes) - 1), label]) for codes, label in words)
+    rounds = Rounds(Teacher(LabelledTape(tokens, rows), np.random.default_rng(seed)), program_class, budget)
+    with suppress(OutOfBudget):
+        rounds.run(persist=False)
+    return rounds.best if rounds.best is not None and rounds.best in program_class else None
 
 
 def _suspected_limits(program_class: ProgramClass) -> str | None:
