@@ -107,6 +107,23 @@ def test_output_spares_a_language_beside_a_task_but_not_beside_a_program():
         load_all(['end = "a"', "example:dyck"], output="end")
 
 
+def test_whole_tasks_leave_the_picking_to_the_caller():
+    task, line = load_all([TEXT, 'end = "a"\ntrue'], output="end", whole_tasks=True)
+    assert (task, line.output) == (DYCK, a)
+
+
+def test_an_output_that_no_input_has_is_refused():
+    for sources in (["task:tomita_1"], ["task:tomita_1", "example:dyck"], ["re:a", "next:re:a"]):
+        with pytest.raises(crasp.InputError, match=r"--output|no output named"):
+            load_all(sources, output="none")
+
+
+@pytest.mark.parametrize("inner", ["", "next:re:a", TEXT])
+def test_next_needs_a_language(inner):
+    with pytest.raises(crasp.InputError, match="goes before a regular language"):
+        crasp.load(f"next:{inner}")
+
+
 @pytest.mark.parametrize("command", [["compile", "-o", "unwritten.safetensors"], ["bound"]])
 def test_commands_for_languages_ask_for_an_output(command):
     result = cli(*command, TEXT)
