@@ -114,6 +114,11 @@ def test_other_notations_are_named_over_any_alphabet(text, tokens):
         parse_word(text, tokens)
 
 
+def test_a_long_alphabet_shows_both_its_ends():
+    with pytest.raises(ParseError, match='"23" … "147" "148" "149"\n'):
+        parse_word("1 150", tuple(map(str, range(150))))
+
+
 AWKWARD = st.sampled_from([*'ab()^"\\ 1-/\n\xa0é', "", "<other>", "//", "a^2", "(a", "ab", None]) | st.text(
     max_size=3
 )

@@ -9,7 +9,7 @@ from crasp.api.sources import Source as Source
 from crasp.api.sources import examples as examples
 from crasp.api.sources import is_library_model, read_source
 from crasp.errors import InputError
-from crasp.logic.alphabet import Tokens, joint_tokens, quote_all
+from crasp.logic.alphabet import Tokens, joint_tokens, quote_some
 from crasp.logic.task_program import TaskProgram
 from crasp.machine.lowered_tasks import as_task, pick
 from crasp.machine.reader import Language
@@ -92,7 +92,7 @@ def load_language(source: Source) -> Language:
         return loaded
     task = as_task(loaded)
     if task.language is None:
-        names, last = quote_all(task.names[:30]) + " …" * (len(task.names) > 30), task.names[-1]
+        names, last = quote_some(task.names), task.names[-1]
         has = f"the outputs {names}" if task.names[1:] else "a domain"
         raise InputError(
             f"this needs one verdict for each word, and the task has {has}: pick an output, as in "

@@ -31,6 +31,12 @@ def quote_all(tokens: Iterable[Token]) -> str:
     return " ".join(map(quote, tokens))
 
 
+def quote_some(tokens: Iterable[Token]) -> str:
+    """For a message: a long list loses its middle."""
+    listed = list(tokens)
+    return quote_all(listed) if len(listed) <= 30 else f"{quote_all(listed[:24])} … {quote_all(listed[-3:])}"
+
+
 def declared(tokens: Iterable[str]) -> tuple[str, ...]:
     """A declaration without its repeats. A string gives its characters, and a set is sorted."""
     if isinstance(tokens, str) and len(tokens) > 1 and re.search(r"[,\s]", tokens):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from crasp.errors import InputError
-from crasp.logic.alphabet import quote, quote_all
+from crasp.logic.alphabet import quote, quote_some
 from crasp.logic.connectives import conjoin
 from crasp.logic.formula import TRUE, Formula, FormulaLike, Node, as_formula
 from crasp.logic.printing import print_task_lines
@@ -43,7 +43,7 @@ class TaskProgram(NamedFormulas):
     def pick(self, name: str) -> Program:
         """The words in the domain at whose last position this output holds."""
         if name not in self.outputs:
-            raise InputError(f"there is no output {quote(name)}: they are {quote_all([*self.outputs][:30])}")
+            raise InputError(f"there is no output {quote(name)}: they are {quote_some(self.outputs)}")
         return Program(conjoin([self.domain, self.outputs[name]]), alphabet=self.alphabet, lines=self.lines)
 
     def __eq__(self, other: object) -> bool:

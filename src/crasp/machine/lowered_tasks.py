@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from crasp.budget import Budget
 from crasp.errors import InputError
-from crasp.logic.alphabet import Tokens, closed_alphabet, quote_all
+from crasp.logic.alphabet import Tokens, closed_alphabet, quote_some
 from crasp.logic.formula import TRUE, Formula
 from crasp.logic.program import Program
 from crasp.logic.task_program import ACCEPT, TaskProgram
@@ -42,9 +42,7 @@ def pick(task: Task, name: str) -> Language:
     if name == "domain":
         return task.domain()
     hint = "; to write a file, use -o" if "." in name else ""
-    raise InputError(
-        f"the task has no output named {name}: its outputs are {quote_all(task.names[:30])}{hint}"
-    )
+    raise InputError(f"the task has no output named {name}: its outputs are {quote_some(task.names)}{hint}")
 
 
 def lower_task(task: Task, tokens: Tokens, budget: Budget | None = None) -> Machine:

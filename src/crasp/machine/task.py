@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crasp.budget import Budget
 from crasp.errors import InputError, UnsupportedError
-from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote_all
+from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote_some
 from crasp.logic.program import Program
 from crasp.logic.task_program import ACCEPT as ACCEPT
 from crasp.logic.task_program import TaskProgram
@@ -142,7 +142,7 @@ def matching_places(left: Task, right: Task) -> list[int]:
     places = {name: place for place, name in enumerate(right.names)}
     if places.keys() != set(left.names):
         first, second = (
-            "one verdict" if t.names == (ACCEPT,) else quote_all(t.names[:30]) for t in (left, right)
+            "one verdict" if t.names == (ACCEPT,) else quote_some(t.names) for t in (left, right)
         )
         raise InputError(f"the inputs have different outputs, {first} and {second}: pick one with --output")
     return [places[name] for name in left.names]

@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import NamedTuple, TypeAlias
 
 from crasp.errors import InputError
-from crasp.logic.alphabet import OTHER, Token, Tokens, quote, quote_all
+from crasp.logic.alphabet import OTHER, Token, Tokens, quote, quote_some
 from crasp.logic.words import Run
 
 Codes: TypeAlias = "array[int]"
@@ -42,7 +42,7 @@ class Coding:
             return array(self.typecode, bytes(places) if self.typecode == "B" else places)  # type: ignore[arg-type]
         except TypeError:
             token = next(token for token in tokens if token not in self._places)
-            raise InputError(f"{quote(token)} is outside the alphabet {quote_all(self.tokens)}") from None
+            raise InputError(f"{quote(token)} is outside the alphabet {quote_some(self.tokens)}") from None
 
     def runs(self, runs: Iterable[Run]) -> list[CodedRun]:
         return [(self.codes(block), repeats) for block, repeats in runs if block and repeats]

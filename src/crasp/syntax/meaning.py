@@ -12,7 +12,7 @@ from lark import Token, Tree
 
 from crasp.errors import CraspError
 from crasp.logic import builder
-from crasp.logic.alphabet import quote, quote_all
+from crasp.logic.alphabet import quote, quote_some
 from crasp.logic.formula import FALSE, MAX_DIGITS, TRUE, Formula, Node, Op, Term, as_term
 from crasp.syntax.mistakes import Mistake
 
@@ -205,7 +205,7 @@ class Meaning:
 
     def _mention(self, token: str, place: Token) -> Formula:
         if self.declared is not None and token not in self.declared:
-            cause = f"{quote(token)} is outside the alphabet {quote_all(self.declared)}"
+            cause = f"{quote(token)} is outside the alphabet {quote_some(self.declared)}"
             raise Mistake(place.start_pos, cause, "add it to the alphabet")
         return builder.token(token)
 

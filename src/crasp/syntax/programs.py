@@ -8,7 +8,7 @@ from typing import Any
 
 from crasp.budget import seldom_collecting
 from crasp.errors import InputError, LimitError
-from crasp.logic.alphabet import quote, quote_all
+from crasp.logic.alphabet import quote, quote_some
 from crasp.logic.builder import period
 from crasp.logic.formula import TRUE, Formula
 from crasp.logic.program import Line, Program
@@ -90,7 +90,7 @@ class ProgramText:
     def _missing(self, name: str) -> InputError:
         kind, known = "line", f"its lines: {', '.join([*self._named][-20:]) or 'none'}"
         if self._outputs:
-            kind, known = "output or line", f"its outputs: {quote_all([*self._outputs][:30])}; {known}"
+            kind, known = "output or line", f"its outputs: {quote_some(self._outputs)}; {known}"
         hint = "; to write a file, use -o" if "." in name else ""
         return InputError(
             f"{self._origin} has no {kind} named {name}: pick one with --output ({known}){hint}"

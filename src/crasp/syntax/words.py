@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from crasp.logic.alphabet import OTHER, Token, Tokens, quote, quote_all
+from crasp.logic.alphabet import OTHER, Token, Tokens, quote, quote_some
 from crasp.logic.words import Run, Word
 from crasp.syntax.mistakes import Mistake
 
@@ -204,7 +204,7 @@ class WordSyntax:
             hint = _ALL_OR_NO_SPACES
         elif token and not self.has_only_characters and len(piece.string.split()) == 1:
             hint = f"put spaces between tokens, or {hint}"
-        shown, alphabet = quote(token and token[:60]), quote_all((self.tokens or ())[:30])
+        shown, alphabet = quote(token and token[:60]), quote_some(self.tokens or ())
         raise Mistake(piece.start(), f"{shown} is outside the alphabet {alphabet}", hint)
 
 
