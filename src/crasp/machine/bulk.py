@@ -15,6 +15,7 @@ from crasp.machine.gates import Machine
 from crasp.machine.stepping import Stepper
 
 if TYPE_CHECKING:
+    from crasp.machine.abreast import Abreast
     from crasp.machine.kernel import Kernel
 
 Verdicts = NDArray[np.bool_]
@@ -23,6 +24,10 @@ Verdicts = NDArray[np.bool_]
 _TOKENS_WORTH_COMPILING = 500_000
 # Compiled code cannot be interrupted, so one call gets a fraction of a second's work.
 _WORK_PER_CALL = 1 << 28
+# Past so many gates, compiling takes longer than interpreting millions of tokens, if words fill the lanes.
+_FEWEST_INTERPRETED_GATES, _FEWEST_WORDS_ABREAST = 256, 16
+# NumPy takes as long for so many gates times tokens as the interpreter takes to start.
+_WORK_WORTH_INTERPRETING = 20_000_000
 # Keeps the memory for a task with many outputs small, where only the ends of words are wanted.
 _VERDICTS_AT_ONCE = 1 << 25
 
@@ -37,6 +42,7 @@ class Bulk:
         self.machine = machine
         self._columns = Columns(machine)
         self._tokens_seen = 0
+        self._abreast: Abreast | None = None
         self._kernels: dict[int, Kernel | None] = {}
         self._tokens_per_call = max(1 << 16, _WORK_PER_CALL // len(machine.gates))
 
@@ -67,9 +73,12 @@ class Bulk:
         verdicts = self._empty(*table.shape) if every else self._empty(count)
         if not verdicts.size:
             return verdicts
-        kernel = self._kernel_for(table)
+        abreast = self._abreast_for(count, length)
+        kernel = None if abreast else self._kernel_for(table)
         within: list[Any] = [slice(None)] * every
         at_once = self._tokens_per_call if kernel else self._columns.tokens_at_once
+        if abreast:
+            at_once = max(64 * length, _VERDICTS_AT_ONCE // len(self.machine.results))
         if length > at_once and not self.machine.has_readers:
             for row, word in enumerate(table):
                 found = self._resume(kernel, Stepper(self.machine).memory, word, every, None)
@@ -83,7 +92,9 @@ class Bulk:
                 found = self._call(kernel, part.ravel(), starts, starts + length, every)
                 found = found.reshape(*self.machine.planes, *part.shape) if every else found
             else:
-                found = self._columns.verdicts(self._known(part))[..., slice(None) if every else -1]
+                found = (abreast or self._columns).verdicts(self._known(part))[
+                    ..., slice(None) if every else -1
+                ]
             if len(part) == count:
                 return found
             verdicts[..., first : first + step, *within] = found
@@ -93,7 +104,7 @@ class Bulk:
         """`codes` holds words of these `lengths`, one after another."""
         flat, sizes = _unsigned(codes), np.asarray(lengths, np.int64)
         ends = np.cumsum(sizes)
-        if kernel := self._kernel_for(flat):
+        if not self._abreast_for(len(sizes), int(sizes.mean())) and (kernel := self._kernel_for(flat)):
             return self._call(kernel, flat, ends - sizes, ends, every)
         verdicts = self._empty(len(flat if every else sizes))
         starts, padded = ends - sizes, np.concatenate([flat, np.zeros(sizes.max(), flat.dtype)])
@@ -116,7 +127,7 @@ class Bulk:
         """Each row starts with a word of that length. The rest may be anything, and gets False."""
         table, sizes = _unsigned(codes), np.asarray(lengths, np.int64)
         starts, width = np.arange(len(table)) * table.shape[1], table.shape[1]
-        if kernel := self._kernel_for(table):
+        if not self._abreast_for(*table.shape) and (kernel := self._kernel_for(table)):
             found = self._call(kernel, table.ravel(), starts, starts + sizes, every)
             shape = *self.machine.planes, *table.shape
             return found.reshape(shape) & (np.arange(width) < sizes[:, None]) if every else found
@@ -182,6 +193,17 @@ class Bulk:
         if not codes_are_known:
             self._refuse_codes()
         return verdicts
+
+    def _abreast_for(self, words: int, length: int) -> "Abreast | None":
+        gates = len(self.machine.gates)
+        if gates < _FEWEST_INTERPRETED_GATES or words < _FEWEST_WORDS_ABREAST or self.machine.has_readers:
+            return None
+        if self._abreast is None and gates * (self._tokens_seen + words * length) >= _WORK_WORTH_INTERPRETING:
+            from crasp.machine.abreast import Abreast
+
+            self._abreast = Abreast(self.machine)
+        is_short = 64 * length * gates <= _WORK_PER_CALL
+        return self._abreast if self._abreast and is_short and self._abreast.fits(length) else None
 
     def _kernel_for(self, codes: Array) -> "Kernel | None":
         self._tokens_seen += codes.size

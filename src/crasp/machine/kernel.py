@@ -140,9 +140,7 @@ class Kernel:
     def __init__(self, function: str, remembering: list[int], machine: Machine) -> None:
         self._remembering, self._first_memory = remembering, Stepper(machine).memory
         self._planes = machine.planes
-        # The engine owns the code, and must live as long as it is called.
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(function), _target_machine())
-        self._engine.finalize_object()
+        self._engine = native_engine(function)
         self._run = _SIGNATURE(self._engine.get_function_address("run"))
 
     def can_resume(self, memory: list[Any]) -> bool:
@@ -164,11 +162,15 @@ class Kernel:
         return verdicts[..., : len(codes)] if every else finals, codes_are_known
 
 
-def _target_machine() -> Any:
+def native_engine(function: str) -> Any:
+    """Compiles LLVM text. The engine owns the code, and must live as long as that is called."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    return llvm.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
+    target = llvm.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(function), target)
+    engine.finalize_object()
+    return engine
 
 
 class _Gains(NamedTuple):
