@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
-from crasp.api.inputs import Alphabet, Source, load_together
+from crasp.api.inputs import Alphabet, Source, load_tasks
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.data.sampling.assembling import assemble
-from crasp.data.sampling.kinds import Sampler
 from crasp.data.sampling.request import Lengths, Request, Shares
 from crasp.data.sampling.sample import Sample
+from crasp.data.sampling.tasks import TaskSampler
 
 
 def sample(
@@ -17,7 +16,7 @@ def sample(
     *,
     lengths: Lengths = "1-50",
     count: int = 1000,
-    kinds: Shares = ("accepted", "rejected"),
+    kinds: Shares | None = None,
     labels: str | Iterable[str] = "verdict",
     splits: Shares = (),
     alphabet: Alphabet = None,
@@ -28,11 +27,13 @@ def sample(
 ) -> Sample:
     """`count` distinct labelled words for each bin of `lengths`, as in `"1-50,100"` or `[range(1, 51), 100]`.
 
-    `kinds` are `accepted`, `rejected`, `near` and `boundary`. `labels` adds `prefixes`, `next` or `states` to
-    each word's verdict. A kind that falls short is reported in the result's `notes`, and never padded.
+    For a language, `kinds` are `accepted` and `rejected` (the default), `near` and `boundary`, and `labels`
+    adds `prefixes`, `next` or `states` to each word's verdict. The rows of a task have its `outputs` at each
+    position. A kind that falls short is reported in the result's `notes`, and never padded.
     """
     request = Request(lengths, count, kinds, labels, splits, seed)
-    (language,), tokens = load_together(source, alphabet=alphabet)
-    sampler = Sampler(language, tokens, seed=request.seed, budget=Budget(timeout, memory))
-    is_file = isinstance(source, str | os.PathLike) and os.path.isfile(source)  # noqa: PTH113
-    return assemble(request, sampler, Path(str(source)) if is_file else None, progress)
+    (task,), tokens = load_tasks(source, alphabet=alphabet)
+    sampler = TaskSampler(task, tokens, seed=request.seed, budget=Budget(timeout, memory))
+    return assemble(
+        request, sampler, str(source) if isinstance(source, str | os.PathLike) else None, progress
+    )

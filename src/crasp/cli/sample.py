@@ -30,8 +30,7 @@ from crasp.cli.progress import progress_display
 @list_option(
     "--kinds",
     "KIND[=SHARE],...",
-    "Any of accepted, rejected, near (near misses) and boundary.",
-    "accepted,rejected",
+    "Any of accepted, rejected, near (near misses) and boundary. By default the first two.",
 )
 @list_option(
     "--labels",
@@ -53,6 +52,7 @@ from crasp.cli.progress import progress_display
 @json_option
 def command(
     source: str,
+    kinds: str,
     splits: str,
     out: str | None,
     format: str | None,
@@ -65,7 +65,7 @@ def command(
     """Draw distinct labelled words, in bins of lengths.
 
     Accepted and rejected words are uniform at each length, unless a note says otherwise. A bin with too few
-    words is reported, not padded.
+    words is reported, not padded. A task's rows have its outputs at each position.
 
     \b
     Example:
@@ -82,7 +82,9 @@ def command(
         load_input(source, output=output, plus_is_union=plus_is_union) if output or plus_is_union else source
     )
     with progress_display() as progress:
-        sample = crasp.sample(language, splits=splits or (), progress=progress, **options)
+        sample = crasp.sample(
+            language, kinds=kinds or None, splits=splits or (), progress=progress, **options
+        )
     is_short = any(part.stopped for part in sample.parts)
     if out:
         paths = replace(sample, input_files=(Path(source),)).save(out, format=format, per_bin=per_bin)

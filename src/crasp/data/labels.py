@@ -1,4 +1,4 @@
-"""What a language says at each position of a word: its verdict, DFA state and next tokens."""
+"""What an input says at each position of a word: its verdict, outputs, DFA state and next tokens."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
@@ -7,16 +7,20 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crasp.automata.dfa import Dfa
 from crasp.automata.regular import minimal_dfa
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.system.states import reader_of
-from crasp.logic.alphabet import Tokens
+from crasp.errors import InputError
+from crasp.logic.alphabet import OTHER, Tokens, quote_all
 from crasp.logic.words import Word
 from crasp.machine.bulk import Bulk
+from crasp.machine.lowered_tasks import as_task
 from crasp.machine.lowering import lower
 from crasp.machine.reader import Language, Reader
+from crasp.machine.task import Labels, Task, TaskReader
 from crasp.syntax.codes import Coding
 
 # Past so many states, the search for an accepted continuation gives way to the solver.
@@ -24,17 +28,52 @@ _MOST_SEARCHED_STATES = 500
 # So many take a few megabytes, and a small part of a second between looks at the clock.
 TOKENS_AT_ONCE = 1 << 22
 
+_END_NAMES = ("end", "<end>", "eos", "<eos>", "</s>", "$")
+
 Codes = Sequence[int]
+# The sorted names of the outputs that hold at a position, or None outside the domain.
+Holding = tuple[str, ...] | None
+
+
+def end_of(task: Task) -> str | None:
+    """The output which says that the word may end here, if the task has one.
+
+    It has a usual name, or it is the only output that is not named after a token.
+    """
+    tokens = {*(task.alphabet or task.mentioned), OTHER}
+    others = [name for name in task.names if name not in tokens]
+    if len(others) == 1 and task.names[1:]:
+        return others[0]
+    return next((name for name in others or task.names if name.casefold() in _END_NAMES), None)
 
 
 class Labeller:
-    """Words are their token codes, as bytes or as `coding` packs them."""
+    """Words are their token codes, as bytes or as `coding` packs them.
 
-    def __init__(self, language: Language, tokens: Tokens, budget: Budget) -> None:
-        self.language, self.tokens, self.budget = language, tokens, budget
+    Verdicts, states and next tokens are those of `language`, and outputs those of `task`.
+    """
+
+    def __init__(self, source: Language | Task, tokens: Tokens, budget: Budget) -> None:
+        self.task, self.tokens, self.budget = as_task(source), tokens, budget
         self.coding = Coding(tokens)
         self._following: dict[Hashable, Tokens] = {}
         self._can_accept: dict[Hashable, bool] = {}
+
+    @cached_property
+    def language(self) -> Language:
+        """For a task, its only output, or else the words that may end."""
+        task = self.task
+        name = end_of(task) if task.names[1:] else task.names[0]
+        if name is None:
+            raise InputError(
+                f"the data has one verdict or state at a position, but the task has the outputs "
+                f"{quote_all(task.names[:30])}: pick one with --output"
+            )
+        return task.language or task.output(name)
+
+    @property
+    def n_gates(self) -> int:
+        return len(self._bulk.machine.gates)
 
     @cached_property
     def reader(self) -> Reader:
@@ -67,8 +106,23 @@ class Labeller:
             verdicts = self._bulk.ragged(codes, lengths, every=True).tobytes()
             yield from (verdicts[start:end] for start, end in pairwise(accumulate(lengths, initial=0)))
 
-    def _batches(self, words: Sequence[Any]) -> Iterator[tuple[Any, list[int]]]:
-        at_once = max(1, TOKENS_AT_ONCE // max(map(len, words), default=1))
+    def outputs(self, words: Sequence[Codes]) -> Iterator[list[Holding]]:
+        """For each word, what holds at each position. Equal sets of outputs are one object."""
+        names, reader = self.task.names, self._task_reader
+        sets = _OutputSets(names)
+        for codes, lengths in self._batches(words, max(1, len(names) // 8)):
+            inside = np.arange(max(lengths)) < np.array(lengths)[:, None]
+            rows = np.zeros(inside.shape, codes.dtype)
+            rows[inside] = codes
+            found = list(map(sets.__getitem__, _packed(reader.labels(rows))[inside].tolist()))
+            yield from (found[start:end] for start, end in pairwise(accumulate(lengths, initial=0)))
+
+    @cached_property
+    def _task_reader(self) -> TaskReader:
+        return self.task.reader(self.tokens)
+
+    def _batches(self, words: Sequence[Any], weight: int = 1) -> Iterator[tuple[Any, list[int]]]:
+        at_once = max(1, TOKENS_AT_ONCE // weight // max(map(len, words), default=1))
         for first in range(0, len(words), at_once):
             batch = words[first : first + at_once]
             yield np.frombuffer(b"".join(batch), self.coding.typecode), list(map(len, batch))
@@ -129,3 +183,33 @@ class Labeller:
             word = Word.of(self.decode(prefix))
             raise OutOfBudget(f"cannot tell whether an accepted word begins with {word}: {finding.reason}")
         return finding.word is not None
+
+
+def _packed(labels: Labels) -> NDArray[np.bytes_]:
+    """For each position, a byte for the domain and then a bit for each output."""
+    domain, holds = labels
+    packed = np.zeros((*domain.shape, 1 + -(-holds.shape[-1] // 8)), np.uint8)
+    packed[..., 0] = domain
+    if holds.flags.c_contiguous:
+        packed[..., 1:] = np.packbits(holds, axis=-1, bitorder="little")
+    else:
+        # Where each output is a plane of its own, adding planes is ten times as fast as packing across them.
+        for first in range(0, holds.shape[-1], 8):
+            byte = np.zeros_like(domain, np.uint8)
+            for plane in np.moveaxis(holds[..., first : first + 8], -1, 0)[::-1]:
+                byte += byte
+                byte += plane.view(np.uint8)
+            packed[..., 1 + first // 8] = byte
+    return packed.view(f"S{packed.shape[-1]}")[..., 0]
+
+
+class _OutputSets(dict[bytes, Holding]):
+    """What each value of `_packed` stands for."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self._names = names
+
+    def __missing__(self, packed: bytes) -> Holding:
+        bits = int.from_bytes(packed, "little")
+        held = (name for place, name in enumerate(self._names, 8) if bits >> place & 1)
+        return self.setdefault(packed, tuple(sorted(held)) if bits & 1 else None)

@@ -17,10 +17,10 @@ from crasp.logic.words import spell_token
 
 FORMATS = ("jsonl", "csv", "tsv", "paired")
 
-# A row has a `word` of tokens, its `label`, perhaps one of these with a value for each position, and any
+# A row has a `word` of tokens, perhaps its `label` and some of these with a value for each position, and any
 # other fields with plain values.
 Fields = Mapping[str, Any]
-PER_POSITION = ("prefixes", "next", "states")
+PER_POSITION = ("prefixes", "next", "states", "outputs")
 
 # What a spreadsheet or a data frame would take for a formula, a number, a date, a truth value or a gap.
 _NOT_TEXT = re.compile(
@@ -91,6 +91,6 @@ _json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 def _text(name: str, value: Any) -> str:
     if name == "word":
         return word_text(value, in_cell=True)
-    if name == "next":
+    if name in ("next", "outputs"):
         return _json(value)
     return " ".join(map(str, value)) if name in PER_POSITION else str(value)

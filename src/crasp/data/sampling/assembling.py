@@ -1,5 +1,6 @@
 """Drawing a whole sample: each kind of word in each bin, dealt out to the splits."""
 
+import os
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -7,28 +8,29 @@ from random import Random
 
 from crasp.automata.regular import Regular
 from crasp.budget import Progress
-from crasp.data.sampling.kinds import KINDS, Sampler
+from crasp.data.sampling.kinds import KINDS
 from crasp.data.sampling.request import Request
 from crasp.data.sampling.sample import Drawn, Quota, Sample
-from crasp.logic.program import Program
-from crasp.machine.reader import Language
+from crasp.data.sampling.tasks import TaskSampler
+from crasp.machine.task import Task
 
 
-def assemble(request: Request, sampler: Sampler, file: Path | None, progress: Progress | None) -> Sample:
-    """`file` is where the sampler's input was read from, if anywhere."""
+def assemble(request: Request, sampler: TaskSampler, source: str | None, progress: Progress | None) -> Sample:
+    """`source` is the text or the path that the sampler's task was loaded from, if any."""
     labeller, random = sampler.labeller, Random(request.seed)
+    quotas = _apportion(request.count, request.kinds(sampler.task))
+    labels = request.labels if sampler.task.language else ("outputs",)
     if "states" in request.labels:
         # A language that has no DFA fails here, before any word is drawn.
         labeller.states(b"")
-    quotas = _apportion(request.count, request.kinds)
     parts: list[Quota] = []
     drawn: dict[str, list[Drawn]] = {name: [] for name in request.bins}
     for kind in filter(quotas.get, KINDS):
         for name, bin in request.bins.items():
             if progress:
                 progress("sampling", sum(part.wanted for part in parts), request.count * len(request.bins))
-            words = KINDS[kind](sampler, bin, quotas[kind])
-            facts = words.uniform, words.exhaustive, words.stopped
+            words = sampler.draw(kind, bin, quotas[kind])
+            facts = words.uniform, words.exhaustive, words.stopped, words.is_usual
             parts.append(Quota(name, kind, quotas[kind], len(words), *facts))
             sizes = _apportion(len(words), request.splits)
             homes = [split for split, size in sizes.items() for _ in range(size)]
@@ -40,15 +42,20 @@ def assemble(request: Request, sampler: Sampler, file: Path | None, progress: Pr
             labeller.following(word.codes)
             if progress:
                 progress("labelling", done, len(shuffled))
-    asked = _described(labeller.language, file), request.seed, request.labels, request.splits
-    return Sample(*asked, tuple(parts), shuffled, labeller, (file.absolute(),) if file else ())
+    # Path.is_file raises on a formula that is too long to be a name.
+    files = (Path(source).absolute(),) if source and os.path.isfile(source) else ()  # noqa: PTH113
+    asked = _described(sampler.task, source), request.seed, labels, request.splits
+    return Sample(*asked, tuple(parts), shuffled, labeller, files)
 
 
-def _described(language: Language, file: Path | None) -> str:
+def _described(task: Task, source: str | None) -> str:
     """The input as the manifest names it."""
+    language = task.language
+    if source and (task.can_draw or not task.program) and not source.startswith("re:"):
+        return source
     if isinstance(language, Regular) and language.reading is not None:
         return f"re:{language.reading}"
-    return str(file if file and not isinstance(language, Program) else language)
+    return str((language if task.is_language else task.program) or task)
 
 
 def _apportion(count: int, weights: dict[str, float]) -> dict[str, int]:

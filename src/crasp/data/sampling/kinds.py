@@ -45,6 +45,12 @@ class Sampler:
         self._drawer = Drawer(language, tokens, self._random, self._budget)
         self.labeller = self._drawer.labeller
 
+    def draw(self, kind: str, lengths: range, count: int) -> Draw:
+        """Words of one of `KINDS`."""
+        return (self.accepted, self.rejected, self.near_misses, self.boundary)[KINDS.index(kind)](
+            lengths, count
+        )
+
     def accepted(self, lengths: range, count: int) -> Draw:
         """Spread evenly over the lengths that have any, and uniform at each if the result says so."""
         with self._drawing(lengths) as draw:
@@ -130,12 +136,7 @@ class Sampler:
 
 
 # In the order of drawing: the uniform kinds come first, while no word is taken, and the slowest last.
-KINDS = {
-    "accepted": Sampler.accepted,
-    "rejected": Sampler.rejected,
-    "near": Sampler.near_misses,
-    "boundary": Sampler.boundary,
-}
+KINDS = ("accepted", "rejected", "near", "boundary")
 
 
 def check_lengths(lengths: range) -> None:

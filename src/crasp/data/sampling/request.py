@@ -1,6 +1,7 @@
 """What a sample is to hold: its options, read and checked."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from math import inf
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from crasp.data.files.layouts import paired_names
 from crasp.data.sampling.kinds import KINDS, check_lengths
 from crasp.errors import InputError, LimitError, whole_number
+from crasp.machine.task import Task
 
 MAX_SAMPLE_WORDS = 2_000_000
 MAX_SAMPLE_TOKENS = 500_000_000
@@ -17,20 +19,21 @@ Lengths = Bin | Iterable[Bin]
 # Names with equal shares, names with their weights, or text such as "train=8,test=2".
 Shares = str | Iterable[str] | Mapping[str, float]
 
-_LABELS = ("verdict", "prefixes", "next", "states")
+_LABELS = ("verdict", "prefixes", "next", "states", "outputs")
 
 
 class Request:
     """`count` words for each bin, divided among the kinds and among the splits by their weights."""
 
     def __init__(
-        self, lengths: Lengths, count: int, kinds: Shares, labels: Shares, splits: Shares, seed: int
+        self, lengths: Lengths, count: int, kinds: Shares | None, labels: Shares, splits: Shares, seed: int
     ) -> None:
         self.bins = dict(map(named_bin, _listed(lengths)))
         self.count, self.seed = whole_number("count", count, least=1), whole_number("seed", seed, least=0)
-        self.kinds, self.splits = _shares(kinds, "kind", KINDS), _shares(splits, "split")
+        self._kinds = None if kinds is None else _shares(kinds, "kind", KINDS)
+        self.splits = _shares(splits, "split")
         self.labels = tuple(_shares(labels, "label", _LABELS))
-        if not self.bins or not self.kinds:
+        if not self.bins or self._kinds == {}:
             raise InputError("a sample needs a bin of lengths and a kind of word")
         if self.count * len(self.bins) > MAX_SAMPLE_WORDS:
             raise LimitError(f"the sample would pass the limit of {MAX_SAMPLE_WORDS:,} words")
@@ -42,6 +45,17 @@ class Request:
                     f"the files of the splits {' and '.join(pair)} would read back as words and their "
                     "labels: rename one"
                 )
+
+    def kinds(self, task: Task) -> dict[str, float]:
+        """Raises `InputError` if the kinds or the labels are not those that such a task has."""
+        if task.language is not None:
+            return self._kinds or {"accepted": 1, "rejected": 1}
+        if strays := sorted({*(self._kinds or ()), *self.labels} - {"accepted", "verdict", "outputs"}):
+            raise InputError(
+                f"a task's rows have its outputs, and {strays[0]} is for a language: pick an output, "
+                f"as in --output {shlex.quote(task.names[-1])}"
+            )
+        return {"accepted": 1}
 
 
 def named_bin(bin: Bin) -> tuple[str, range]:

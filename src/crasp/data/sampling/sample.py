@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from itertools import product
+from itertools import product, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from crasp.data.files.writing import Fields, format_of
-from crasp.data.labels import Labeller
+from crasp.data.labels import Holding, Labeller
 from crasp.data.sampling.request import Bin, named_bin
 from crasp.data.sampling.saving import save_set
 from crasp.errors import InputError
@@ -20,7 +20,7 @@ _UNIFORM = ("accepted", "rejected")
 
 
 class Quota(NamedTuple):
-    """The words of one kind in one bin. The last three fields are those of `Draw`."""
+    """The words of one kind in one bin. The last four fields say what those of `Draw` do."""
 
     bin: str
     kind: str
@@ -29,6 +29,7 @@ class Quota(NamedTuple):
     uniform: bool
     exhaustive: bool
     stopped: str | None
+    usual: bool = False
 
     @property
     def note(self) -> str:
@@ -37,7 +38,7 @@ class Quota(NamedTuple):
         if self.found < self.wanted:
             reason = self.stopped or ("there are no more" if self.exhaustive else "no more were found")
             notes.append(f"only {self.found:,} of {self.wanted:,}: {reason}")
-        if self.found and not self.uniform and self.kind in _UNIFORM:
+        if self.found and not (self.uniform or self.usual) and self.kind in _UNIFORM:
             notes.append("not uniform: there are too many states to count")
         return "; ".join(notes)
 
@@ -69,16 +70,23 @@ class Sample:
         return self.rows()
 
     def rows(self, *, split: str | None = None, bin: Bin | None = None) -> Iterator[Fields]:
-        """Each has `word`, `label`, any labels for each position, `kind`, `bin`, and any `split`."""
+        """Each has `word`, `label` or a task's `outputs`, other labels, `kind`, `bin`, and any `split`."""
         bin = None if bin is None else named_bin(bin)[0]
         for name, known in ((split, self.splits), (bin, self._bins)):
             if name is not None and name not in known:
                 raise InputError(f"this sample has {', '.join(known) or 'no splits'}, not {name!r}")
         chosen = [word for word in self.drawn if split in (None, word.split) and bin in (None, word.bin)]
-        yield from map(self._row, chosen, self.labeller.prefixes([word.codes for word in chosen]))
+        words = [word.codes for word in chosen]
+        verdicts = self.labeller.prefixes(words) if self.labeller.task.language else repeat(b"")
+        outputs = self.labeller.outputs(words) if "outputs" in self.labels else repeat([])
+        yield from map(self._row, chosen, verdicts, outputs)
 
-    def _row(self, word: Drawn, verdicts: bytes) -> Fields:
-        row = {"word": self.labeller.decode(word.codes), "label": verdicts[-1]}
+    def _row(self, word: Drawn, verdicts: bytes, outputs: list[Holding]) -> Fields:
+        row: dict[str, Any] = {"word": self.labeller.decode(word.codes)}
+        if verdicts:
+            row["label"] = verdicts[-1]
+        if outputs:
+            row["outputs"] = outputs
         if "prefixes" in self.labels:
             row["prefixes"] = list(verdicts)
         if "next" in self.labels:
@@ -123,6 +131,7 @@ class Sample:
             "alphabet": list(self.labeller.tokens),
             "seed": self.seed,
             "labels": list(self.labels),
+            **({"outputs": list(self.labeller.task.names)} if "outputs" in self.labels else {}),
             "words": len(self),
             "splits": {name: sum(word.split == name for word in self.drawn) for name in self.splits},
             "parts": [part._asdict() for part in self.parts],
