@@ -104,11 +104,15 @@ class Bulk:
         """`codes` holds words of these `lengths`, one after another."""
         flat, sizes = _unsigned(codes), np.asarray(lengths, np.int64)
         ends = np.cumsum(sizes)
-        if not self._abreast_for(len(sizes), int(sizes.mean())) and (kernel := self._kernel_for(flat)):
+        abreast = self._abreast_for(len(sizes), int(sizes.mean()))
+        if not abreast and (kernel := self._kernel_for(flat)):
             return self._call(kernel, flat, ends - sizes, ends, every)
         verdicts = self._empty(len(flat if every else sizes))
         starts, padded = ends - sizes, np.concatenate([flat, np.zeros(sizes.max(), flat.dtype)])
-        for words in _of_like_length(sizes, _VERDICTS_AT_ONCE // len(self.machine.results)):
+        # A few words would leave most lanes empty if they were grouped.
+        is_few = abreast and len(sizes) <= 256
+        alike = np.maximum(sizes, min(sizes.max(), 4 * sizes.mean())) if is_few else sizes
+        for words in _of_like_length(alike, _VERDICTS_AT_ONCE // len(self.machine.results)):
             # What follows a word serves as its padding: no verdict depends on a later token.
             width = sizes[words].max()
             found = self.rows(sliding_window_view(padded, width)[starts[words]], every=True)
@@ -196,7 +200,9 @@ class Bulk:
 
     def _abreast_for(self, words: int, length: int) -> "Abreast | None":
         gates = len(self.machine.gates)
-        if gates < _FEWEST_INTERPRETED_GATES or words < _FEWEST_WORDS_ABREAST or self.machine.has_readers:
+        # Empty lanes cost nothing on a short word, beside NumPy's calls for each gate.
+        is_narrow = words < _FEWEST_WORDS_ABREAST and length > 16 * _FEWEST_WORDS_ABREAST
+        if gates < _FEWEST_INTERPRETED_GATES or is_narrow or self.machine.has_readers:
             return None
         if self._abreast is None and gates * (self._tokens_seen + words * length) >= _WORK_WORTH_INTERPRETING:
             from crasp.machine.abreast import Abreast
