@@ -1,12 +1,15 @@
 """Every engine gives the naive evaluator's verdicts."""
 
 import random
+from collections import Counter
+from functools import reduce
 
 import numpy as np
 import pytest
 
 import crasp
 from crasp.logic.alphabet import joint_tokens
+from crasp.logic.formula import RELATIONS
 from crasp.machine import bulk
 from crasp.machine.columns import Columns
 from crasp.machine.evaluate import accepts, verdicts
@@ -68,6 +71,30 @@ def test_2000_random_programs_stepped_and_in_columns():
         assert [stepper.step(code) for code in codes.tolist()] == expected, seed
         assert Columns(machine).verdicts(codes[None])[0].tolist() == expected, seed
         assert accepts(machine, crasp.Word.of(word)) == expected[-1], seed
+
+
+def test_nested_extremes_agree_with_the_definition():
+    def term(rng, depth):
+        if not depth or rng.random() < 0.2:
+            return rng.choice(
+                [crasp.count("a"), crasp.count("b"), crasp.count(True) - 3, crasp.where("a", 1, 4)]
+            )
+        left, right = term(rng, depth - 1), term(rng, depth - 1)
+        chosen = crasp.where(left.compare(rng.choice([*RELATIONS]), right), left, right)
+        return rng.choice([1, 1, -1, 2]) * chosen + rng.choice([0, 1, left])
+
+    for seed in range(300):
+        rng = random.Random(seed)
+        program = crasp.Program(term(rng, 3).compare(rng.choice([*RELATIONS]), term(rng, 2)), alphabet="ab")
+        word = random_word(rng, "ab", 20)
+        assert crasp.run(program, [word], positions=True) == [naive.values(program, word)], seed
+
+
+def test_a_chain_of_max_lowers_to_plain_comparisons():
+    first, *others = (crasp.count(f"t{n}") for n in range(100))
+    chained, _ = lowered(crasp.Program(first > reduce(crasp.maximum, others)))
+    plain, _ = lowered(crasp.Program(crasp.all_of(first > other for other in others)))
+    assert Counter(map(type, chained.gates)) == Counter(map(type, plain.gates))
 
 
 def check_handing_over(program, rng):

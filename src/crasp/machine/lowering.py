@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from crasp.budget import Budget
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
-from crasp.logic.desugar import split_cases
+from crasp.logic.desugar import MAX_CASE_SUMMANDS, is_extreme, split_cases, split_extremes
 from crasp.logic.formula import Formula, Node, Op, Term, checked_constant, walk
 from crasp.logic.linear import Linear, difference, linear_form
 from crasp.logic.program import Program
@@ -20,6 +21,10 @@ MAX_GUARDED_SUMMANDS = 200_000
 
 # Plain thresholds suit every engine, but n conditionals can split into 2^n of them.
 _MOST_SPLIT_SUMMANDS = 400
+# One chain of `min` or `max` against another splits into a square of cases, but a sum of them into more.
+_SUMMANDS_PER_PAIR_OF_EXTREMES = 4
+# So many take a few seconds, after which a circuit treats them as any other conditionals.
+_MOST_EXTREMES_WORK = 300_000
 
 
 def lower(language: Language, tokens: Tokens, budget: Budget | None = None) -> Machine:
@@ -35,7 +40,8 @@ class Lowering(Circuit):
         self._budget = budget
         self._codes = {token: code for code, token in enumerate(tokens)}
         self._literals: dict[Node, int] = {}
-        self._guarded_summands = 0
+        self._guarded_summands = self._extremes_work = 0
+        self._without_extremes: dict[Node, Formula] = {}
 
     def add(self, language: Language) -> int:
         if isinstance(language, Program):
@@ -43,14 +49,33 @@ class Lowering(Circuit):
         return 2 * self.place(Reads(language.reader(self.tokens)))
 
     def literal(self, formula: Formula) -> int:
-        for node in walk(formula, skip=self._literals):
+        for node in walk(formula, children=self._operands, skip=self._literals):
             if self._budget:
                 self._budget.check()
             # A term is lowered by the comparison that reads it; its entry only marks it as visited.
             self._literals[node] = self._lower(node) if isinstance(node, Formula) else NEVER
         return self._literals[formula]
 
+    def _operands(self, node: Node) -> tuple[Node, ...]:
+        """A comparison with `min` or `max` stands for its split form, so no condition is lowered."""
+        if node.op is not Op.COMPARE or self._extremes_work > _MOST_EXTREMES_WORK:
+            return node.args
+        atoms = [atom for side in node.args for atom in linear_form(side).weights if is_extreme(atom)]
+        if not (atoms and any(map(is_extreme, difference(cast(Formula, node)).weights))):
+            return node.args
+        extremes = sum(1 for _ in walk(*atoms, children=_inner_extremes))
+        most = min(_SUMMANDS_PER_PAIR_OF_EXTREMES * (extremes + 2) ** 2, MAX_CASE_SUMMANDS)
+        try:
+            split = self._without_extremes[node] = split_extremes(cast(Formula, node), max_summands=most)
+        except LimitError:
+            self._extremes_work += extremes + most
+            return node.args
+        self._extremes_work += sum(1 for _ in walk(split, children=_connected)) + extremes
+        return (split,)
+
     def _lower(self, node: Formula) -> int:
+        if node in self._without_extremes:
+            return self._literals[self._without_extremes[node]]
         operands = [self._literals[arg] for arg in node.args]
         match node.op:
             case Op.TOKEN:
@@ -115,3 +140,11 @@ class Lowering(Circuit):
         return tuple(
             (weight, guard, total) for (guard, total), weight in summands.items() if weight and guard
         )
+
+
+def _inner_extremes(term: Term) -> list[Term]:
+    return [atom for branch in term.args[1:] for atom in linear_form(branch).weights if is_extreme(atom)]
+
+
+def _connected(formula: Formula) -> tuple[Node, ...]:
+    return () if formula.op is Op.COMPARE else formula.args
