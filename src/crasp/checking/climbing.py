@@ -1,0 +1,287 @@
+"""Searching for a model's failures by climbing on its margin. That needs only runs, and proves nothing.
+
+The *margin* at a position is above 0 where the model is right. A word's *ending* is its last token with the
+outputs that hold there, and its *niche* is its ending with its length. The climber keeps the word of least
+margin in each niche, and mutates those nearest to failing. Running a word fills the niches of its prefixes.
+
+A *climb* starts from fresh words and goes on while its margins fall. The first climbs are brief, and each
+takes longer words than the last. The later ones all aim below the shortest failure so far, each from empty
+niches, since a model often has unlike ways to fail.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, groupby
+from math import inf
+from random import Random
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crasp.budget import Budget, OutOfBudget
+from crasp.data.sampling.tasks import TaskSampler
+from crasp.errors import LimitError
+from crasp.logic.alphabet import Tokens
+from crasp.logic.random_words import NO_LONGER, Edit, mutated, skewed_words
+from crasp.machine.task import Labels, Task
+
+Rows: TypeAlias = NDArray[np.integer[Any]]
+Coded: TypeAlias = tuple[int, ...]
+# Gives the margin at every position in the labels' domain. It need not work out the others.
+Margins: TypeAlias = Callable[[Rows, Labels], NDArray[np.floating[Any]]]
+
+# Enough words for a small model to cost more than a call to it, and fewer where they are long.
+_BATCH, _BATCH_TOKENS = 64, 1 << 14
+# The task is far cheaper to run than the model, so it picks each batch from so many times as many words.
+_OVERSAMPLING = 4
+# A climb ends after so many batches in which its least margin has not fallen by this share.
+_STALLED, _GAIN = 8, 0.03
+# Endings are told apart modulo this, so that a large alphabet leaves each niche enough tries.
+_ENDINGS = 13
+# The mean rank of a parent among the words of its ending.
+_MEAN_RANK = 4
+_EDITS: tuple[Edit, ...] = (*NO_LONGER, "add", "repeat", "reverse", "move", "move", "exchange")
+# Failures that are tried for each batch, where `confirms` turns them down.
+_MOST_DOUBTED = 8
+
+
+class Attempt(NamedTuple):
+    margin: float
+    word: Coded
+
+
+class Climber:
+    """Looks for the shortest word of at most `longest` tokens on which `margins` is not above 0.
+
+    `failure` is the shortest so far that `confirms` agreed with, and `worst` has the least margin seen at
+    each length. Between steps a caller may lower `longest`, raise `right_up_to`, and `add` words.
+    `reads_prefixes` says that all positions of a row cost the model no more than one.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        tokens: Tokens,
+        margins: Margins,
+        longest: int,
+        budget: Budget,
+        *,
+        seeds: Iterable[Iterable[int]] = (),
+        seed: int = 0,
+        reads_prefixes: bool = True,
+        confirms: Callable[[Coded], bool] = lambda word: True,
+    ) -> None:
+        self.longest, self.right_up_to, self.reads_prefixes = longest, 0, reads_prefixes
+        self.failure: Coded | None = None
+        self.worst: dict[int, Attempt] = {}
+        self._task, self._tokens, self._reader, self._budget = task, tokens, task.reader(tokens), budget
+        self._margins, self._confirms, self._can_draw = margins, confirms, True
+        self._random, self._rng = Random(seed), np.random.default_rng(seed)
+        self._niches: dict[tuple[int, int], Attempt] = {}
+        self._seen: set[int] = set()
+        self._added: list[Coded] = []
+        self.add(seeds)
+
+    def add(self, words: Iterable[Iterable[int]]) -> None:
+        """Words of codes that join the next batch, such as failures that were found in other ways."""
+        self._added += filter(None, (tuple(map(int, word)) for word in words))
+
+    @property
+    def horizon(self) -> int:
+        """The greatest length that is still of interest."""
+        return min(self.longest, len(self.failure)) if self.failure else self.longest
+
+    def steps(self, patience: float = 4) -> Iterator[int]:
+        """Runs one batch a step, and gives the length that it has reached. Raises `OutOfBudget`.
+
+        It ends when `patience` whole climbs in a row have found nothing shorter.
+        """
+        reach = max([8, self.right_up_to, *map(len, self._added)]) * 3 // 2
+        while reach < self.horizon:
+            yield from self.climb(reach, 1)
+            reach = reach * 3 // 2
+        fruitless = 0
+        while fruitless < patience and self.right_up_to < self.horizon:
+            before = self.horizon
+            yield from self.climb(before, _STALLED)
+            fruitless = fruitless + 1 if self.horizon == before else 0
+            self._niches.clear()
+            self._seen.clear()
+            # Every other climb starts without the failure, which would draw it to the same place.
+            self.add([self.failure or ()] * (fruitless % 2 == 0))
+
+    def climb(self, reach: int, most_stalled: int) -> Iterator[int]:
+        """One climb among the words of up to `reach` tokens."""
+        words, is_fresh = self._fresh(reach), True
+        record, stalled = inf, 0
+        while True:
+            self._budget.check()
+            horizon, words, self._added = self.horizon, self._added + words, []
+            self._run(words, min(reach, horizon), is_fresh)
+            yield min(reach, horizon)
+            reach, is_fresh = min(reach, self.horizon), False
+            ranked = self._ranked(reach)
+            least = min((a.margin for best in ranked for a in best[:2] if a.margin > 0), default=inf)
+            is_gain = self.horizon < horizon or least < record * (1 - _GAIN)
+            record, stalled = (least, 0) if is_gain else (record, stalled + 1)
+            if stalled > most_stalled or not ranked:
+                return
+            words = self._children(ranked, reach)
+
+    def _ranked(self, reach: int) -> list[list[Attempt]]:
+        """The kept words of each ending, nearest to failing first, and the endings likewise."""
+        by_ending = defaultdict(list)
+        for (ending, length), attempt in self._niches.items():
+            if self.right_up_to < length <= reach:
+                by_ending[ending].append(attempt)
+        return sorted(sorted(best, key=lambda a: (a.margin, -len(a.word))) for best in by_ending.values())
+
+    def _fresh(self, reach: int) -> list[Coded]:
+        """Lopsided words, and words as the task has them, which chance might never give."""
+        count, lengths = _batch(reach), range(reach // 2 + 1, reach + 1)
+        words = list(map(self._alive, skewed_words(len(self._tokens), reach, 2 * count, self._rng).tolist()))
+        if self._can_draw:
+            # Some tasks are hard to draw from, and are then asked no more.
+            share, self._can_draw = self._budget.share(self._budget.seconds_left / 8), False
+            with suppress(OutOfBudget, LimitError):
+                sampler = TaskSampler(
+                    self._task, self._tokens, seed=self._random.getrandbits(32), budget=share
+                )
+                words += map(tuple, sampler.words(lengths, count))
+                self._can_draw = share.seconds_left > 0
+        return words
+
+    def _children(self, ranked: list[list[Attempt]], reach: int) -> list[Coded]:
+        random, parents, children = self._random, [], []
+        for _ in range(_batch(reach) * _OVERSAMPLING):
+            best = ranked[0] if random.random() < 0.5 else random.choice(ranked)
+            rank = 0 if random.random() < 0.25 else int(random.expovariate(1 / _MEAN_RANK))
+            word = best[rank % len(best)].word
+            chance = random.random()
+            if chance < 0.3:
+                child = _reordered(word, random) if chance < 0.2 else _resized(word, reach, random)
+            else:
+                child = mutated(word, len(self._tokens), random, _EDITS)
+            parents.append(word)
+            children.append(child[:reach] or word)
+        # Most edits turn a rare ending, such as an accepted word's, into a common one. Those mostly wait.
+        codes, lengths = _padded(children + parents)
+        endings = self._endings(codes, self._reader.labels(codes))[np.arange(len(codes)), lengths - 1]
+        after, before = np.split(endings, 2)
+        words: list[Coded] = []
+        for place in np.argsort(self._rng.random(len(after)) * np.where(after == before, 1, 3)).tolist():
+            word = children[place] if after[place] >= 0 else self._alive(children[place])
+            if len(word) > self.right_up_to and hash(word) not in self._seen:
+                self._seen.add(hash(word))
+                words.append(word)
+                if len(words) == _batch(reach):
+                    break
+        return words
+
+    def _alive(self, word: Sequence[int]) -> Coded:
+        """The word, with another token wherever its own would leave the domain for good."""
+        reader, state, size, kept = self._reader, self._reader.start, len(self._tokens), []
+        for code in word:
+            for other in chain(range(code, size), range(code)):
+                following = reader.step(state, other)[0]
+                if not reader.is_dead(following):
+                    break
+            else:
+                return (*kept, code)
+            state = following
+            kept.append(other)
+        return tuple(kept)
+
+    def _endings(self, codes: Rows, labels: Labels) -> Rows:
+        """A number for the ending at each position, or -1 outside the domain."""
+        outputs = labels.holds @ np.arange(1, labels.holds.shape[-1] + 1)
+        return np.where(labels.domain, (outputs * 2 + codes) % _ENDINGS, -1)
+
+    def _run(self, words: list[Coded], reach: int, is_fresh: bool) -> None:
+        if not words:
+            return
+        width = min(reach, max(map(len, words)))
+        if self.reads_prefixes:
+            # Padding costs as much as tokens do, so it is a power that is worth trying.
+            words = [word + self._short_block() * (width - len(word)) for word in words]
+        codes, lengths = _padded([word[:width] for word in words])
+        domain, holds = self._reader.labels(codes)
+        asked = domain & (np.arange(width) < lengths[:, None])
+        if not self.reads_prefixes:
+            turn = _last(asked & np.diff(holds, axis=1, prepend=holds[:, :1]).any(-1)) & is_fresh
+            asked &= (_last(asked) | turn | np.roll(turn, -1, axis=1)) & (
+                np.arange(width) >= self.right_up_to
+            )
+        labels = Labels(asked, holds & asked[..., None])
+        margins = (
+            np.where(asked, self._margins(codes, labels), inf) if asked.any() else np.where(asked, 0, inf)
+        )
+        endings = self._endings(codes, labels)
+        for ending in np.unique(endings[asked]).tolist():
+            own = np.where(endings == ending, margins, inf)
+            for end, (row, margin) in enumerate(
+                zip(own.argmin(0).tolist(), own.min(0).tolist(), strict=True)
+            ):
+                # A tie replaces the kept word, so that a model without margins is still explored.
+                if margin < inf and margin <= self._niches.get((ending, end + 1), (inf,))[0]:
+                    attempt = self._niches[ending, end + 1] = Attempt(margin, words[row][: end + 1])
+                    self.worst[end + 1] = min(attempt, self.worst.get(end + 1, attempt))
+        for end in np.flatnonzero((margins <= 0).any(0))[:_MOST_DOUBTED].tolist():
+            word = min((words[row][: end + 1] for row in np.flatnonzero(margins[:, end] <= 0)), key=plainness)
+            if (not self.failure or plainness(word) < plainness(self.failure)) and self._confirms(word):
+                self.failure = word
+
+    def _short_block(self) -> Coded:
+        return tuple(self._random.choices(range(len(self._tokens)), k=self._random.randint(1, 2)))
+
+
+def plainness(word: Sequence[int]) -> tuple[int, int]:
+    """Orders failures: the shortest first, and of those the one with the fewest runs."""
+    return len(word), sum(1 for _ in groupby(word))
+
+
+def _batch(length: int) -> int:
+    return max(4, min(_BATCH, _BATCH_TOKENS // length))
+
+
+def _reordered(word: Coded, random: Random) -> Coded:
+    """The word with a long span sorted, or mixed evenly. Worst words are mostly made of such spans."""
+    # A quarter of the way past either end, so that spans often reach them.
+    start, end = sorted(max(0, int(random.uniform(-0.25, 1.25) * len(word))) for _ in range(2))
+    sign, is_mixed = random.choice((-1, 1)), random.random() < 0.5
+    counts = Counter(word[start:end]).items()
+    places = sorted(
+        (is_mixed * (k + 0.5) / count, sign * code) for code, count in counts for k in range(count)
+    )
+    return (*word[:start], *(sign * code for _, code in places), *word[end:])
+
+
+def _resized(word: Coded, reach: int, random: Random) -> Coded:
+    """The word with equally many more or fewer of each repeated token, so that differences of counts stay."""
+    repeated = {code: count for code, count in Counter(word).items() if count > 1}
+    room = (reach - len(word)) // max(1, len(repeated))
+    if room > 0 and random.random() < 0.5:
+        change = random.choice([room, random.randint(1, room)])
+    else:
+        change = -int(min(repeated.values(), default=1) ** random.random())
+    owed, copies, start = dict.fromkeys(repeated, change), [1] * len(word), random.randrange(len(word))
+    for place in chain(range(start, len(word)), range(start)):
+        if step := max(-1, owed.get(word[place], 0)):
+            owed[word[place]] -= step
+            copies[place] += step
+    return tuple(np.repeat(word, copies).tolist())
+
+
+def _padded(words: list[Coded]) -> tuple[Rows, Rows]:
+    lengths = np.fromiter(map(len, words), np.intp, len(words))
+    inside = np.arange(lengths.max()) < lengths[:, None]
+    codes = np.zeros(inside.shape, np.intp)
+    codes[inside] = np.fromiter(chain.from_iterable(words), np.intp)
+    return codes, lengths
+
+
+def _last(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Only the last mark of each row."""
+    return np.asarray(marked & (marked[:, ::-1].cumsum(axis=1)[:, ::-1] == 1))
