@@ -10,7 +10,7 @@ import pytest
 
 import crasp
 from crasp.lab.coded import CodedInput
-from crasp.lab.probe.probing import _by_counts
+from crasp.lab.probe.exhaustive import by_counts
 
 import naive
 from support import cli
@@ -30,7 +30,7 @@ def test_every_count_and_last_token_is_tried_once(size, length):
 
     tried = [
         seen(codes[row, : end + 1].tolist())
-        for codes, asked in _by_counts(size, length)
+        for codes, asked in by_counts(size, length)
         for row, end in np.argwhere(asked)
     ]
     assert sorted(tried) == sorted(set(map(seen, naive.words(range(size), length))))
@@ -141,8 +141,8 @@ def test_the_command_loads_a_function_from_a_file(tmp_path, monkeypatch):
     result = cli("probe", f"{file}:accepts", FIVE, "--counts-only", "--json")
     assert (result.exit_code, json.loads(result.stdout)["witness"]["runs"]) == (1, [[["a"], 30]])
     assert cli("probe", f"{file}:accepts", FIVE, "--counts-only", "--max-length", 29).exit_code == 0
-    assert "no function or PyTorch module named other" in cli("probe", f"{file}:other", FIVE).stderr
-    assert "raised FileNotFoundError" in cli("probe", f"{tmp_path}/none.py:f", FIVE).stderr
+    assert "defines nothing named other" in cli("probe", f"{file}:other", FIVE).stderr
+    assert "no such file" in cli("probe", f"{tmp_path}/none.py:f", FIVE).stderr
 
 
 def test_without_pytorch_only_training_is_refused(tmp_path):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from crasp.api.inputs import Alphabet, Source, load, load_together
+from crasp.api.inputs import Alphabet, Source, load_language, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
 from crasp.errors import InputError, needs_extra
 from crasp.logic.program import Program
@@ -91,7 +91,7 @@ def to_lens(source: Source, *, max_length: int = 1024, alphabet: Alphabet = None
 
 
 def _as_model(source: Source, alphabet: Alphabet) -> Transformer:
-    language = load(source)
+    language = load_language(source)
     if isinstance(language, Transformer) and alphabet is None:
         return language
     return compile(language, alphabet=alphabet)

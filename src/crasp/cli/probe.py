@@ -1,8 +1,3 @@
-import re
-import sys
-from importlib import import_module
-from pathlib import Path
-from runpy import run_path
 from typing import Any
 
 import click
@@ -17,34 +12,12 @@ from crasp.cli.options import (
     input_options,
     json_option,
     load_input,
+    model_options,
     seed_option,
 )
 from crasp.cli.progress import progress_display
 from crasp.errors import InputError
-
-_IN_FILE = re.compile(r"(?!re:)(.+\.py):(\w+)")
-_IN_MODULE = re.compile(r"py:([\w.]+):(\w+)")
-
-
-def _python_object(text: str) -> Any:
-    """What `FILE.py:NAME` or `py:MODULE:NAME` names, or None for any other text."""
-    if not (match := _IN_FILE.fullmatch(text) or _IN_MODULE.fullmatch(text)):
-        if text.endswith(".py"):
-            raise InputError(f"say which function or module of the file to probe, as in {text}:NAME")
-        return None
-    place, name = match.groups()
-    try:
-        if match.re is _IN_FILE:
-            # As when Python runs the file, it can import its neighbours.
-            sys.path.insert(0, str(Path(place).resolve().parent))
-            names = run_path(place, run_name=Path(place).stem)
-        else:
-            names = vars(import_module(place))
-    except Exception as error:
-        raise InputError(f"loading {place} raised {type(error).__name__}: {error}") from error
-    if not callable(names.get(name)):
-        raise InputError(f"{place} defines no function or PyTorch module named {name}")
-    return names[name]
+from crasp.tasks.python_objects import names_python, python_object
 
 
 @click.command("probe")
@@ -54,7 +27,8 @@ def _python_object(text: str) -> Any:
     "--max-length", type=click.IntRange(1), default=256, show_default=True, help="The longest word."
 )
 @click.option("--counts-only", is_flag=True, help="MODEL depends only on token counts and the last token.")
-@click.option("--bos", metavar="ID", type=click.IntRange(0), help="An id to put first, for a PyTorch module.")
+@click.option("--within", metavar="INPUT", multiple=True, help="Look only among the words that this accepts.")
+@model_options
 @click.option(
     "--threshold", type=float, help="A module's single output accepts above this: 0.5 for a probability."
 )
@@ -63,23 +37,41 @@ def _python_object(text: str) -> Any:
 @seed_option
 @json_option
 def command(
-    model: str, task: str, output: str | None, plus_is_union: bool, as_json: bool, **options: Any
+    model: str,
+    task: str,
+    within: tuple[str, ...],
+    output: str | None,
+    plus_is_union: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Find the shortest word on which MODEL gets TASK wrong, by running it.
 
-    MODEL is an INPUT, or a function or PyTorch module named as FILE.py:NAME or py:MODULE:NAME, whose code
-    is run. Exits with 1 for a failure, 0 if there is provably none up to --max-length, and otherwise 3.
+    MODEL is an INPUT, such as a model's folder, or a function or PyTorch module named as FILE.py:NAME or
+    py:MODULE:NAME, whose code is run. --tokens, --bos and --read apply to any such module too.
+    Exits with 1 for a failure, 0 if there is provably none up to --max-length, and otherwise 3.
 
     \b
     Example:
       crasp probe example:dyck_4 example:dyck
     """
-    examined = _python_object(model)
-    if examined is None:
-        examined = load_input(model, plus_is_union=plus_is_union)
+    from crasp.api.sources import is_library_model
+
+    if within[1:]:
+        raise click.UsageError("--within takes one input: join the conditions with &&")
     target = load_input(task, output=output, plus_is_union=plus_is_union)
+    among = load_input(within[0], plus_is_union=plus_is_union) if within else None
+    examined: Any = model
+    if names_python(model):
+        examined = python_object(model)
+        if isinstance(examined, str):
+            raise InputError(f"{model} is a str, not a function, a PyTorch module or a task")
+    elif not is_library_model(model):
+        examined = load_input(model, plus_is_union=plus_is_union)
+        if output is not None and isinstance(examined, crasp.TaskProgram | crasp.Task):
+            examined = crasp.load(examined, output=output)
     with progress_display() as progress:
-        result = crasp.probe(examined, target, progress=progress, **options)
+        result = crasp.probe(examined, target, within=among, progress=progress, **options)
     finish(
         result, as_json=as_json, status={"different": NO, "agrees": YES, "unknown": UNKNOWN}[result.verdict]
     )

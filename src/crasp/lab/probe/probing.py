@@ -1,34 +1,25 @@
 """The shortest failure of a model that can only be run: exhaustively as far as that goes, then by search."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations_with_replacement, groupby, islice, product
-from math import comb
-from random import Random
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 
 from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.data.sampling.kinds import Sampler
+from crasp.checking.climbing import Climber, Coded, Rows, plainness
 from crasp.errors import InputError, LimitError, whole_number
-from crasp.lab.coded import CodedInput, Codes, last_positions, mixed_words, padded
-from crasp.lab.probe.subjects import Subject
-from crasp.logic.random_words import NO_LONGER, mutated, skewed_words
-from crasp.logic.words import Word
-from crasp.transformer.fixed.numbers import Mask
+from crasp.lab.coded import CodedInput
+from crasp.lab.probe.exhaustive import bands_of_counts, bands_of_words
+from crasp.lab.probe.subjects import Subject, depends_only_on_counts, of_input
+from crasp.logic.alphabet import Tokens
+from crasp.logic.words import Word, spell_outputs
+from crasp.machine.lowered_tasks import as_task
+from crasp.machine.reader import Language
+from crasp.machine.task import Labels, Task
+from crasp.transformer.fixed.numbers import Doubles, Mask
 
 MAX_PROBE_LENGTH = 100_000
-
-# How far the exhaustive part goes, in words: where each costs a call, and where prefixes come free.
-_MOST_WORDS = {False: 1 << 12, True: 1 << 16}
-_MOST_COUNT_VECTORS = {False: 1 << 21, True: 1 << 25}
-_TOKENS_AT_ONCE = 1 << 17
-_WORDS_PER_BAND = 256
-_FRUITLESS_SHRINKS = 8
-# Finer deletions wait until the coarse ones have made the word short.
-_MOST_PIECES = 512
 
 
 @dataclass(frozen=True)
@@ -38,6 +29,7 @@ class Probe:
     The model is right up to length `none_up_to`, which was checked `over` all words or all token counts.
     `method` is `exhaustive` if that settled the answer, and `search` if longer words were only sampled.
     With `assumed`, `agrees`, `shortest` and `none_up_to` rest on the user's word that only counts matter.
+    For a task with outputs, `left` and `right` are the model's and the task's on the witness.
     """
 
     verdict: Literal["different", "agrees", "unknown"]
@@ -51,6 +43,8 @@ class Probe:
     max_length: int
     words_tried: int
     reason: str | None
+    left: list[str] | None = None
+    right: list[str] | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "witness": self.witness and self.witness.to_json()}
@@ -58,11 +52,13 @@ class Probe:
     def __str__(self) -> str:
         over = "all words" if self.over == "words" else "all token counts and last tokens"
         if self.witness is not None:
-            wrongly = "accepts" if self.model_accepts else "rejects"
+            wrong = f"The model wrongly {'accepts' if self.model_accepts else 'rejects'} it."
+            if self.left is not None:
+                wrong = f"The model gives {spell_outputs(self.left)}, the task {spell_outputs(self.right)}."
             claim = "the shortest failure" if self.shortest else "found by search, perhaps not the shortest"
             lines = [
                 f"different: {self.witness}",
-                f"Length {self.witness.length}, {claim}. The model wrongly {wrongly} it.",
+                f"Length {self.witness.length}, {claim}. {wrong}",
             ]
         elif self.verdict == "agrees":
             lines = [f"agrees: the model is right on every word up to length {self.max_length}"]
@@ -82,36 +78,46 @@ class Prober:
     def __init__(
         self,
         subject: Subject,
-        task: CodedInput,
+        task: Task | CodedInput,
         budget: Budget,
+        tokens: Tokens = (),
         *,
         counts_only: bool = False,
         seed: int = 0,
         progress: Progress | None = None,
     ) -> None:
-        if counts_only and not task.counts_only:
+        if isinstance(task, CodedInput):
+            task, tokens = as_task(task.language), task.tokens
+        self._by_counts = (subject.sees_only_counts or counts_only) and depends_only_on_counts(task, tokens)
+        if counts_only and not self._by_counts:
             raise InputError(
                 "--counts-only needs a task that depends only on token counts and the last token, and this "
                 "one is not known to: leave it out"
             )
-        self._subject, self._task, self._budget, self._seed = subject, task, budget, seed
-        self._progress, self._random = progress or (lambda *_: None), Random(seed)
-        self._by_counts = (subject.counts_only or counts_only) and task.counts_only
-        self._assumed = self._by_counts and not subject.counts_only
-        self._failure: bytes | None = None
+        self._subject, self._task, self._tokens, self._budget = subject, task, tokens, budget
+        self._reader, self._seed, self._progress = task.reader(tokens), seed, progress or (lambda *_: None)
+        self._assumed = self._by_counts and not subject.sees_only_counts
+        self._failure: Coded | None = None
+        self._said: list[str] = []
         self._none_up_to = self._tried = 0
 
     def run(self, max_length: int) -> Probe:
-        reason = None
+        subject, reason = self._subject, None
+        max_length = min(max_length, subject.longest or max_length)
         try:
             self._exhaust(max_length)
             if self._failure is None:
                 self._search(max_length)
-                self._shrink()
         except OutOfBudget as stop:
             reason = str(stop)
-        word = None if self._failure is None else self._task.decode(self._failure)
+        word = None if self._failure is None else self._word_of(self._failure)
+        # A model that is not deterministic can fail in the search at a length that it passed before.
+        self._none_up_to = min(self._none_up_to, max_length if word is None else word.length - 1)
         settled = self._none_up_to >= (max_length if word is None else word.length - 1)
+        sides: dict[str, Any] = {}
+        if word is not None and not self._task.is_language:
+            holds = self._reader.labels(np.array([self._failure])).holds[0, -1]
+            sides = {"left": self._said, "right": sorted(compress(self._task.names, holds))}
         return Probe(
             verdict="different" if word else "agrees" if settled else "unknown",
             method="exhaustive" if settled else "search",
@@ -119,109 +125,100 @@ class Prober:
             assumed=self._assumed,
             witness=word,
             shortest=settled and word is not None,
-            model_accepts=None if word is None else not self._task.accepts(word),
+            model_accepts=bool(self._said) if word and not sides else None,
             none_up_to=self._none_up_to,
             max_length=max_length,
             words_tried=self._tried,
-            reason=reason,
+            reason=reason or (None if word else subject.refusal),
+            **sides,
         )
 
-    def _check(self, codes: Codes, asked: Mask) -> None:
-        """Keeps the best failure among the prefixes asked for: shortest, then with the fewest runs."""
-        self._budget.check()
-        if self._failure is not None:
-            codes, asked = codes[:, : len(self._failure)], asked[:, : len(self._failure)]
-        wrong = asked & (self._subject.verdicts(codes, asked) != self._task.verdicts(codes))
-        self._tried += int(asked.sum())
-        for end in np.flatnonzero(wrong.any(axis=0)):
-            # A failure seen on a prefix counts only if it shows on that word alone.
-            words = codes[wrong[:, end], : end + 1]
-            last = last_positions(np.ones(words.shape, dtype=bool))
-            failing = words[(self._subject.verdicts(words, last) != self._task.verdicts(words))[:, -1]]
-            if len(failing):
-                found = [*filter(None, [self._failure]), *(row.tobytes() for row in failing)]
-                self._failure = min(found, key=lambda word: (len(word), len(list(groupby(word)))))
-                return
+    def _word_of(self, codes: Coded) -> Word:
+        return Word.of(self._tokens[code] for code in codes)
 
-    def _check_words(self, words: Sequence[bytes]) -> None:
-        size = max(1, _TOKENS_AT_ONCE // max(map(len, words), default=1))
-        for first in range(0, len(words), size):
-            codes, inside = padded(words[first : first + size])
-            self._check(codes, inside if self._subject.reads_prefixes else last_positions(inside))
+    def _margins(self, codes: Rows, labels: Labels) -> Doubles:
+        self._budget.check()
+        margins = self._subject.margins(codes, labels)
+        self._tried += int(labels.domain[:, : self._subject.longest].sum())
+        return np.where(labels.domain, margins, np.inf)
+
+    def _fails(self, codes: Rows, asked: Mask) -> Mask:
+        domain, holds = self._reader.labels(codes)
+        return self._margins(codes, Labels(domain & asked, holds)) <= 0
+
+    def _offer(self, word: Coded) -> bool:
+        """Keeps a failure that was seen on a prefix or in a batch, if it shows on that word alone too."""
+        row = np.array([word])
+        if not self._fails(row, np.arange(len(word)) == len(word) - 1)[0, -1]:
+            return False
+        if self._failure is None or plainness(word) < plainness(self._failure):
+            self._said = sorted(compress(self._task.names, self._subject.outputs(row)))
+            self._failure = word
+        return True
 
     def _exhaust(self, max_length: int) -> None:
-        size, free = len(self._task.tokens), self._subject.reads_prefixes
-
+        subject, size, budget = self._subject, len(self._tokens), self._budget
+        if self._by_counts or size == 1:
+            bands = bands_of_counts(size, max_length, reads_prefixes=subject.reads_prefixes)
+        else:
+            bands = bands_of_words(
+                self._reader, size, max_length, budget, reads_prefixes=subject.reads_prefixes
+            )
         # A slow model must leave time for the search.
-        reserve = self._budget.seconds_left * 2 / 3
-
-        def affordable(length: int) -> bool:
-            if self._budget.seconds_left < reserve:
-                return False
-            if self._by_counts:
-                return size * comb(length - 1 + size, size) <= _MOST_COUNT_VECTORS[free]
-            return bool(size**length <= _MOST_WORDS[free])
-
-        while self._failure is None and (low := self._none_up_to) < max_length and affordable(low + 1):
+        reserve = budget.seconds_left * 2 / 3
+        for high, chunks in bands:
+            low = self._none_up_to
             self._progress("checking exhaustively", low, max_length)
-            # Each band of lengths takes about as long as all before it.
-            high = min(max_length, int(low * 2 ** (1 / size))) if self._by_counts or size == 1 else 0
-            high = max(high, low + 1)
-            for codes, asked in (_by_counts if self._by_counts else _by_words)(size, high):
-                self._check(codes, asked & (np.arange(high) >= low))
-            cleared = high if self._failure is None else len(self._failure) - 1
+            for rows, asked in chunks:
+                width = high if self._failure is None else len(self._failure)
+                wrong = self._fails(rows[:, :width], asked[:, :width] & (np.arange(width) >= low))
+                for end in np.flatnonzero(wrong.any(axis=0)):
+                    words = sorted(map(tuple, rows[wrong[:, end], : end + 1].tolist()), key=plainness)
+                    if any(map(self._offer, words)):
+                        break
+            cleared = min(high, subject.longest or high) if self._failure is None else len(self._failure) - 1
             if self._assumed and cleared > low:
                 self._spot_check(low, cleared)
             self._none_up_to = cleared
+            if cleared < high or budget.seconds_left < reserve:
+                return
+
+    def _climber(self, low: int, high: int) -> Climber:
+        climber = Climber(
+            *(self._task, self._tokens, self._margins, high, self._budget),
+            seed=self._seed + low,
+            reads_prefixes=self._subject.reads_prefixes,
+            confirms=self._offer,
+        )
+        climber.right_up_to = low
+        return climber
 
     def _spot_check(self, low: int, high: int) -> None:
         """One word of each count was right at these lengths, so any failure shows that order matters."""
-        known = self._failure
-        self._sample(low, high)
-        if self._failure is not None and self._failure != known:
-            word = self._task.decode(self._failure)
-            raise InputError(
-                "the model depends on more than token counts and the last token, so leave out --counts-only: "
-                f"it is wrong on {word}, but right on those tokens in another order"
-            )
+        climber = self._climber(low, high)
+        for _ in climber.climb(high, 0):
+            if climber.failure:
+                raise InputError(
+                    "the model depends on more than token counts and the last token, so leave out "
+                    f"--counts-only: it is wrong on {self._word_of(climber.failure)}, but right on those "
+                    "tokens in another order"
+                )
 
     def _search(self, max_length: int) -> None:
-        low = self._none_up_to
-        while self._failure is None and low < max_length:
-            self._progress("searching", low, max_length)
-            high = min(max_length, low + 1 + low // 3)
-            self._sample(low, high)
-            low = high
+        subject = self._subject
+        climber = self._climber(self._none_up_to, min(max_length, subject.longest or max_length))
+        for reach in climber.steps():
+            self._progress("shortening" if self._failure else "searching", reach, max_length)
+            climber.longest = min(max_length, subject.longest or max_length)
+            climber.reads_prefixes = subject.reads_prefixes
 
-    @cached_property
-    def _sampler(self) -> Sampler:
-        return self._task.sampler(self._seed, self._budget)
 
-    def _sample(self, low: int, high: int) -> None:
-        """Tries words longer than `low`, up to `high`."""
-        rng = np.random.default_rng(self._random.getrandbits(64))
-        codes = skewed_words(len(self._task.tokens), high, _WORDS_PER_BAND, rng, powers=1)
-        self._check(codes, codes >= 0 if self._subject.reads_prefixes else self._turning_points(codes))
-        self._check_words(mixed_words(self._sampler, range(low + 1, high + 1), _WORDS_PER_BAND))
-
-    def _turning_points(self, codes: Codes) -> Mask:
-        """The end of each row, and the two sides of the last change in the task's verdict."""
-        verdicts = self._task.verdicts(codes)
-        changes = np.diff(verdicts, prepend=verdicts[:, :1])
-        after = changes & (changes[:, ::-1].cumsum(axis=1)[:, ::-1] == 1)
-        asked = after | np.roll(after, -1, axis=1) | (np.arange(codes.shape[1]) == codes.shape[1] - 1)
-        return np.asarray(asked & (np.arange(codes.shape[1]) >= self._none_up_to))
-
-    def _shrink(self) -> None:
-        fruitless = 0
-        while (word := self._failure) is not None and fruitless < _FRUITLESS_SHRINKS:
-            self._progress("shrinking", fruitless, None)
-            guesses = [
-                mutated(word, len(self._task.tokens), self._random, NO_LONGER) for _ in range(_WORDS_PER_BAND)
-            ]
-            guesses += [] if fruitless else _deletions(word)
-            self._check_words([guess for guess in dict.fromkeys(guesses) if len(guess) > self._none_up_to])
-            fruitless = fruitless + 1 if self._failure == word else 0
+def probe_language(
+    model: Language, task: Language, tokens: Tokens, budget: Budget, max_length: int, *, seed: int = 0
+) -> Probe:
+    """`probe` for two loaded languages."""
+    target = as_task(task)
+    return Prober(of_input(as_task(model), target, tokens), target, budget, tokens, seed=seed).run(max_length)
 
 
 def probe_length(name: str, length: int) -> int:
@@ -229,28 +226,3 @@ def probe_length(name: str, length: int) -> int:
     if length > MAX_PROBE_LENGTH:
         raise LimitError(f"the length {length:,} is past the limit of {MAX_PROBE_LENGTH:,} for probing")
     return length
-
-
-def _deletions(word: bytes) -> list[bytes]:
-    """The word without each half, each quarter, and so on down to single tokens."""
-    sizes = {len(word) >> level for level in range(1, _MOST_PIECES.bit_length())} - {0}
-    return [word[:start] + word[start + size :] for size in sizes for start in range(0, len(word), size)]
-
-
-def _chunks(rows: Iterator[tuple[int, ...]], length: int) -> Iterator[Codes]:
-    while chunk := list(islice(rows, max(1, _TOKENS_AT_ONCE // length))):
-        yield np.frombuffer(b"".join(map(bytes, chunk)), dtype=np.uint8).reshape(len(chunk), -1)
-
-
-def _by_words(size: int, length: int) -> Iterator[tuple[Codes, Mask]]:
-    for codes in _chunks(product(range(size), repeat=length), length):
-        yield codes, np.ones(codes.shape, dtype=bool)
-
-
-def _by_counts(size: int, length: int) -> Iterator[tuple[Codes, Mask]]:
-    """Words that end in a run of one token. Their prefixes that end in it have all counts, each once."""
-    for last in range(size):
-        order = [*range(last), *range(last + 1, size), last]
-        rows = ((*others, last) for others in combinations_with_replacement(order, length - 1))
-        for codes in _chunks(rows, length):
-            yield codes, codes == last

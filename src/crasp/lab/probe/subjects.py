@@ -1,62 +1,144 @@
 """What `probe` examines: any input of crasp, or a Python function. `modules` adds those of PyTorch."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from crasp.budget import Budget
+from crasp.checking.climbing import Rows
 from crasp.errors import CraspError, InputError
-from crasp.lab.coded import CodedInput, Codes
-from crasp.logic.alphabet import OTHER, Tokens
-from crasp.transformer.fixed.numbers import Mask
+from crasp.lab.coded import CodedInput
+from crasp.logic.alphabet import OTHER, Tokens, quote_all
+from crasp.machine.lowered_tasks import as_task
+from crasp.machine.task import Labels, Task, matching_places
+from crasp.transformer.fixed.model import Transformer
+from crasp.transformer.fixed.numbers import Doubles
 
 
-@dataclass(frozen=True)
-class Subject:
-    """`verdicts(codes, asked)` is right at least at the positions asked for.
+class Subject(ABC):
+    """A model that is given a task."""
 
-    With `reads_prefixes`, all positions of a row cost no more than its last.
-    """
+    # Whether all positions of a row cost no more than its last.
+    reads_prefixes = True
+    # Whether its answers are known to follow from the token counts and the last token.
+    sees_only_counts = False
+    # The longest word that it takes, and the error by which that was found out, if it was not declared.
+    longest: int | None = None
+    refusal: str | None = None
 
-    verdicts: Callable[[Codes, Mask], Mask]
-    reads_prefixes: bool
-    counts_only: bool = False
+    @abstractmethod
+    def margins(self, codes: Rows, labels: Labels) -> Doubles:
+        """Above 0 exactly where the model is right. Only the positions in the labels' domain count."""
+
+    @abstractmethod
+    def outputs(self, row: Rows) -> Any:
+        """For a batch of one word, whether the model says that each of the task's outputs holds."""
+
+
+def depends_only_on_counts(task: Task, tokens: Tokens) -> bool:
+    """True only if domain and outputs are known to follow from the token counts and the last token."""
+    if task.program is not None:
+        return task.program.measures.depth <= 1 and task.program.measures.fragment != "extended"
+    return task.language is not None and CodedInput(task.language, tokens).counts_only
+
+
+def of_input(model: Task, task: Task, tokens: Tokens) -> Subject:
+    places = matching_places(task, model)
+    if isinstance(model.language, Transformer):
+        return _FixedPointSubject(model.language, tokens)
+    return _TaskSubject(model, places, tokens)
 
 
 def of_language(model: CodedInput) -> Subject:
-    return Subject(lambda codes, _: model.verdicts(codes), True, model.counts_only)
+    return of_input(as_task(model.language), as_task(model.language), model.tokens)
 
 
-def of_function(function: Callable[[list[str]], Any], tokens: Tokens, budget: Budget) -> Subject:
-    """`function` takes a word as a list of tokens."""
-    names = np.array([OTHER if token is None else token for token in tokens], dtype=object)
+class _TaskSubject(Subject):
+    """It has no margins to speak of, and cannot be wrong outside its own domain."""
 
-    def verdicts(codes: Codes, asked: Mask) -> Mask:
-        found = np.zeros(codes.shape, dtype=bool)
-        for row in np.flatnonzero(asked.any(axis=1)):
-            word, ends, answers = names[codes[row]].tolist(), np.flatnonzero(asked[row]), []
-            for end in ends.tolist():
-                budget.check()
-                try:
-                    answer = function(word[: end + 1])
-                except Exception as error:
-                    raise model_failed(error, end + 1) from error
-                answers.append(answer if answer is True or answer is False else _as_verdict(answer))
-            found[row, ends] = answers
-        return found
+    def __init__(self, model: Task, places: list[int], tokens: Tokens) -> None:
+        self._reader, self._places = model.reader(tokens), places
+        self.sees_only_counts = depends_only_on_counts(model, tokens)
 
-    return Subject(verdicts, reads_prefixes=False)
+    def margins(self, codes: Rows, labels: Labels) -> Doubles:
+        domain, holds = self._reader.labels(codes)
+        return np.where(domain & (holds[..., self._places] != labels.holds).any(-1), -1.0, 1.0)
+
+    def outputs(self, row: Rows) -> Any:
+        return self._reader.labels(row).holds[0, -1, self._places]
 
 
-def _as_verdict(answer: Any) -> bool:
-    # A probability or a logit would read as true nearly always, and give a failure that is none.
-    if getattr(answer, "shape", ()) in ((), (1,)) and answer in (0, 1):
-        return bool(answer)
-    raise InputError(
-        f"the model must return True or False, not {answer!r:.60}: compare a score with its threshold"
-    )
+class _FixedPointSubject(Subject):
+    def __init__(self, model: Transformer, tokens: Tokens) -> None:
+        self._reader, self.sees_only_counts = model.reader(tokens), model.sees_only_counts
+
+    def margins(self, codes: Rows, labels: Labels) -> Doubles:
+        # A mantissa of 0 rejects, so the line between the verdicts lies half a step above it.
+        return np.asarray((self._reader.logits(codes) - 0.5) * np.where(labels.holds[..., 0], 1, -1))
+
+    def outputs(self, row: Rows) -> Any:
+        return self._reader.verdicts(row)[:, -1]
+
+
+class FunctionSubject(Subject):
+    """`function` takes a word as a list of tokens.
+
+    It returns a verdict, or the names of all outputs that hold, or one name, which is right if it holds.
+    """
+
+    reads_prefixes = False
+
+    def __init__(self, function: Callable[..., Any], task: Task, tokens: Tokens, budget: Budget) -> None:
+        self._function, self._names, self._budget = function, task.names, budget
+        self._tokens = np.array([OTHER if token is None else token for token in tokens], dtype=object)
+        self._is_language = task.is_language
+
+    def margins(self, codes: Rows, labels: Labels) -> Doubles:
+        rights: list[bool] = []
+        expected = iter(labels.holds[labels.domain].tolist())
+        for row in np.flatnonzero(labels.domain.any(axis=1)):
+            word = self._tokens[codes[row]].tolist()
+            for end in np.flatnonzero(labels.domain[row]).tolist():
+                said, holds = self._answer(word[: end + 1]), next(expected)
+                rights.append(holds[said] if isinstance(said, int) else holds == said)
+        margins = np.ones(codes.shape)
+        margins[labels.domain] = np.where(rights, 1, -1)
+        return margins
+
+    def outputs(self, row: Rows) -> Any:
+        said = self._answer(self._tokens[row[0]].tolist())
+        return np.arange(len(self._names)) == said if isinstance(said, int) else said
+
+    def _answer(self, word: list[str]) -> int | list[bool]:
+        """The place of the one output that it names, or a flag for each."""
+        self._budget.check()
+        try:
+            answer = self._function(word)
+        except Exception as error:
+            raise model_failed(error, len(word)) from error
+        names = self._names
+        if len(names) == 1 and (answer is True or answer is False or _is_bit(answer)):
+            return [bool(answer)]
+        if self._is_language:
+            # A probability or a logit would read as true nearly always, and give a failure that is none.
+            raise InputError(
+                f"the model must return True or False, not {answer!r:.60}: compare a score with its threshold"
+            )
+        if isinstance(answer, str) and answer in names:
+            return names.index(answer)
+        if isinstance(answer, Iterable) and not isinstance(answer, str | dict):
+            said = list(answer)
+            if all(isinstance(name, str) and name in names for name in said):
+                return [name in said for name in names]
+        raise InputError(
+            f"the model must return one of {quote_all(names[:30])} or a set of them, not {answer!r:.60}"
+        )
+
+
+def _is_bit(answer: Any) -> bool:
+    return getattr(answer, "shape", ()) in ((), (1,)) and answer in (0, 1)
 
 
 def model_failed(error: Exception, length: int) -> CraspError:

@@ -55,12 +55,6 @@ def write_weights(model: Weights, path: StrPath) -> None:
         scratch.write_bytes(save(arrays, {"crasp": json.dumps(description)}))
 
 
-def load_model(path: StrPath) -> Any:
-    import crasp
-
-    return crasp.Transformer.load(path)
-
-
 def read_weights(path: StrPath, make: type[_Model]) -> _Model:
     try:
         # The library's own errors for a missing file or a folder do not say which it is.

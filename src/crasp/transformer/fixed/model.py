@@ -9,7 +9,6 @@ from crasp.logic.program import Program
 from crasp.machine.reader import Recognizer
 from crasp.transformer.fixed import files
 from crasp.transformer.fixed.extraction.program import extract_program
-from crasp.transformer.fixed.numbers import Mask as Mask
 from crasp.transformer.fixed.reader import ModelReader
 from crasp.transformer.fixed.weights import Vocabulary, Weights
 
