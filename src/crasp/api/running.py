@@ -102,7 +102,7 @@ def trace_stream(source: Source, path: StrPath, *, alphabet: Alphabet = None) ->
 
 
 def _evaluator(source: Source, alphabet: Alphabet) -> tuple[Task, Evaluator]:
-    loaded = load(source)
+    loaded = source if isinstance(source, Program | TaskProgram) else load(source)
     program = loaded.program if isinstance(loaded, ProgramTask) else loaded
     tokens = joint_tokens(loaded, alphabet=alphabet)
     return _kept(program, tokens) if isinstance(program, Program | TaskProgram) else _lowered(loaded, tokens)
@@ -123,6 +123,8 @@ def _answers(
     task: Task, evaluator: Evaluator, items: Iterable[Words], positions: bool, kind: type
 ) -> Iterator[list[Any]]:
     """The evaluator's verdicts, with a task's as a list or tuple of names."""
+    if task.is_language:
+        return evaluator.verdicts(items, positions)
 
     @lru_cache(maxsize=10_000)
     def holding(verdict: bytes) -> tuple[str, ...]:
@@ -131,8 +133,7 @@ def _answers(
     def named(verdicts: list[bytes]) -> list[Any]:
         return [kind(holding(verdict)) if verdict[0] else None for verdict in verdicts]
 
-    for found in evaluator.verdicts(items, positions):
-        if task.is_language:
-            yield found
-        else:
-            yield [named(evaluator.each(word)) for word in found] if positions else named(found)
+    return (
+        [named(evaluator.each(word)) for word in found] if positions else named(found)
+        for found in evaluator.verdicts(items, positions)
+    )

@@ -55,7 +55,8 @@ class Coding:
         """
         if self._table is None or not text.isascii() or '"' in text or "^" in text:
             return None
-        if ("/" in text and "//" in text) or ("<" in text and OTHER in text) or "eps" in text:
+        # One character is found many times faster than several.
+        if any(mark[0] in text and mark in text for mark in ("//", OTHER, "eps")):
             return None
         coded = text.encode().translate(self._table)
         spaced = spaced or _SPACE in coded
