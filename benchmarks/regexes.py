@@ -1,13 +1,16 @@
 """Definability and minimal DFAs, beside automata-lib.
 
 python benchmarks/regexes.py [--regexes FILE.csv] [--long]
+python benchmarks/regexes.py --positions [--regexes FILE.csv] [--automata N] [--seed S]
 """
 
 import argparse
 import csv
 import random
 import statistics
+import sys
 import time
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -94,14 +97,62 @@ def single_languages(is_long):
     yield "shuffle of two D_16, from a program", "-", *defined(shuffle(16), "abcd")
 
 
-def defined(source, alphabet):
-    classifying = best_of(partial(crasp.define, source, alphabet=alphabet, classify=True))
+def defined(source, alphabet, **options):
+    classifying = best_of(partial(crasp.define, source, alphabet=alphabet, classify=True, **options))
     start = time.process_time()
-    answer = crasp.define(source, alphabet=alphabet)
+    answer = crasp.define(source, alphabet=alphabet, **options)
     seconds = time.process_time() - start
     measures = answer.program and answer.program.measures
     program = f"{measures.size}, {measures.depth}" if measures else "-"
     return 1000 * classifying, 1000 * seconds, answer.states, answer.fragment, program
+
+
+def regexes_with_positions(rows):
+    start = time.process_time()
+    answers = define_all(rows, positions=True)
+    seconds = time.process_time() - start
+    pairs = [(row.get("with_positions"), answer.fragment) for row, answer in zip(rows, answers, strict=True)]
+    sizes = [answer.program.measures.size for answer in answers if answer.program]
+    yield (
+        f"{sum(label == found for label, found in pairs)} of {sum(bool(label) for label, _ in pairs)}",
+        *(sum(found == fragment for _, found in pairs) for fragment in ("extended", "none", "unknown")),
+        len(sizes),
+        round(statistics.median(sizes)),
+        seconds,
+    )
+
+
+def automata_with_positions(count, seed):
+    sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+    from automata_support import as_language, has_both_answers, random_automaton
+
+    rng = random.Random(seed)
+    tables = [random_automaton(rng) for _ in range(count)]
+    start = time.process_time()
+    answers = [crasp.define(as_language(table), positions=True) for table in tables]
+    seconds = time.process_time() - start
+    found = Counter(answer.fragment for answer in answers)
+    yield (
+        *(found[fragment] for fragment in ("plus", "full", "extended", "none", "unknown")),
+        sum(answer.is_unfinished for answer in answers) - found["unknown"],
+        sum(has_both_answers(table, 30_000) for table in tables),
+        seconds,
+    )
+
+
+def with_positions(rows, options):
+    header = ["labels matched", "extended", "none", "unknown", "programs proved", "median size", "s"]
+    print_table(f"{len(rows):,} regexes with positions", header, regexes_with_positions(rows))
+    patterns = ["(a|b)*a(a|b){12}", "(a{360})*", ".*needle", "¬(.*a{100}.*)"]
+    timed = [(f"`{pattern}`", *defined(f"re:{pattern}", None, positions=True)) for pattern in patterns]
+    header = ["language", "classify, ms", "with evidence, ms", "states", "fragment", "size, depth"]
+    print_table("Single languages with positions", header, timed)
+    header = ["plus", "full", "extended", "none", "unknown", "without evidence", "both answers", "s"]
+    print_table(
+        f"{options.automata:,} random automata",
+        header,
+        automata_with_positions(options.automata, options.seed),
+    )
 
 
 def main():
@@ -110,11 +161,17 @@ def main():
         "--regexes", type=Path, help="a CSV: regex, alphabet, and perhaps last_token, end_marker"
     )
     parser.add_argument("--long", action="store_true", help="add the languages with the largest programs")
+    parser.add_argument("--positions", action="store_true", help="measure define --positions")
+    parser.add_argument("--automata", type=int, default=500, help="random automata, with --positions")
+    parser.add_argument("--seed", type=int, default=0, help="for those automata")
     options = parser.parse_args()
     rng = random.Random(0)
     rows = [{"regex": random_regex(rng), "alphabet": "abc"} for _ in range(500)]
     if options.regexes:
         rows = list(csv.DictReader(options.regexes.read_text().splitlines()))
+    if options.positions:
+        with_positions(rows, options)
+        return
     header = ["labels matched", "automata-lib, s", "classify, s", "times faster", "programs proved"]
     print_table(
         f"{len(rows):,} regexes",

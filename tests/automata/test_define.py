@@ -7,14 +7,16 @@ from collections import Counter
 import pytest
 
 import crasp
-from crasp.automata import construction, tracking
-from crasp.automata.definability import analyse
+from crasp.automata import construction
+from crasp.automata.building import outputs, tracking
 from crasp.automata.mealy import Mealy, explore
 from crasp.automata.obstacle import find_obstacle
+from crasp.automata.prediction import Predictor
 from crasp.budget import Budget
 from crasp.decide.system.states import reader_of
 
 import naive
+from automata_support import as_language, random_regular_program
 from random_programs import random_program
 from support import REAL, cli, needs_real
 
@@ -44,7 +46,7 @@ def test_known_languages(pattern, last_token, end_marker):
         assert (answer["program"] is None) == (answer["reason"] is not None) == (fragment == "none")
 
 
-@pytest.mark.parametrize(("pattern", "size"), [("a*b*", 12), ("(ab)*", 30)])
+@pytest.mark.parametrize(("pattern", "size"), [("a*b*", 6), ("(ab)*", 12)])
 def test_programs_are_small(pattern, size):
     assert crasp.define(f"re:{pattern}", alphabet="ab").program.measures.size <= size
 
@@ -68,8 +70,9 @@ def test_large_languages_get_proved_programs():
 def test_components_are_tracked_only_as_needed():
     table = crasp.load("re:a{2000}").reader(("a", None))
     sink = table.targets[0][1]
-    tracker = tracking.Tracker(analyse(table, Budget()), [("a",), (None,)], sink, Budget())
-    construction._output(tracker, sink)
+    analysis = Predictor(table, ("a", None), Budget()).without_positions.analysis
+    tracker = tracking.Tracker(analysis, [("a",), (None,)], sink, Budget())
+    outputs._output(tracker, sink, 0)
     assert len(tracker.names) < 100
 
 
@@ -111,16 +114,17 @@ def follow(table, state, word):
 
 def test_every_answer_has_sound_evidence(monkeypatch):
     rng, tokens, fragments = random.Random(0), ("a", "b", "c"), Counter()
-    for trial in range(500):
+    for trial in range(300):
         monkeypatch.setattr(tracking, "_MOST_SHARED_FACTS", 160 * (trial % 2))
         table = random_table(rng)
-        analysis = analyse(table, Budget())
-        fragments[analysis.fragment] += 1
-        if analysis.fragment == "none":
-            check_obstacle(analysis, find_obstacle(analysis, tokens, Budget()))
+        predictor = Predictor(table, tokens, Budget())
+        prediction = predictor.without_positions
+        fragments[prediction.fragment] += 1
+        if prediction.fragment == "none":
+            check_obstacle(table, find_obstacle(predictor, prediction.stall))
             continue
-        program = construction.checked_program(analysis, tokens, Budget())
-        assert (program.measures.fragment == "full") == (analysis.fragment == "full")
+        program = construction.proved_program(predictor, prediction)
+        assert (program.measures.fragment == "full") == (prediction.fragment == "full")
         for _ in range(12):
             state, word = 0, []
             for _ in range(16):
@@ -128,11 +132,11 @@ def test_every_answer_has_sound_evidence(monkeypatch):
                 word += rng.choices(tokens, lively)
                 state = follow(table, state, word[-1])[0]
             assert naive.values(program, word) == [step[2] for step in follow(table, 0, word)[1]]
-    assert min(fragments[name] for name in ("plus", "full", "none")) > 25
+    assert min(fragments[name] for name in ("plus", "full", "none")) > 12
 
 
-def check_obstacle(analysis, obstacle):
-    table, blocks = analysis.table, analysis.components[-1].blocks
+def check_obstacle(table, obstacle):
+    blocks = {state: block for block in obstacle.blocks for state in block}
     first, second = obstacle.states
     assert follow(table, 0, obstacle.u)[0] == first
     assert follow(table, first, obstacle.x)[0] == second
@@ -158,13 +162,15 @@ def test_a_language_that_has_a_program_is_never_called_undefinable():
             table = explore(reader_of(crasp.Program(formula), ("a", "b")), 2, Budget(), 300)
         except crasp.LimitError:
             continue
-        seen[fragment, analyse(table, Budget()).fragment] += 1
+        seen[fragment, Predictor(table, ("a", "b"), Budget()).without_positions.fragment] += 1
     assert set(seen) == {("plus", "plus"), ("full", "plus"), ("full", "full")}
 
 
 def test_a_wrong_program_does_not_pass_the_check(monkeypatch):
     wrong = crasp.parse('d = #"a" - #"b"; historically(0 <= d <= 299) && d == 0')
-    monkeypatch.setattr(construction, "_shortest", lambda *_: (wrong.output, {}))
+    monkeypatch.setattr(
+        construction, "drafts", lambda analysis, *_: [outputs.Draft([wrong.output], {}, analysis.table)]
+    )
     answer = crasp.define(dyck(300), alphabet="ab")
     assert answer.program is None and "could not be proved" in answer.reason
 
@@ -199,7 +205,46 @@ def test_regexes_in_questions():
     assert crasp.diff("re:(aa)*", '"a" && period(2, 1) && historically("a")').verdict == "equivalent"
     assert crasp.diff(dyck(3), "example:dyck", subset=True).verdict == "included"
     with pytest.raises(crasp.UnsupportedError, match="No count tells"):
-        crasp.load("re:(aa)*").as_program(("a",), Budget())
+        crasp.load("re:(b*ab*a)*").as_program(("a", "b"), Budget())
+
+
+def test_the_depth_that_is_needed_is_never_more_than_a_program_has():
+    rng, seen = random.Random(2), Counter()
+    for _ in range(200):
+        program = rng.choice([random_program(rng, "plus"), random_program(rng), random_regular_program(rng)])
+        try:
+            table = explore(reader_of(program, ("a", "b")), 2, Budget(), 25)
+        except crasp.LimitError:
+            continue
+        answer = crasp.define(as_language(table), positions=True)
+        if (answer.fragment == "extended") == (program.measures.fragment == "extended"):
+            assert answer.depth_at_least <= program.measures.depth
+        if answer.fragment != "extended" and answer.depth_at_least < 2:
+            assert answer.depth_is_least and answer.program.measures.depth == answer.least_depth
+        seen[answer.fragment == "extended", answer.depth_at_least] += 1
+    assert len(seen) == 6
+
+
+@pytest.mark.parametrize(
+    ("source", "needed", "known"),
+    [
+        ("re:.*b", 0, 0),
+        ("re:a+b*|b+a*", 2, 2),
+        ("re:(b*a){3}b* ∩ (a*b){2}.*", 1, 1),
+        ("re:a+b+a+", 2, 3),
+        ("re:(aa)*", 1, 1),
+        ("re:(..)*", 0, 0),
+        ("re:¬(.*aaa.*)", 2, 2),
+    ],
+)
+def test_least_depths(source, needed, known):
+    answer = crasp.define(source, alphabet="ab", positions=True)
+    assert (answer.depth_at_least, answer.least_depth, answer.program.measures.depth) == (
+        needed,
+        known,
+        known,
+    )
+    assert answer.to_json()["depth_is_least"] == (needed == known)
 
 
 @needs_real

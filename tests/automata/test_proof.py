@@ -2,8 +2,8 @@ import random
 from collections import Counter
 
 import crasp
-from crasp.automata.mealy import Mealy, explore
-from crasp.automata.proof import _Possibilities, proves_equal
+from crasp.automata.building.proof import Prover, agree
+from crasp.automata.mealy import OUTSIDE, Mealy, explore
 from crasp.budget import Budget
 from crasp.decide.system.states import reader_of
 from crasp.machine.lowering import lower
@@ -12,6 +12,10 @@ import naive
 from random_programs import random_program
 
 TOKENS = ("a", "b")
+
+
+def proves_equal(machine, table, budget):
+    return Prover(table, [[0], [1]], budget).proves(machine, [machine.output])
 
 
 def random_targets(rng):
@@ -24,9 +28,12 @@ def random_targets(rng):
 def test_whatever_happens_is_called_possible():
     rng, decided = random.Random(0), 0
     for _ in range(400):
-        program, targets = random_program(rng, rng.choice(["tl", "plus", "full"])), random_targets(rng)
+        program, targets = (
+            random_program(rng, rng.choice(["tl", "plus", "full", "extended", "extended"])),
+            random_targets(rng),
+        )
         machine, table = lower(program, TOKENS), Mealy(targets, [(False, False)] * len(targets))
-        possible = _Possibilities(machine, table, [1, 2], Budget()).possible
+        possible = Prover(table, [[0], [1]], Budget()).possibilities(machine)
         decided += possible[machine.output] != possible[machine.output ^ 1]
         for _ in range(12):
             word, state = rng.choices(TOKENS, k=9), 0
@@ -56,5 +63,12 @@ def test_no_table_with_a_wrong_verdict_is_proved():
 
 
 def test_tokens_that_only_the_machine_tells_apart():
-    table = Mealy([(0, 0)], [(True, True)])
-    assert not proves_equal(lower(crasp.parse('"a"'), TOKENS), table, Budget())
+    machine = lower(crasp.parse('"a"'), TOKENS)
+    assert not Prover(Mealy([(0,)], [(True,)]), [[0, 1]], Budget()).proves(machine, [machine.output])
+
+
+def test_tables_need_agree_only_inside_the_domain():
+    original = Mealy([(1,), (0,)], [(1,), (OUTSIDE,)])
+    assert agree(Mealy([(0,)], [(1,)]), original)
+    assert not agree(Mealy([(0,)], [(2,)]), original)
+    assert not agree(original, Mealy([(0,)], [(1,)]))

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from crasp.api.inputs import Alphabet, Source, load_together
+from crasp.api.inputs import Alphabet, Source, load_tasks, load_together
 from crasp.automata.definition import Definition, definition_of
 from crasp.automata.regular import minimal_dfa
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 def define(
     source: Source,
     *,
+    positions: bool = False,
     end_marker: bool = False,
     classify: bool = False,
     alphabet: Alphabet = None,
@@ -22,11 +23,14 @@ def define(
 ) -> Definition:
     """The smallest fragment that defines a regular language, with a program or the reason why there is none.
 
-    `source` is a regex, a DFA, or a program or model with finitely many states. With `end_marker` the verdict
-    is read at an extra final token, not at the word's last. With `classify` only the fragment is found.
+    `source` is a regex, an automaton, or a program, task or model with finitely many states. `positions`
+    allows `ago` and `period`. With `end_marker` the verdict is read at an extra final token, not at the
+    word's last. With `classify` only the fragment is found.
     """
-    (language,), tokens = load_together(source, alphabet=alphabet)
-    return definition_of(language, tokens, Budget(timeout, memory), end_marker=end_marker, classify=classify)
+    (task,), tokens = load_tasks(source, alphabet=alphabet)
+    return definition_of(
+        task, tokens, Budget(timeout, memory), positions=positions, end_marker=end_marker, classify=classify
+    )
 
 
 def to_dfa(

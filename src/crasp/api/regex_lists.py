@@ -15,6 +15,7 @@ from crasp.results.definitions import DefinedRow, Definitions
 def define_file(
     path: StrPath,
     *,
+    positions: bool = False,
     end_marker: bool = False,
     classify: bool = False,
     plus_is_union: bool = False,
@@ -29,6 +30,7 @@ def define_file(
     """
     regexes, binding = RegexList(path), None if alphabet is None else declared(alphabet)
     options: dict[str, Any] = {
+        "positions": positions,
         "end_marker": end_marker,
         "classify": classify,
         "timeout": timeout,

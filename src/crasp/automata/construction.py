@@ -1,78 +1,108 @@
-"""The program of a definable regular language, and the proof that it is right."""
+"""The program of a definable table, and the proof that it is right."""
 
 from collections import Counter
+from functools import partial
 
-from crasp.automata.definability import Analysis, analyse
+from crasp.automata.building.outputs import Draft, drafts, shallow_drafts
+from crasp.automata.building.proof import Prover, agree
+from crasp.automata.building.shrinking import shrunk, with_late_sinks
+from crasp.automata.definability import Analysis
+from crasp.automata.depth import depth_needed
 from crasp.automata.obstacle import find_obstacle
-from crasp.automata.proof import proves_equal
-from crasp.automata.tracking import Tracker
-from crasp.automata.transitions import from_flags
+from crasp.automata.positions.product import with_sights
+from crasp.automata.prediction import Prediction, Predictor
 from crasp.budget import Budget, OutOfBudget
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens, closed_alphabet
-from crasp.logic.builder import count, historically, previously
-from crasp.logic.connectives import conjoin, disjoin, negate
-from crasp.logic.formula import Formula, Node, Op, as_formula, walk
+from crasp.logic.formula import Formula, Op, walk
 from crasp.logic.measures import measure
 from crasp.logic.program import Line, Program
-from crasp.machine.lowering import lower
+from crasp.machine.lowering import Lowering
 
 MAX_PROGRAM_STATES = 10_000
 
+# Each try at shrinking is a proof. Programs that people read are small, and only those get enough tries to
+# gain.
+_MOST_SHRUNK_SIZE, _MOST_SHRUNK_TRANSITIONS, _SHRINKING_TRIES = 60, 100, 40
+# A layer less is worth a program that is up to this many times as long, and always this size.
+_GROWTH_PER_LAYER, _READABLE_SIZE = 2, 60
+
+
+def proved_program(predictor: Predictor, prediction: Prediction) -> Program:
+    """The program of a language. Raises `UnsupportedError` with the obstacle where there is none."""
+    if prediction.stall is not None:
+        kind = "C-RASP program" if prediction.stall.pieces is None else "program, even with ago and period,"
+        raise UnsupportedError(
+            f"no {kind} defines this language.\n{find_obstacle(predictor, prediction.stall)}"
+        )
+    (formula,), lines, _ = proved_outputs(predictor, prediction, 1)
+    return Program(formula, alphabet=closed_alphabet(predictor.tokens), lines=lines)
+
 
 def checked_program(analysis: Analysis, tokens: Tokens, budget: Budget) -> Program:
-    """A small program in the analysis's fragment, proved equivalent to the table itself.
+    predictor = Predictor(analysis.table, tokens, budget)
+    return proved_program(predictor, predictor.without_positions)
 
-    Raises `UnsupportedError` where the fragment is `none`.
+
+def proved_outputs(
+    predictor: Predictor, prediction: Prediction, outputs: int
+) -> tuple[list[Formula], list[Line], int]:
+    """A short formula for each output, proved right inside the domain; their named lines; and a depth that
+    no program of their kind goes below.
     """
-    if analysis.fragment == "none":
-        reason = find_obstacle(analysis, tokens, budget)
-        raise UnsupportedError(f"no C-RASP program defines this language.\n{reason}")
+    analysis, budget = prediction.analysis, predictor.budget
+    assert analysis is not None
     if len(analysis.table) > MAX_PROGRAM_STATES:
         raise LimitError(f"programs are built for automata up to the limit of {MAX_PROGRAM_STATES:,} states")
-    output, names = _shortest(analysis, tokens, budget)
-    uses = Counter(arg for node in walk(output) for arg in node.args)
+    if prediction.sights:
+        analysis = with_sights(analysis, prediction.sights, budget, MAX_PROGRAM_STATES)
+    arguments = analysis, predictor.columns, outputs, budget
+    best = _best(predictor, list(drafts(*arguments)))
+    found = measure(*best.formulas)
+    positions = bool(prediction.sights)
+    needed = found.depth and depth_needed(
+        predictor.table, predictor.endings, budget, positions=positions, most=found.depth
+    )
+    if needed < 2 <= found.depth:
+        longest = max(_READABLE_SIZE, (found.size or 0) * _GROWTH_PER_LAYER ** (found.depth - 1))
+        if shallow := [d for d in shallow_drafts(*arguments) if (measure(*d.formulas).size or 0) <= longest]:
+            best = _best(predictor, shallow)
+    uses = Counter([*best.formulas, *(arg for node in walk(*best.formulas) for arg in node.args)])
     lines = [
         Line(name, node)
-        for node, name in names.items()
+        for node, name in best.names.items()
         if uses[node] > 1 and not (node.op is Op.PREVIOUSLY and not node.args[0].args)
     ]
-    program = Program(output, alphabet=closed_alphabet(tokens), lines=lines)
-    if not proves_equal(lower(program, tokens, budget), analysis.table, budget):
+    return best.formulas, lines, needed
+
+
+def _best(predictor: Predictor, choices: list[Draft]) -> Draft:
+    """The shortest of some drafts for one table, shrunk if it is small, and proved."""
+
+    def cost(draft: Draft) -> tuple[int, int]:
+        measures = measure(*draft.formulas)
+        return measures.size or 0, measures.depth
+
+    choices = sorted({tuple(draft.formulas): draft for draft in choices}.values(), key=cost)
+    table = choices[0].table
+    is_small = (
+        len(table) * table.width <= _MOST_SHRUNK_TRANSITIONS and cost(choices[0])[0] <= _MOST_SHRUNK_SIZE
+    )
+    if is_small:
+        table = with_late_sinks(table)
+    is_proved = partial(_is_proved, Prover(table, predictor.groups, predictor.budget), predictor)
+    if is_small:
+        choices = [
+            draft._replace(formulas=shrunk(draft.formulas, is_proved, _SHRINKING_TRIES)) for draft in choices
+        ]
+    best = min(choices, key=cost)
+    if not (agree(table, predictor.table) and is_proved(best.formulas)):
         raise OutOfBudget("the program was built, but could not be proved equivalent")
-    return program
+    return best
 
 
-def _shortest(analysis: Analysis, tokens: Tokens, budget: Budget) -> tuple[Formula, dict[Node, str]]:
-    """A formula for the table, and names for its parts."""
-    groups = analysis.table.alike_codes()
-    if len(groups) < len(tokens):
-        analysis = analyse(analysis.table.with_columns([group[0] for group in groups]), budget)
-    table, columns = analysis.table, [tuple(tokens[code] for code in group) for group in groups]
-    if (verdict := table.settled(0)) is not None:
-        return as_formula(verdict), {}
-
-    sinks: list[int | None] = [state for state in range(len(table)) if table.settled(state) is not None]
-    variants = []
-    for sink in sinks or [None]:
-        tracker = Tracker(analysis, columns, sink, budget)
-        variants.append((_output(tracker, sink), tracker.names))
-    return min(variants, key=lambda variant: measure(variant[0]).size or 0) if variants[1:] else variants[0]
-
-
-def _output(tracker: Tracker, sink: int | None) -> Formula:
-    """With a sink: the word has kept out of it, and its last step has the other verdict than the sink's."""
-    table = tracker.table
-    sink_accepts = sink is not None and bool(table.settled(sink))
-    wanted = from_flags(verdict != sink_accepts for row in table.accepts for verdict in row)
-    if sink is None:
-        return tracker.separate(wanted, tracker.live ^ wanted).formula()
-    # Where a step into the sink can still be wanted, the sink counts only from the next position on.
-    is_delayed = bool(wanted & tracker.sinking)
-    staying = tracker.live ^ tracker.sinking
-    stays = tracker.separate(staying, tracker.sinking)
-    last = tracker.separate(wanted, (tracker.live if is_delayed else staying) ^ wanted, stays.needs).formula()
-    sinks = negate(stays.formula())
-    if sink_accepts:
-        return disjoin([previously(sinks) if is_delayed else count(sinks) >= 1, negate(last)])
-    return conjoin([~previously(sinks) if is_delayed else historically(negate(sinks)), last])
+def _is_proved(prover: Prover, predictor: Predictor, formulas: list[Formula]) -> bool:
+    lowering = Lowering(predictor.tokens, predictor.budget)
+    literals = list(map(lowering.literal, formulas))
+    machine = lowering.machine(literals[0], literals)
+    return prover.proves(machine, machine.outputs)

@@ -4,10 +4,10 @@ A *block* is a set of states of one strongly connected component that no count h
 A program knows the block, so it can count the transitions of each *type*: a source's block and a token.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import gcd
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from crasp.automata.mealy import Mealy
 from crasp.budget import Budget
@@ -15,8 +15,17 @@ from crasp.errors import LimitError
 
 MAX_LOOP_COUNTS = 10_000_000
 
-Definability = Literal["plus", "full", "none"]
+Definability = Literal["plus", "full", "extended", "none"]
 Type = tuple[int, int]
+
+
+class ProductState(NamedTuple):
+    """A state of a table's product with positions: the table's state, the last codes read, and a clock."""
+
+    state: int
+    context: tuple[int, ...]
+    clock: int
+    period: int
 
 
 @dataclass(frozen=True)
@@ -46,30 +55,52 @@ class Component:
 
 @dataclass(frozen=True)
 class Analysis:
-    """`components` are in topological order. For `none` they end with the one that does not split."""
+    """`components` are in topological order. For `none` they end with the one that does not split.
+
+    A product with positions has the `views` of its states.
+    """
 
     table: Mealy
     components: list[Component]
     fragment: Definability
+    views: list[ProductState] | None = None
 
 
 def analyse(table: Mealy, budget: Budget) -> Analysis:
-    """The smallest fragment that defines the language of `table`, which must be minimal."""
+    """The smallest fragment that defines the language of a minimal table, without positions."""
     components = []
     for states in table.components():
-        components.append(_split(table, states, budget))
+        components.append(split(table, states, budget))
         if not components[-1].is_split:
             return Analysis(table, components, "none")
     return Analysis(table, components, "plus" if len(components) == len(table) else "full")
 
 
-def _split(table: Mealy, states: list[int], budget: Budget) -> Component:
-    blocks = dict.fromkeys(states, 0)
+def split(table: Mealy, states: list[int], budget: Budget) -> Component:
+    """Splits strongly connected states as far as counts can."""
+    return _refined(states, dict.fromkeys(states, 0), lambda blocks: _potentials(table, blocks, budget))
+
+
+def split_by_views(table: Mealy, states: list[int], views: list[ProductState], budget: Budget) -> Component:
+    """Splits any states of a product, starting from what a program sees of them."""
+    numbers: dict[object, int] = {}
+    seen = {state: numbers.setdefault(views[state][1:], len(numbers)) for state in states}
+    return split_blocks(table, seen, budget)
+
+
+def split_blocks(table: Mealy, known: dict[int, int], budget: Budget) -> Component:
+    """Splits any states further, given the block of each."""
+    return _refined(list(known), known, lambda blocks: _potentials_by_values(table, blocks, budget))
+
+
+def _refined(
+    states: list[int], blocks: dict[int, int], basis: Callable[[dict[int, int]], Iterator[Potential]]
+) -> Component:
     potentials: list[Potential] = []
-    count, count_before = 1, 0
+    count, count_before = len(set(blocks.values())), 0
     while count_before < count < len(states):
         count_before = count
-        for potential in _potentials(table, blocks, budget):
+        for potential in basis(blocks):
             numbers: dict[tuple[int, int], int] = {}
             finer = {
                 state: numbers.setdefault((blocks[state], value), len(numbers))
@@ -99,9 +130,7 @@ def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> Iterato
                     tree.append(edge)
                     seen.add(target)
                     order.append(target)
-    if (len(tree) + len(closing)) * len(types) > MAX_LOOP_COUNTS:
-        raise LimitError(f"the automaton's loops are past the limit of {MAX_LOOP_COUNTS:,} counts")
-    budget.check()
+    _check_counts((len(tree) + len(closing)) * len(types), budget)
 
     paths = {order[0]: [0] * len(types)}
     for source, kind, target in tree:
@@ -129,18 +158,60 @@ def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> Iterato
         return (len(parts) - count) / sum(map(abs, weights.values()))
 
     kinds = list(types)
-    for weights in sorted(_null_space(list(loops)), key=splits_per_weight, reverse=True):
+    for weights in sorted(_null_space(list(loops), len(types)), key=splits_per_weight, reverse=True):
         budget.check()
         by_type = {kinds[kind]: weight for kind, weight in weights.items()}
         yield Potential(blocks, by_type, dict(zip(paths, values(weights), strict=True)))
 
 
-def _null_space(rows: list[tuple[int, ...]]) -> Iterator[dict[int, int]]:
+def _potentials_by_values(table: Mealy, blocks: dict[int, int], budget: Budget) -> Iterator[Potential]:
+    """The same basis for many small blocks, where there are far more types than states.
+
+    The unknowns are then the values: 0 at each block's first state, and changed alike by each step of a type.
+    """
+    firsts: dict[int, int] = {}
+    unknown = [state for state, block in blocks.items() if firsts.setdefault(block, state) != state]
+    places = {state: place for place, state in enumerate(unknown)}
+    examples: dict[Type, tuple[int, int]] = {}
+    equations = set()
+    for state, block in blocks.items():
+        for code, target in enumerate(table.targets[state]):
+            if target in blocks:
+                other, its_target = examples.setdefault((block, code), (state, target))
+                if other != state:
+                    equations.add(tuple(places.get(end, -1) for end in (target, state, other, its_target)))
+    _check_counts(max(len(equations), len(unknown)) * len(unknown), budget)
+    rows = []
+    for equation in sorted(equations):
+        row = [0] * (len(unknown) + 1)
+        for place, sign in zip(equation, (1, -1, 1, -1), strict=True):
+            row[place] += sign
+        rows.append(tuple(row[:-1]))
+
+    def potential(vector: dict[int, int]) -> Potential:
+        budget.check()
+        values = dict.fromkeys(blocks, 0) | {unknown[place]: value for place, value in vector.items()}
+        steps = examples.items()
+        return Potential(blocks, {kind: w for kind, (p, q) in steps if (w := values[q] - values[p])}, values)
+
+    def splits_per_weight(found: Potential) -> float:
+        parts = set(zip(blocks.values(), found.values.values(), strict=True))
+        return (len(parts) - len(firsts)) / (1 + sum(map(abs, found.weights.values())))
+
+    yield from sorted(map(potential, _null_space(rows, len(unknown))), key=splits_per_weight, reverse=True)
+
+
+def _check_counts(counts: int, budget: Budget) -> None:
+    if counts > MAX_LOOP_COUNTS:
+        raise LimitError(f"the automaton's loops are past the limit of {MAX_LOOP_COUNTS:,} counts")
+    budget.check()
+
+
+def _null_space(rows: list[tuple[int, ...]], width: int) -> Iterator[dict[int, int]]:
     """A basis, as each vector's entries other than 0: coprime, and with the first one positive."""
     from flint import fmpz_mat
 
-    matrix, denominator, rank = fmpz_mat(rows).rref()
-    width = len(rows[0])
+    matrix, denominator, rank = fmpz_mat(rows or [(0,) * width]).rref()
     pivots = [next(column for column in range(row, width) if matrix[row, column]) for row in range(rank)]
     for free in sorted({*range(width)} - {*pivots}):
         vector = {pivot: -int(entry) for row, pivot in enumerate(pivots) if (entry := matrix[row, free])}

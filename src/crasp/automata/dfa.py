@@ -28,12 +28,15 @@ class Dfa:
         found = BreadthFirst((0, matches_empty), lambda state: steps[state[0]])
         return cls(found.rows, [verdict for _, verdict in found.nodes])
 
-    def with_end_marker(self) -> Mealy:
-        """The table of the accepted words followed by one more token, whose code is the last."""
+    def with_end_marker(self, elsewhere: int = False) -> Mealy:
+        """The table of the accepted words followed by one more token, whose code is the last.
+
+        Every other step gets the label `elsewhere`.
+        """
         dead, width = len(self.targets), len(self.targets[0])
         return Mealy(
             [(*row, dead) for row in [*self.targets, (dead,) * width]],
-            [(*(False,) * width, verdict) for verdict in [*self.accepting, False]],
+            [(*(elsewhere,) * width, verdict) for verdict in [*self.accepting, elsewhere]],
         )
 
     def to_automata_lib(self, tokens: Tokens) -> "DFA":

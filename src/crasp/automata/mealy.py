@@ -81,7 +81,7 @@ class Mealy(Reader):
         """The table in which token i acts as `codes[i]` does here."""
         if list(codes) == list(range(self.width)):
             return self
-        _check_size(len(self), len(codes), len(self), MAX_TRANSITIONS)
+        check_size(len(self), len(codes), len(self))
         return Mealy(
             [tuple(map(row.__getitem__, codes)) for row in self.targets],
             [tuple(map(row.__getitem__, codes)) for row in self.accepts],
@@ -134,9 +134,14 @@ class Mealy(Reader):
     def components(self) -> list[list[int]]:
         """The strongly connected components, each sorted, with no transition from one to an earlier one."""
         done = len(self)
-        lowest, stack, found = {0: 0}, [0], []
-        path: list[tuple[int, int, Iterator[int]]] = [(0, 0, iter(self.targets[0]))]
-        while path:
+        lowest: dict[int, int] = {}
+        stack, found, roots = [], [], iter(range(done))
+        path: list[tuple[int, int, Iterator[int]]] = []
+        while path or len(lowest) < done:
+            if not path:
+                stack.append(root := next(state for state in roots if state not in lowest))
+                lowest[root] = 0
+                path.append((root, 0, iter(self.targets[root])))
             state, height, targets = path[-1]
             for target in targets:
                 if target not in lowest:
@@ -183,13 +188,15 @@ def reachable(
 
     def check(so_far: BreadthFirst, _: Hashable) -> None:
         budget.check()
-        _check_size(len(so_far.nodes), n_tokens, max_states, max_transitions)
+        check_size(len(so_far.nodes), n_tokens, max_states, max_transitions)
 
     found = BreadthFirst(reader.start, successors, check)
     return Mealy(found.rows, accepts)
 
 
-def _check_size(states: int, n_tokens: int, max_states: int, max_transitions: int) -> None:
+def check_size(
+    states: int, n_tokens: int, max_states: int = MAX_STATES, max_transitions: int = MAX_TRANSITIONS
+) -> None:
     if states > max_states:
         raise LimitError(f"the automaton is past the limit of {max_states:,} states")
     if states * n_tokens > max_transitions:

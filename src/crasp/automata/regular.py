@@ -5,10 +5,10 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from crasp.automata.breadth_first import BreadthFirst
-from crasp.automata.definability import analyse
 from crasp.automata.dfa import Dfa
 from crasp.automata.glushkov import automaton_of
 from crasp.automata.mealy import Mealy, explore
+from crasp.automata.prediction import Predictor
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import OTHER, Token, Tokens, declared
@@ -89,16 +89,18 @@ class Regular(Recognizer):
         return self._readers[tokens]
 
     def as_program(self, tokens: Tokens, budget: Budget) -> Program:
-        from crasp.automata.construction import checked_program
+        """In the smallest fragment, so with `ago` and `period` only where they are needed."""
+        from crasp.automata.construction import proved_program
 
         if tokens not in self._programs:
-            self._programs[tokens] = checked_program(analyse(self.reader(tokens), budget), tokens, budget)
+            predictor = Predictor(self.reader(tokens), tokens, budget)
+            self._programs[tokens] = proved_program(predictor, predictor.with_positions)
         return self._programs[tokens]
 
     def describe(self, tokens: Tokens) -> dict[str, Any]:
         table = self.reader(tokens)
         return {
-            "fragment": analyse(table, Budget()).fragment,
+            "fragment": Predictor(table, tokens, Budget()).without_positions.fragment,
             "regex": self.reading,
             "states": len(Dfa.of(table, self.matches_empty).targets),
         }

@@ -43,7 +43,7 @@ class TableReader(TaskReader):
         return target, None if label == OUTSIDE else label
 
     def is_dead(self, state: int) -> bool:
-        return self.table.settled(state) == OUTSIDE
+        return bool(self.table.settled(state) == OUTSIDE)
 
     def labels(self, codes: "NDArray[np.integer[Any]]") -> Labels:
         kinds, domain, holds = self._kinds

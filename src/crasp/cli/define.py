@@ -23,6 +23,9 @@ _LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 @click.command("define")
 @click.argument("source", metavar="[INPUT]", required=False)
 @click.option("--file", "path", metavar="F", help="A list or table of regexes, or - for standard input.")
+@click.option(
+    "--positions", is_flag=True, help="Allow ago and period, as for a model with position encodings."
+)
 @click.option("--end-marker", is_flag=True, help="Read the verdict at an extra final token.")
 @click.option("--classify", is_flag=True, help="Find only the fragment, without program or reason.")
 @out_option("Also write the program to this file.")
@@ -39,15 +42,19 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Decide whether a program defines a regular language.
+    """Decide whether a program defines a regular language or task.
 
-    The answer is plus or full with a checked program, or none with the reason.
+    The answer is plus, full or (with --positions) extended, with a proved program;
+    or none, with the reason.
     An INPUT that ends in .csv, .tsv or .txt is a file of regexes.
 
     \b
-    Example:
+    Examples:
       crasp define 're:(ab)*' --alphabet a,b
+      crasp define 'next:re:(aa)*' --positions
     """
+    from crasp.api.inputs import load_all
+
     if (source is None) == (path is None):
         raise click.UsageError("give either an INPUT, such as 're:(ab)*', or --file")
     is_list = source is None or (source.lower().endswith(_LIST_SUFFIXES) and not source.startswith("re:"))
@@ -56,7 +63,9 @@ def command(
     if output is not None and is_list:
         raise click.UsageError("--output picks a line of a program, and a file of regexes has none")
     if source is not None and not is_list:
-        language = crasp.load(source, output=output, plus_is_union=plus_is_union)
+        language = load_all(
+            [source], output=output, plus_is_union=plus_is_union, alphabet=options["alphabet"]
+        )[0]
         answer = crasp.define(language, classify=classify, **options)
         if out is not None and answer.program is not None:
             write_text(out, str(answer.program))

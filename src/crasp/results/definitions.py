@@ -44,6 +44,8 @@ class Definitions:
             found = row.definition
             size = found.program.measures.size if found and found.program else "-"
             note = f"  ({found.reason})" if found and found.is_unfinished else ""
+            if found and found.fragment == "none" and not found.positions:
+                note += f"  (with positions: {found.with_positions})"
             lines.append(
                 f"{row.line:>6}  {row.outcome:<8}  {size:>4}  {found.regex if found else row.text}{note}"
             )

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from math import inf
 from typing import Any
 
-from crasp.automata.definability import analyse
 from crasp.automata.mealy import OUTSIDE, Mealy
+from crasp.automata.prediction import Predictor
 from crasp.automata.regular import Regular, minimal_table
 from crasp.automata.task_tables import TableReader
 from crasp.budget import Budget
@@ -77,7 +77,10 @@ class NextTokens(Task):
 
     def describe(self, tokens: Tokens) -> dict[str, Any]:
         table = self.reader(tokens).table
-        return {"fragment": analyse(table, Budget()).fragment, "states": len(table)}
+        return {
+            "fragment": Predictor(table, tokens, Budget()).without_positions.fragment,
+            "states": len(table),
+        }
 
     def _part(self, name: str | None, accepts: Callable[[int], bool]) -> Regular:
         if name not in self._parts:

@@ -12,8 +12,8 @@ from math import inf
 from operator import and_
 from typing import NamedTuple
 
-from crasp.automata.facts import NO_CONDITION, BoundedTerm, Fact
-from crasp.automata.transitions import union
+from crasp.automata.building.facts import NO_CONDITION, BoundedTerm, Fact
+from crasp.automata.building.transitions import union
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import any_of
@@ -50,10 +50,15 @@ def options_at(transition: int, knowns: list[Fact | BoundedTerm]) -> Iterator[Op
                 yield known.between(*places), Range(known, *places)
 
 
-class Separator(ABC):
-    """`columns` holds the tokens of each code."""
+class Inseparable(Exception):
+    """The known facts do not tell two sets of transitions apart."""
 
-    def __init__(self, columns: list[Tokens], states: int, budget: Budget) -> None:
+
+class Separator(ABC):
+    """`columns` holds the tokens of each code. With `always_tests_token`, facts only part like tokens."""
+
+    def __init__(self, columns: list[Tokens], states: int, budget: Budget, always_tests_token: bool) -> None:
+        self._always_tests_token = always_tests_token
         self.columns, self.states, self.budget = columns, states, budget
         self.everything = (1 << states * len(columns)) - 1
         first_column = self.everything // ((1 << len(columns)) - 1)
@@ -81,6 +86,8 @@ class Separator(ABC):
         second = self._disjunction(many, few, paid, limit)
         direct, opposite = (second, first) if is_flipped else (first, second)
         options = [fact for fact in (direct, opposite and ~opposite) if fact is not None]
+        if not options:
+            raise Inseparable
         return min(options, key=lambda fact: _cost(fact, paid))
 
     def among(self, codes: list[int], excluded: list[int]) -> Fact:
@@ -141,7 +148,7 @@ class Separator(ABC):
     ) -> Fact | None:
         """A conjunction of `options` that allows `code`, much of `missing`, and nothing in `unwanted`."""
         # One attempt leaves the other tokens to a test of the token, and one does without such a test.
-        attempts = dict.fromkeys([unwanted, unwanted & self.reading[code]])
+        attempts = dict.fromkeys([unwanted, unwanted & self.reading[code]][self._always_tests_token :])
         cubes = filter(None, (self._cube(options, missing, unwanted, rivals, paid) for rivals in attempts))
         return max(
             cubes, key=lambda cube: (cube.holds & missing).bit_count() / (_cost(cube, paid) + 1), default=None

@@ -9,14 +9,15 @@ from dataclasses import replace
 from itertools import chain, compress
 from math import inf
 
-from crasp.automata.definability import Analysis, Potential
-from crasp.automata.facts import NO_CONDITION, BoundedTerm, Fact
-from crasp.automata.separator import Option, Separator, options_at
-from crasp.automata.transitions import as_flags, from_flags, from_members, out_of, union
+from crasp.automata.building.facts import NO_CONDITION, BoundedTerm, Fact
+from crasp.automata.building.separator import Option, Separator, options_at
+from crasp.automata.building.transitions import as_flags, from_flags, from_members, out_of, union
+from crasp.automata.definability import Analysis, Potential, ProductState
+from crasp.automata.positions.product import START
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens
-from crasp.logic.builder import count, previously
-from crasp.logic.formula import Node, Term
+from crasp.logic.builder import ago, count, period, previously
+from crasp.logic.formula import Formula, Node, Term
 from crasp.logic.linear import Linear
 from crasp.logic.measures import bits
 
@@ -30,10 +31,20 @@ class Tracker(Separator):
     """Finds enough facts to separate any two sets of `live` transitions, those that do not start in `sink`.
 
     `columns` holds the tokens of each code. What the formulas say after `sink` is reached is left open.
+    If `is_shallow`, no component is tracked, so the formulas have depth 1 and may not be found.
     """
 
-    def __init__(self, analysis: Analysis, columns: list[Tokens], sink: int | None, budget: Budget) -> None:
-        super().__init__(columns, len(analysis.table), budget)
+    def __init__(
+        self,
+        analysis: Analysis,
+        columns: list[Tokens],
+        sink: int | None,
+        budget: Budget,
+        *,
+        always_tests_token: bool = False,
+        is_shallow: bool = False,
+    ) -> None:
+        super().__init__(columns, len(analysis.table), budget, always_tests_token)
         self.table = table = analysis.table
         self.components = [part for part in analysis.components if part.states != [sink]]
         self.places = {state: place for place, part in enumerate(self.components) for state in part.states}
@@ -43,7 +54,8 @@ class Tracker(Separator):
         # Only the components that are tracked have an entry.
         self._local: dict[int, list[Fact | BoundedTerm]] = {}
         self._units = 0
-        self._is_tracking = False
+        self._may_deepen = not is_shallow
+        self._seen = self._facts_of_views(analysis.views or [])
 
         self._sources: list[set[int]] = [set() for _ in self.components]
         self._arrivals: list[list[int]] = [[] for _ in self.components]
@@ -68,22 +80,71 @@ class Tracker(Separator):
                 self.deepen(component.states[0])
 
     def options(self, state: int, transition: int) -> list[Option]:
-        return [*options_at(transition, [*self._local.get(self.places[state], []), *self._shared])]
+        return [
+            *options_at(transition, [*self._seen, *self._local.get(self.places[state], []), *self._shared])
+        ]
 
     def deepen(self, state: int) -> bool:
         """Tracks the state's component, after all that lead to it. Those need nothing more."""
-        if self._is_tracking or self.places[state] in self._local:
+        if not self._may_deepen or self.places[state] in self._local:
             return False
         due, pending = set(), [self.places[state]]
         while pending:
             if (place := pending.pop()) not in due and place not in self._local:
                 due.add(place)
                 pending += self._sources[place]
-        self._is_tracking = True
+        self._may_deepen = False
         for place in sorted(due):
             self._track(place)
-        self._is_tracking = False
+        self._may_deepen = True
         return True
+
+    def _facts_of_views(self, views: list[ProductState]) -> list[Fact]:
+        """What `ago` says of each token in the contexts, and `period` of the clocks."""
+        width, facts = self.table.width, []
+
+        def add(formula: Formula, size: int, holding: int, known: int) -> None:
+            fact = Fact((lambda: formula,), holding, known ^ holding, size)
+            facts.extend([fact, ~fact] if holding else [])
+
+        def by_value(values: list[int | None]) -> tuple[dict[int | None, int], int]:
+            """The transitions out of the states with each value, and out of all that have one."""
+            self.budget.check()
+            members: defaultdict[int, list[int]] = defaultdict(list)
+            for state, value in enumerate(values):
+                if value is not None:
+                    members[value] += range(state * width, (state + 1) * width)
+            sets: dict[int | None, int] = {value: from_members(found) for value, found in members.items()}
+            return sets, union(sets.values())
+
+        for distance in range(1, max((len(view.context) for view in views), default=0) + 1):
+            sets, known = by_value(
+                [
+                    context[-distance]
+                    if distance <= len(context)
+                    else START
+                    if START in context[:1]
+                    else None
+                    for _, context, _, _ in views
+                ]
+            )
+            for code in range(width):
+                token = self.among([code], sorted({*range(width)} - {code}))
+                size = 1 + bits(distance) + max(1, token.size)
+                add(ago(token.formula(), distance), size, sets.get(code, 0), known)
+        periods = {view.period for view in views}
+        for modulus in sorted({m for whole in periods for m in range(2, whole + 1) if whole % m == 0}):
+            sets, known = by_value(
+                [None if view.period % modulus else view.clock % modulus for view in views]
+            )
+            for remainder in range(modulus):
+                add(
+                    period(modulus, remainder),
+                    1 + bits(modulus) + bits(remainder),
+                    sets.get(remainder, 0),
+                    known,
+                )
+        return facts
 
     def _shared_cost(self, size: int) -> int:
         self._units += size

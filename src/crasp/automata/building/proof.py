@@ -4,42 +4,61 @@ Nothing is taken from the construction that made the machine, and no pairs of st
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import chain, compress
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress, repeat
 from math import inf
 from operator import add
 
-from crasp.automata.mealy import Mealy
-from crasp.automata.transitions import as_flags, from_flags, from_members, out_of
+from crasp.automata.breadth_first import BreadthFirst
+from crasp.automata.building.transitions import as_flags, from_flags, from_members, out_of
+from crasp.automata.mealy import OUTSIDE, Mealy
 from crasp.budget import Budget
-from crasp.machine.gates import And, AtLeast, IsToken, Machine, Sum
+from crasp.machine.gates import Ago, And, AtLeast, IsToken, Machine, Period, Sum
 
 # A conjunction is searched this far back for a `previously` and a negated one that exclude each other.
 _MOST_PAIRED = 4
 
 
-def proves_equal(machine: Machine, table: Mealy, budget: Budget) -> bool:
-    """True only if the two give the same verdict on every word. False means only that no proof was found."""
-    groups = table.alike_codes()
-    table = table.with_columns([group[0] for group in groups])
-    columns = [from_members(group) for group in groups]
-    possible = _Possibilities(machine, table, columns, budget).possible
-    accepting = from_flags(chain.from_iterable(table.accepts))
-    return not (possible[machine.output] & ~accepting or possible[machine.output ^ 1] & accepting)
+def agree(table: Mealy, original: Mealy) -> bool:
+    """Whether a table has the original's label wherever that is inside the domain."""
+    if table is original:
+        return True
+
+    def successors(pair: tuple[int, int]) -> Iterable[tuple[int, int]]:
+        return zip(table.targets[pair[0]], original.targets[pair[1]], strict=True)
+
+    pairs = BreadthFirst((0, 0), successors).nodes
+    rows = {(table.accepts[ours], original.accepts[theirs]) for ours, theirs in pairs}
+    return all(wanted in (found, OUTSIDE) for row in rows for found, wanted in zip(*row, strict=True))
 
 
-class _Possibilities:
-    """`possible[literal]` has every transition at which some word makes the literal hold, and maybe more.
+class Prover:
+    """`groups` has the machine's codes for each code of the table."""
 
-    `columns` has a mask of the machine's tokens for each code of the table.
-    """
-
-    def __init__(self, machine: Machine, table: Mealy, columns: list[int], budget: Budget) -> None:
-        self._table, self._budget = table, budget
+    def __init__(self, table: Mealy, groups: list[list[int]], budget: Budget) -> None:
+        self._table, self._columns, self._budget = table, list(map(from_members, groups)), budget
         self._targets = list(chain.from_iterable(table.targets))
         self._components = table.components()
         self._everything = (1 << len(self._targets)) - 1
-        self.possible = possible = [self._everything] * (2 * len(machine.gates))
+        self._labels = list(chain.from_iterable(table.accepts))
+        self._domain = from_flags(label != OUTSIDE for label in self._labels)
+        # For a set of transitions, those that can come next; for a modulus, each state's possible remainders.
+        self._next: dict[int, int] = {}
+        self._clocks: dict[int, list[set[int]]] = {}
+
+    def proves(self, machine: Machine, outputs: Sequence[int]) -> bool:
+        """True only if these literals are the table's outputs inside its domain. False proves nothing."""
+        possible = self.possibilities(machine)
+        for output, literal in enumerate(outputs):
+            holding = from_flags(label >> output & 1 for label in self._labels)
+            if (possible[literal] & ~holding | possible[literal ^ 1] & holding) & self._domain:
+                return False
+        return True
+
+    def possibilities(self, machine: Machine) -> list[int]:
+        """For each literal, every transition at which some word makes it hold, and maybe more."""
+        table, columns, budget = self._table, self._columns, self._budget
+        self._possible = possible = [self._everything] * (2 * len(machine.gates))
         # For each gate that is a `previously`, the literal that it looks back for.
         self._triggers: dict[int, int] = {}
         # For a literal, the last few of its conjuncts that are a `previously` or the negation of one.
@@ -63,12 +82,40 @@ class _Possibilities:
                 self._compare(gate, thresholds[index])
             elif isinstance(gate, AtLeast) and (trigger := _trigger(machine, gate)) is not None:
                 self._occur(index, trigger, gate.before)
+            elif isinstance(gate, Ago):
+                held, failed = possible[gate.literal], possible[gate.literal ^ 1]
+                for _ in range(gate.distance):
+                    budget.check()
+                    # Nothing held before the start, whose transitions are the first ones.
+                    held, failed = self._after(held), self._after(failed) | (1 << table.width) - 1
+                possible[2 * index : 2 * index + 2] = held, failed
+            elif isinstance(gate, Period):
+                clocks, wanted = self._clocks_modulo(gate.modulus), {gate.remainder}
+                possible[2 * index] = out_of(bytes(wanted <= clock for clock in clocks), table.width)
+                possible[2 * index + 1] = out_of(bytes(wanted != clock for clock in clocks), table.width)
+        return possible
+
+    def _after(self, transitions: int) -> int:
+        if transitions not in self._next:
+            self._next[transitions] = self._reached(self._ends(transitions), 0)
+        return self._next[transitions]
+
+    def _clocks_modulo(self, modulus: int) -> list[set[int]]:
+        def successors(node: tuple[int, int]) -> Iterable[tuple[int, int]]:
+            self._budget.check()
+            return zip(self._table.targets[node[0]], repeat((node[1] + 1) % modulus))
+
+        if modulus not in self._clocks:
+            self._clocks[modulus] = [set() for _ in self._table.targets]
+            for state, clock in BreadthFirst((0, 0), successors).nodes:
+                self._clocks[modulus][state].add(clock)
+        return self._clocks[modulus]
 
     def _occur(self, index: int, trigger: int, before: bool) -> None:
         """The gate says that `trigger` has held: up to this position, or `before` it."""
-        firing, quiet = self.possible[trigger], self.possible[trigger ^ 1]
+        firing, quiet = self._possible[trigger], self._possible[trigger ^ 1]
         seen, unseen = self._reached(self._ends(firing), self._everything), self._reached([0], quiet)
-        self.possible[2 * index : 2 * index + 2] = (
+        self._possible[2 * index : 2 * index + 2] = (
             (seen, unseen) if before else (seen | firing, unseen & quiet)
         )
         if before:
@@ -77,7 +124,7 @@ class _Possibilities:
 
     def _both(self, index: int, gate: And) -> int:
         """`previously(x) && !previously(y)` needs an x with no y before it, and none from there on."""
-        possible = self.possible
+        possible = self._possible
         both = possible[gate.left] & possible[gate.right]
         left, right = self._conjuncts.get(gate.left, []), self._conjuncts.get(gate.right, [])
         self._conjuncts[2 * index] = (left + right)[-_MOST_PAIRED:]
@@ -110,7 +157,7 @@ class _Possibilities:
             steps = [0] * len(self._targets)
             for weight, literal in total.steps:
                 # A weight that lowers the sum counts wherever it can, and one that raises it where it must.
-                where = self.possible[literal] if sign * weight < 0 else ~self.possible[literal ^ 1]
+                where = self._possible[literal] if sign * weight < 0 else ~self._possible[literal ^ 1]
                 for transition in compress(range(len(steps)), as_flags(where & self._everything)):
                     steps[transition] += sign * weight
             lows = self._lower_bounds(steps)
@@ -120,7 +167,7 @@ class _Possibilities:
                 while waiting and lows[waiting[-1]] <= limit:
                     transition = waiting.pop()
                     below[transition >> 3] |= 1 << (transition & 7)
-                self.possible[2 * index + is_negated] = int.from_bytes(below, "little")
+                self._possible[2 * index + is_negated] = int.from_bytes(below, "little")
 
     def _lower_bounds(self, steps: list[int]) -> list[float]:
         """For each transition, a bound on the sum of `steps` along any path that ends with it."""

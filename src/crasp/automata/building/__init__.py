@@ -1,0 +1,1 @@
+"""From an analysis to formulas: finding them, shortening them and proving them right."""
