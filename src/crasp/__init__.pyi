@@ -12,6 +12,7 @@ from .api.info import info as info
 from .api.inputs import examples as examples
 from .api.inputs import load as load
 from .api.learning import learn as learn
+from .api.model_checks import from_torch as from_torch
 from .api.models import compile as compile
 from .api.models import extract as extract
 from .api.models import to_lens as to_lens
@@ -66,6 +67,7 @@ from .results.conversion import Conversion as Conversion
 from .results.definitions import Definitions as Definitions
 from .results.diophantine import Diophantine as Diophantine
 from .results.learned import Learned as Learned
+from .results.model_answer import ModelAnswer as ModelAnswer
 from .results.trace import Trace as Trace
 from .syntax.programs import parse as parse
 from .transformer.fixed.model import Transformer as Transformer

@@ -7,7 +7,7 @@ from crasp.decide.finding import Finding
 from crasp.logic.alphabet import OTHER
 from crasp.logic.words import Word, spell_outputs
 
-Verdict = Literal["nonempty", "empty", "equivalent", "included", "different", "unknown"]
+Verdict = Literal["nonempty", "empty", "equivalent", "included", "agrees", "different", "unknown"]
 
 _SIDES: dict[bool, Literal["first", "second"]] = {True: "first", False: "second"}
 _PROVED = {

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from flint import arb
 from torch.nn import functional
 
 from crasp.transformer.floating.weights import Floats, rounding
@@ -22,6 +24,7 @@ class Activation:
 
     name: str
     function: Callable[[torch.Tensor], torch.Tensor]
+    on_interval: Callable[[Any], Any]
     curvature: Callable[[Floats], Floats] | None
 
     def __call__(self, x: Floats) -> Floats:
@@ -50,6 +53,10 @@ def _gelu_tanh(x: torch.Tensor) -> torch.Tensor:
     return (x * x).mul_(0.044715 * (8 / np.pi) ** 0.5).add_((8 / np.pi) ** 0.5).mul_(x).sigmoid_().mul_(x)
 
 
+def _gelu_tanh_on_interval(x: Any) -> Any:
+    return x / (1 + (-(8 / arb.pi()).sqrt() * x * (1 + x * x * 44715 / 10**6)).exp())
+
+
 def _gelu_curvature(t: Floats) -> Floats:
     return 0.81 * np.exp(-t * t / 4)
 
@@ -58,7 +65,7 @@ def _silu_curvature(t: Floats) -> Floats:
     return 0.51 * np.exp(0.7 * np.minimum(0, 1.5 - t))
 
 
-RELU = Activation("relu", functional.relu, None)
-GELU = Activation("gelu", functional.gelu, _gelu_curvature)
-GELU_TANH = Activation("gelu_tanh", _gelu_tanh, _gelu_curvature)
-SILU = Activation("silu", functional.silu, _silu_curvature)
+RELU = Activation("relu", functional.relu, lambda x: (x + abs(x)) / 2, None)
+GELU = Activation("gelu", functional.gelu, lambda x: x * (-x / arb(2).sqrt()).erfc() / 2, _gelu_curvature)
+GELU_TANH = Activation("gelu_tanh", _gelu_tanh, _gelu_tanh_on_interval, _gelu_curvature)
+SILU = Activation("silu", functional.silu, lambda x: x / (1 + (-x).exp()), _silu_curvature)

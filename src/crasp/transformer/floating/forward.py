@@ -51,7 +51,8 @@ def attend(layer: FloatLayer, queries: Balls, keys: Balls, values: Balls, times:
     longest = heads**0.5 * most(values.length)
     own = rounding(2 * times.shape[-1] + values.center.shape[-1]) * longest
     variance = np.abs(sums[..., -1].sum(-2) - attended.length**2) + 4 * own * longest
-    moved = _weight_error(layer, queries, most(keys.length), most(keys.radius)) * np.sqrt(variance)
+    with np.errstate(over="ignore", invalid="ignore"):
+        moved = _weight_error(layer, queries, most(keys.length), most(keys.radius)) * np.sqrt(variance)
     return Balls(attended.center, UP * (heads**0.5 * most(values.radius) + np.fmin(moved, 2 * longest) + own))
 
 

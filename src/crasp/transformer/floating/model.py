@@ -108,8 +108,8 @@ class FloatTransformer(Task):
                 raise InputError(f"the model has no token {quote(token)}: its tokens are {known}")
             if self.ids[token] == self.library.padding:
                 raise InputError(
-                    f"the model takes {quote(token)}, id {self.library.padding}, for padding, and skips it at "
-                    "the end of a word: give the config another pad_token_id"
+                    f"the model takes {quote(token)}, id {self.library.padding}, for padding, and skips it "
+                    "at the end of a word: give the config another pad_token_id"
                 )
         ids = [self.ids[token] for token in tokens if token is not None]
         bos = self._given_bos()

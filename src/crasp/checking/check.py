@@ -1,0 +1,226 @@
+"""Which methods work on a model, and when.
+
+    any described model        `tree`    runs every short word
+    one layer, no positions    `counts`  bounds the margin over boxes of counts, at every length
+    one layer with positions,
+    or two without             `paths`   bounds it over all paths to each end, length by length
+    any model                  `climbing` searches for failures beyond what is proved
+
+A proof goes first, since it also finds the first failure. If it is slow, a search gives it a length to aim
+for.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import chain
+from math import inf
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from crasp.budget import Budget, OutOfBudget, Progress, usable_cores
+from crasp.checking.climbing import Climber
+from crasp.checking.counts.listing import run_all_counts
+from crasp.checking.counts.proving import prove_counts
+from crasp.checking.evidence import Evidence, Method, Question
+from crasp.checking.paths.descent import worst_words
+from crasp.checking.paths.graph import WordGraph, has_cells
+from crasp.checking.paths.proving import prove_paths
+from crasp.checking.tree import run_every_word
+from crasp.logic.alphabet import Tokens
+from crasp.machine.task import Task
+from crasp.transformer.floating.model import MAX_ATTENDED_TOKENS, PosedModel
+from crasp.transformer.floating.weights import Integers
+
+# Running so many words takes less time than loading the compiled loops of the other methods.
+_FEW_WORDS = 1 << 11
+# So many take some seconds. Bounds that stall at such short lengths are beaten by running every word.
+_MANY_WORDS = 1 << 20
+# The shares of the time for the first attempt at a proof, and for a search.
+_FIRST_PROOF, _SEARCH = 0.35, 0.15
+# A search goes to four times the proved length, but within these.
+_SEARCHED_LENGTHS = 256, 2048
+# The descent visits lengths that grow by this factor, and then goes back from a failure one by one.
+_STRIDE = 1.2
+_HARD_WORDS = 512
+# Climbs in a row that may find nothing new, while a proof waits for the time.
+_PATIENCE = 4
+
+
+def check_model(
+    posed: PosedModel,
+    task: Task,
+    tokens: Tokens,
+    budget: Budget,
+    *,
+    max_length: int | None = None,
+    progress: Progress | None = None,
+) -> Evidence:
+    """The shortest failure that can be found, and the length up to which the model is proved right."""
+    evidence = Evidence(progress=progress)
+    with asking(posed, task, tokens, budget, max_length) as question:
+        try:
+            _settle(question, evidence)
+        except OutOfBudget as stop:
+            evidence.reason = str(stop)
+    if evidence.proved or evidence.none_up_to == question.longest:
+        evidence.reason = None
+    elif posed.model.undescribed:
+        evidence.reason = f"this model is only searched, since {posed.model.undescribed}"
+    elif evidence.too_close_at == evidence.none_up_to + 1:
+        evidence.reason = f"at length {evidence.too_close_at} a margin is within our bound on rounding"
+    else:
+        evidence.reason = evidence.reason or "the next length would take more than the time left"
+    return evidence
+
+
+def hard_words(
+    posed: PosedModel, task: Task, tokens: Tokens, budget: Budget, max_length: int
+) -> list[Integers]:
+    """Words up to `max_length` on which the model is wrong or nearly so, as codes, the worst first."""
+    evidence, found = Evidence(), []
+    with asking(posed, task, tokens, budget, max_length) as question, suppress(OutOfBudget):
+        assert question.longest is not None
+        if graph := graph_of(question):
+            for length in _strides(1, question.longest):
+                found += worst_words(question, evidence, graph, length)
+        else:
+            found += _climb(question, evidence)
+    return [codes for _, codes in sorted(found, key=lambda pair: pair[0])[:_HARD_WORDS]]
+
+
+@contextmanager
+def asking(
+    posed: PosedModel, task: Task, tokens: Tokens, budget: Budget, max_length: int | None
+) -> Iterator[Question]:
+    """The question, with a thread for each core. Each keeps its small matrices to itself."""
+    cores, longest = usable_cores(), min(filter(None, (max_length, posed.longest)), default=None)
+    with (
+        ThreadPoolExecutor(cores, initializer=_one_thread) as pool,
+        threadpool_limits(1, "blas"),
+        np.errstate(all="ignore"),
+    ):
+        threads = torch.get_num_threads()
+        try:
+            yield Question(posed, task, tokens, longest, budget, cores, pool.map)
+        finally:
+            torch.set_num_threads(threads)
+
+
+def _one_thread() -> None:
+    torch.set_num_threads(1)
+    # Overflows end as bounds that prove nothing.
+    np.seterr(all="ignore")
+
+
+def graph_of(question: Question) -> WordGraph | None:
+    model = question.posed.model.architecture
+    return WordGraph(question) if model and has_cells(model) else None
+
+
+def _settle(question: Question, evidence: Evidence) -> None:
+    budget, graph = question.budget, graph_of(question)
+    seconds, proof = budget.seconds_left, _proof(question, evidence, graph)
+    _advance(proof, question, evidence, _FIRST_PROOF * seconds)
+    _search(question, evidence, graph, _SEARCH * seconds)
+    if graph and len(question.tokens) ** (evidence.none_up_to + 2) <= _MANY_WORDS:
+        _advance(
+            run_every_word(question, evidence, most_words=_MANY_WORDS), question, evidence, _SEARCH * seconds
+        )
+    _advance(proof, question, evidence, inf)
+    if evidence.word is None:
+        _search(question, evidence, graph, inf)
+
+
+def _proof(question: Question, evidence: Evidence, graph: WordGraph | None) -> Method:
+    model = question.posed.model
+    if model.architecture is None:
+        return iter(())
+    if model.sees_only_counts:
+        return chain(prove_counts(question, evidence), run_all_counts(question, evidence))
+    if graph:
+        return chain(
+            run_every_word(question, evidence, most_words=_FEW_WORDS), prove_paths(question, evidence, graph)
+        )
+    return run_every_word(question, evidence)
+
+
+def _is_settled(question: Question, evidence: Evidence) -> bool:
+    return evidence.is_empty or evidence.none_up_to >= evidence.last_open(question)
+
+
+def _advance(method: Method, question: Question, evidence: Evidence, seconds: float) -> None:
+    share = question.budget.share(seconds)
+    for _ in () if _is_settled(question, evidence) else method:
+        evidence.report()
+        question.budget.check()
+        if _is_settled(question, evidence) or not share.seconds_left:
+            return
+
+
+def _search(question: Question, evidence: Evidence, graph: WordGraph | None, seconds: float) -> None:
+    if _is_settled(question, evidence):
+        return
+    seconds, (least, most) = min(seconds, question.budget.seconds_left), _SEARCHED_LENGTHS
+    longest = int(
+        min(evidence.last_open(question), MAX_ATTENDED_TOKENS, max(least, min(most, 4 * evidence.none_up_to)))
+    )
+    if longest <= evidence.none_up_to:
+        return
+    share = question.budget.share(seconds)
+    if graph:
+        _descend(question, evidence, graph, longest, question.budget.share(seconds / 2))
+    longest = int(min(longest, evidence.last_open(question) + 1))
+    _climb(replace(question, budget=share, longest=longest), evidence)
+
+
+def _descend(question: Question, evidence: Evidence, graph: WordGraph, longest: int, share: Budget) -> None:
+    """The budget is shared with the proof's graph, so this stops between lengths and not within one."""
+    for length in _strides(evidence.none_up_to + 1, longest):
+        if not share.seconds_left or evidence.word:
+            break
+        worst_words(question, evidence, graph, length)
+    length = evidence.word.length - 1 if evidence.word else 0
+    # A task such as Dyck has its failures at every other length.
+    while (
+        share.seconds_left and evidence.word and length > max(evidence.none_up_to, evidence.word.length - 3)
+    ):
+        worst_words(question, evidence, graph, length)
+        length -= 1
+
+
+def _strides(first: int, last: int) -> list[int]:
+    """Pairs of neighbouring lengths from `first` to `last`, further and further apart."""
+    lengths = np.geomspace(first, last, 2 + int(np.log(last / first) / np.log(_STRIDE))).round().astype(int)
+    return sorted({max(first, int(length) - back) for length in lengths for back in (0, 1)})
+
+
+def _climb(
+    question: Question, evidence: Evidence, patience: float = _PATIENCE
+) -> list[tuple[float, Integers]]:
+    """The worst margin that is met at each length, with its word. Failures go to `evidence`."""
+    assert question.longest is not None
+
+    def fails(codes: tuple[int, ...]) -> bool:
+        return evidence.judge(question, question.word_of(np.array(codes)), "climbing the margin") is False
+
+    climber = Climber(
+        question.task,
+        question.tokens,
+        question.posed.quick_margins,
+        question.longest,
+        question.budget,
+        reads_prefixes=question.posed.model.is_causal,
+        confirms=fails,
+    )
+    climber.right_up_to = max(evidence.none_up_to, evidence.run_up_to)
+    with suppress(OutOfBudget):
+        for _ in climber.steps(patience):
+            if evidence.progress:
+                evidence.progress("searching for failures", climber.tried, None)
+    for length, (margin, _) in climber.worst.items():
+        evidence.saw(length, margin)
+    return [(margin, np.array(codes)) for margin, codes in climber.worst.values()]

@@ -1,0 +1,1 @@
+"""Proofs at every length for one layer without positions, which sees only counts."""

@@ -1,0 +1,130 @@
+"""A task as a function of the token counts and the last token.
+
+A *case* is a last token and some linear conditions on the counts, under which the task's label is always the
+same. What else the task remembers, such as whether Dyck's depth was ever negative, counts as unknown. So the
+cases cover every word in the domain, and perhaps also counts that no such word has.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crasp.budget import Budget
+from crasp.machine.gates import And, AtLeast, IsToken, Machine, Sum
+from crasp.transformer.floating.weights import Flags, Floats, Integers
+
+# Past this the bounds take longer than going through the counts length by length.
+_MOST_CASES = 500
+
+# The weight of each token's count, and then a constant. The condition is that the total is at least 0.
+Condition = tuple[int, ...]
+# A condition that the value depends on, or None if none would tell.
+Unknown = Condition | None
+
+
+class Cases(NamedTuple):
+    """`conditions` is [case, condition, weight], filled up with conditions that always hold."""
+
+    last: Integers
+    conditions: Floats
+    holds: Flags
+
+
+def cases_of(machine: Machine, budget: Budget) -> Cases | None:
+    """None if the counts do not fix the label. `machine.output` is the domain, which masks no output."""
+    n_tokens, found = len(machine.tokens), []
+    waiting = [
+        (last, [tuple(-(k == n_tokens) + (k == last) for k in range(n_tokens + 1))])
+        for last in range(n_tokens)
+    ]
+    while waiting:
+        budget.check()
+        last, given = waiting.pop()
+        values = _values(machine, last, given, _values(machine, last, given, None))
+        domain, *outputs = (_value_of(values, literal) for literal in (machine.output, *machine.outputs))
+        if domain is False:
+            continue
+        if condition := next((value for value in (domain, *outputs) if isinstance(value, tuple)), None):
+            waiting += [(last, [*given, each]) for each in (condition, _negated(condition))]
+        elif None in outputs:
+            return None
+        else:
+            found.append((last, given, outputs))
+        if len(found) + len(waiting) > _MOST_CASES:
+            return None
+    if any(abs(weight) > 2**50 for _, given, _ in found for condition in given for weight in condition):
+        return None
+    conditions = np.zeros((len(found), max((len(case[1]) for case in found), default=1), n_tokens + 1))
+    for rows, (_, given, _) in zip(conditions, found, strict=True):
+        rows[: len(given)] = given
+    holds = np.array([case[2] for case in found], bool).reshape(len(found), len(machine.outputs))
+    return Cases(np.array([case[0] for case in found], np.int64), conditions, holds)
+
+
+def _values(
+    machine: Machine, last: int, given: list[Condition], earlier: list[bool | Unknown] | None
+) -> list[bool | Unknown]:
+    """Each gate's value at a position with the token `last`, where the given conditions hold.
+
+    `earlier` has the values one position back. Without it those are what is worked out.
+    """
+    values: list[bool | Unknown] = []
+    for gate in machine.gates:
+        value: bool | Unknown = None
+        match gate:
+            case IsToken(mask) if earlier or not mask:
+                value = bool(mask >> last & 1)
+            case And(left, right):
+                first, second = _value_of(values, left), _value_of(values, right)
+                if first is False or second is False:
+                    value = False
+                else:
+                    value = second if first is True else first if second is True else first or second
+            case AtLeast(total, bound, before) if earlier or not before:
+                counted = machine.gates[total]
+                assert isinstance(counted, Sum)
+                if weights := _token_weights(machine, counted):
+                    value = _truth((*weights, -bound - weights[last] * (before or not earlier)), given)
+                elif earlier and all(weight > 0 for weight, _ in counted.steps):
+                    has_earlier = _truth((*[1] * len(machine.tokens), -2), given)
+                    known = [values] * (not before) + [earlier] * (has_earlier is True)
+                    value = _surely_reaches(counted, bound, known)
+                    value = has_earlier if value is None and isinstance(has_earlier, tuple) else value
+        values.append(value)
+    return values
+
+
+def _token_weights(machine: Machine, total: Sum) -> list[int] | None:
+    """What each token adds, if the sum counts only tokens."""
+    weights = [0] * len(machine.tokens)
+    for weight, literal in total.steps:
+        test = machine.gates[literal >> 1]
+        if not isinstance(test, IsToken):
+            return None
+        for code in range(len(weights)):
+            weights[code] += weight * ((test.mask >> code ^ literal) & 1)
+    return weights
+
+
+def _truth(condition: Condition, given: list[Condition]) -> bool | Condition:
+    for truth, each in (True, condition), (False, _negated(condition)):
+        if any(other[:-1] == each[:-1] and other[-1] <= each[-1] for other in given):
+            return truth
+    return condition
+
+
+def _surely_reaches(total: Sum, bound: int, positions: list[list[bool | Unknown]]) -> bool | Unknown:
+    """A sum that only grows has at least what these positions add. That settles a `historically` as false."""
+    steps = [(weight, _value_of(values, literal)) for values in positions for weight, literal in total.steps]
+    if sum(weight for weight, value in steps if value is True) >= bound:
+        return True
+    return next((value for _, value in steps if isinstance(value, tuple)), None)
+
+
+def _value_of(values: list[bool | Unknown], literal: int) -> bool | Unknown:
+    value = values[literal >> 1]
+    return value ^ bool(literal & 1) if isinstance(value, bool) else value
+
+
+def _negated(condition: Condition) -> Condition:
+    return (*(-weight for weight in condition[:-1]), -condition[-1] - 1)

@@ -1,0 +1,74 @@
+"""What `diff` returns for a floating-point model."""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import TYPE_CHECKING
+
+from crasp.results.answer import Answer
+
+if TYPE_CHECKING:
+    from crasp.checking.evidence import Evidence, Question
+    from crasp.checking.replay import Replay
+
+
+@dataclass(frozen=True)
+class ModelAnswer(Answer):
+    """An `Answer` that may also be `agrees`: right up to `none_up_to`, the last length that was asked about.
+
+    `margin` is the model's on the witness, and below 0. `replayed` says whether the model's own library
+    confirms the failure in float64, and `fails_in_own_dtype` whether it does in the model's dtype. Both are
+    None where the witness is too long for that. `run_up_to` is the length up to which every word was run.
+    """
+
+    margin: float | None = None
+    replayed: bool | None = None
+    fails_in_own_dtype: bool | None = None
+    dtype: str = "float32"
+    run_up_to: int = 0
+
+    @classmethod
+    def of_model(
+        cls, question: "Question", evidence: "Evidence", replay: "Replay | None", model_is_first: bool
+    ) -> "ModelAnswer":
+        about_tasks, order = not question.task.is_language, 1 if model_is_first else -1
+        if evidence.word is not None:
+            logits, holds = question.logits_on(evidence.word).center, question.labels_on(evidence.word).holds
+            sides = [question.posed.readout.outputs(logits)[0], holds[0]][::order]
+            evidence.verdicts = tuple(bool(side[0]) for side in sides)
+            names = [sorted(compress(question.task.names, side)) for side in sides]
+            if question.posed.readout.read == "top":
+                # The top logit may stand for a token that is no output.
+                names[::order][0][:] = names[::order][0] or [
+                    question.posed.model.logit_name(logits[0].argmax())
+                ]
+            evidence.outputs = tuple(names)
+        answer = vars(Answer.of(evidence, "different", "equivalent", about_tasks=about_tasks))
+        if answer["verdict"] == "unknown" and evidence.none_up_to == question.longest:
+            answer = {**answer, "verdict": "agrees"}
+        return cls(
+            **answer,
+            margin=evidence.margin,
+            replayed=replay and replay.in_float64,
+            fails_in_own_dtype=replay and replay.in_own_dtype,
+            dtype=question.posed.model.library.dtype,
+            run_up_to=evidence.run_up_to,
+        )
+
+    def __str__(self) -> str:
+        if self.verdict == "agrees":
+            claim = f"the model is right on every word up to length {self.none_up_to}"
+            return f"agrees: {claim} (proved by {self.method})"
+        lines = [super().__str__()]
+        if self.run_up_to > (self.none_up_to or 0) and self.verdict != "equivalent":
+            lines.append(f"Every word up to length {self.run_up_to} was run in float64, and none fails.")
+        if self.witness is not None:
+            lines.append(f"The model's margin is {self.margin:.3g}.")
+            if self.replayed is None:
+                lines.append("The word is too long to replay with the model's own library.")
+            elif not self.replayed:
+                lines.append(
+                    "Its library gets the word right in float64, through steps that it keeps in float32."
+                )
+            elif not self.fails_in_own_dtype:
+                lines.append(f"In its own {self.dtype} the model gets this word right, by rounding.")
+        return "\n".join(lines)
