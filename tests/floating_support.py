@@ -87,7 +87,7 @@ class Subject:
         return crasp.from_torch(parts.pop("encoder"), **parts, **naming)
 
     def margins(self, words, labels):
-        """Straight from the manual's table of read-outs. `labels` are flags, and all False outside the domain."""
+        """Straight from the manual's table of read-outs. `labels` has a flag for each output."""
         logits = self.logits(words)
         if self.read == "top":
             return logits.masked_fill(~labels, -1e9).amax(-1) - logits.masked_fill(labels, -1e9).amax(-1)
@@ -110,7 +110,7 @@ class Subject:
             optimiser.step()
 
     def tilt(self, task, length, margin):
-        """For a task whose one output always holds: moves the least margin up to `length` to the given one."""
+        """Where the one output always holds: moves the least margin up to `length` to the given one."""
         with torch.no_grad():
             self.head.bias[-1] += margin - self.worst_margins(task, length).min()
 
@@ -129,7 +129,7 @@ def all_words(task, length):
 
 
 def random_case(shape, seed, length):
-    """A model and a task that it gets right for a while: by brief training, or with a tiny margin either way."""
+    """A model and a task that it gets right for a while: by brief training, or by a tiny margin."""
     rng = Random(seed)
     if rng.random() < 0.6:
         subject, task = (

@@ -46,7 +46,7 @@ _SEARCHED_LENGTHS = 256, 2048
 # The descent visits lengths that grow by this factor, and then goes back from a failure one by one.
 _STRIDE = 1.2
 _HARD_WORDS = 512
-# Climbs in a row that may find nothing new, while a proof waits for the time.
+# Climbs in a row that may find nothing new.
 _PATIENCE = 4
 
 
@@ -198,9 +198,7 @@ def _strides(first: int, last: int) -> list[int]:
     return sorted({max(first, int(length) - back) for length in lengths for back in (0, 1)})
 
 
-def _climb(
-    question: Question, evidence: Evidence, patience: float = _PATIENCE
-) -> list[tuple[float, Integers]]:
+def _climb(question: Question, evidence: Evidence) -> list[tuple[float, Integers]]:
     """The worst margin that is met at each length, with its word. Failures go to `evidence`."""
     assert question.longest is not None
 
@@ -213,14 +211,17 @@ def _climb(
         question.posed.quick_margins,
         question.longest,
         question.budget,
+        seeds=question.codes_of(evidence.word)
+        if evidence.word and evidence.word.length <= question.longest
+        else (),
         reads_prefixes=question.posed.model.is_causal,
         confirms=fails,
     )
     climber.right_up_to = max(evidence.none_up_to, evidence.run_up_to)
     with suppress(OutOfBudget):
-        for _ in climber.steps(patience):
+        for reach in climber.steps(_PATIENCE):
             if evidence.progress:
-                evidence.progress("searching for failures", climber.tried, None)
+                evidence.progress("searching for failures", reach, climber.horizon)
     for length, (margin, _) in climber.worst.items():
         evidence.saw(length, margin)
     return [(margin, np.array(codes)) for margin, codes in climber.worst.values()]

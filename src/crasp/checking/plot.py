@@ -15,7 +15,8 @@ def plot_margins(curves: Curves, evidence: Evidence, path: StrPath) -> None:
         last = max(curves.found, default=1) if evidence.is_empty else evidence.none_up_to
         label = "proved right at every length" if evidence.is_empty else f"proved right up to {last:,}"
         axes.axvspan(1, last, color="C2", alpha=0.08, label=label)
-    for curve, style, label in (curves.found, "C0.-", "worst word found"), (curves.proved, "C2.--", "proved bound"):
+    lines = (curves.found, "C0.-", "worst word found"), (curves.proved, "C2.--", "proved lower bound")
+    for curve, style, label in lines:
         for parity, name in (1, label), (0, None):
             lengths = [length for length in curve if length % 2 == parity]
             axes.plot(lengths, [curve[length] for length in lengths], style, label=name)

@@ -65,7 +65,7 @@ class Intervals:
 
 
 def precise_logits(model: Architecture, ids: Integers, repeats: Floats) -> Balls:
-    """The logits after `ids`, as one row. Each is seen `repeats` times, which must be 1 unless order is moot."""
+    """The logits after `ids`, as one row. Each is seen `repeats` times: once, unless only counts matter."""
     with _one_at_a_time, ctx.workprec(_BITS + _BITS_A_LAYER * len(model.layers)):
         positions = np.arange(len(ids))
         # The description's steps are typed for balls and zonotopes.
