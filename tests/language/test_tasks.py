@@ -137,3 +137,9 @@ def test_info_pays_once_for_what_outputs_share():
     shared = count(a) >= 5
     assert crasp.info(TaskProgram({"x": shared, "y": ~shared})).size == crasp.info(shared).size + 3
     assert "outputs" not in crasp.info("example:dyck").to_json()
+
+
+def test_a_task_shows_its_tokens_and_outputs():
+    assert (
+        repr(crasp.load("task:parity")) == '<Task over "0" "1" "sep" "e" "o" with the outputs "e" "o" "end">'
+    )

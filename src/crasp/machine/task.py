@@ -130,6 +130,12 @@ class Task(ABC):
         """Whether answers should speak of accepting and rejecting, rather than of named outputs."""
         return self.language is not None and self.names == (ACCEPT,)
 
+    def __repr__(self) -> str:
+        tokens = "any tokens" if self.alphabet is None else quote_some(self.alphabet)
+        return f"<Task over {tokens}" + (
+            ">" if self.is_language else f" with the outputs {quote_some(self.names)}>"
+        )
+
     def holding(self, mask: int | None) -> list[str] | None:
         """The sorted names of the outputs in a step's mask, or None outside the domain."""
         return None if mask is None else sorted(name for j, name in enumerate(self.names) if mask >> j & 1)
