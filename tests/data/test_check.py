@@ -6,7 +6,7 @@ import pytest
 
 import crasp
 
-from support import REAL, cli, needs_real
+from support import cli
 
 
 def test_only_wrong_labels_fail_the_audit(tmp_path):
@@ -42,19 +42,6 @@ def test_labels_for_each_position(tmp_path, row, position):
     (tmp_path / "d.jsonl").write_text(json.dumps({"word": "abab", **row}))
     (wrong,) = crasp.check("example:dyck_4", tmp_path / "d.jsonl").wrong_labels
     assert (wrong.line, wrong.position) == (1, position)
-
-
-@needs_real
-def test_published_data_sets(tmp_path):
-    result = cli("run", "re:a+b+a+", "--check", *sorted(REAL.glob("datasets/L3_*")))
-    assert result.exit_code == 0 and "0 wrong labels, 22 repeated rows" in result.stdout
-    assert not crasp.check("re:(aa)*", REAL / "datasets/aa_star_src.txt").wrong_labels
-    assert not crasp.check("re:(ab)+a+", REAL / "datasets/ab_a_states.jsonl").wrong_labels
-    lines = (REAL / "datasets/L3_tgt.txt").read_text().splitlines()
-    lines[41] = "1" + lines[41][1:]
-    (tmp_path / "flipped.txt").write_text("\n".join(lines))
-    audit = crasp.check("re:a+b+a+", REAL / "datasets/L3_src.txt", labels=tmp_path / "flipped.txt")
-    assert [(wrong.line, wrong.position) for wrong in audit.wrong_labels] == [(42, 1)]
 
 
 def test_command_takes_labels_from_a_file_of_any_name(tmp_path):

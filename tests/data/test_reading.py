@@ -79,7 +79,7 @@ def test_words_that_only_resemble_a_data_frame_stay_words(saved):
 def test_rows_keep_their_lines(saved):
     dataset = read_dataset(saved('Title\nword,label,note\n\nab,1,"two\nlines"\nba,0\n,1\n'))
     assert [example.line for example in dataset.rows] == [4, 6]
-    assert dataset.empty_lines == (7,)
+    assert dataset.empty_rows == ((7, True),)
 
 
 def test_a_word_without_spaces_is_split_as_the_other_words_are(saved):

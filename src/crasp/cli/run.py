@@ -32,9 +32,9 @@ _DIGITS = bytes.maketrans(b"\0\1", b"01")
     "datasets",
     metavar="DATA",
     multiple=True,
-    help="Report the wrong labels of a data set. Further arguments are more data sets.",
+    help="Report the wrong labels and blind spots of a data set. Further arguments are more data sets.",
 )
-@click.option("--labels", metavar="FILE", help="With --check: the labels of DATA's words, line by line.")
+@click.option("--labels", metavar="FILE", multiple=True, help="With --check: for each DATA, its labels line by line.")
 @input_options
 @model_options
 @json_option
@@ -46,7 +46,7 @@ def command(
     trace: bool,
     out: str | None,
     datasets: tuple[str, ...],
-    labels: str | None,
+    labels: tuple[str, ...],
     alphabet: list[str] | None,
     as_json: bool,
     **reading: Any,

@@ -1,27 +1,17 @@
-"""Checking data sets against a language: wrong labels, repeated rows, and words that files share."""
+"""Checking data sets against an input: wrong labels, repeated rows, shared words, and blind spots."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from operator import attrgetter
 from typing import Any, NamedTuple
 
-from crasp.data.dataset import Dataset, LabelledWord, abridged
-from crasp.data.labels import Codes, Labeller
-from crasp.logic.alphabet import Tokens, quote_all
+from crasp.data.blind_spots import BlindSpots, blind_spots
+from crasp.data.dataset import Dataset
+from crasp.data.labels import Labeller
+from crasp.data.wrong_labels import LabelCheck, WrongLabel
+from crasp.logic.alphabet import Tokens
 
 # The printed report fits on one screen.
 _MOST_SHOWN, _MOST_REPEATS_SHOWN = 20, 3
-
-
-class WrongLabel(NamedTuple):
-    """A row's first wrong label. `position` counts tokens from 1."""
-
-    file: str
-    line: int
-    position: int
-    cause: str
 
 
 class Repeat(NamedTuple):
@@ -42,11 +32,14 @@ class Audit:
     duplicates: tuple[Repeat, ...]
     overlaps: tuple[Repeat, ...]
     empty_words: int
+    blind_spots: BlindSpots
+    notes: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
         names = ("wrong_labels", "duplicates", "overlaps")
         lists = {name: [row._asdict() for row in getattr(self, name)] for name in names}
-        return {"rows": self.rows, **lists, "empty_words": self.empty_words}
+        rest = {"empty_words": self.empty_words, **self.blind_spots.to_json(), "notes": list(self.notes)}
+        return {"rows": self.rows, **lists, **rest}
 
     def _summary(self) -> str:
         return (
@@ -72,7 +65,7 @@ class Audit:
             lines += found[:most]
             if found[most:]:
                 lines.append(f"  and {len(found) - most:,} more (--json lists them all)")
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"note: {note}" for note in self.notes), *self.blind_spots.lines()])
 
 
 def _counted(count: int, noun: str) -> str:
@@ -80,12 +73,11 @@ def _counted(count: int, noun: str) -> str:
 
 
 def audit(datasets: Sequence[Dataset], labeller: Labeller) -> Audit:
-    wrong: list[WrongLabel] = []
+    checks = [LabelCheck(dataset, labeller) for dataset in datasets]
+    wrong = tuple(label for check in checks for label in check.wrong_labels())
     rows, duplicates, overlaps = 0, [], []
     earlier: dict[Tokens, tuple[str, int]] = {}
     for dataset in datasets:
-        # A line that gave two rows is named once, for the first.
-        wrong += (next(same) for _, same in groupby(_wrong_labels(dataset, labeller), attrgetter("line")))
         lines: dict[Tokens, int] = {}
         words = {row.line: row.word for row in dataset.rows}
         rows += len(words)
@@ -96,45 +88,8 @@ def audit(datasets: Sequence[Dataset], labeller: Labeller) -> Audit:
                 overlaps.append(Repeat(dataset.origin, line, *earlier[word]))
         if dataset is not datasets[-1]:
             earlier = {word: (dataset.origin, line) for word, line in lines.items()} | earlier
-    empty_words = sum(len(dataset.empty_lines) for dataset in datasets)
-    return Audit(rows, tuple(wrong), tuple(duplicates), tuple(overlaps), empty_words)
-
-
-def _wrong_labels(dataset: Dataset, labeller: Labeller) -> Iterator[WrongLabel]:
-    meanings = _meanings(dataset.rows, labeller)
-    words: list[Codes] = [labeller.coding.codes(row.word) for row in dataset.rows]
-    for row, word, verdicts in zip(dataset.rows, words, labeller.prefixes(words), strict=True):
-        if fault := next(_faults(row, word, verdicts, meanings, labeller), None):
-            length, cause = fault
-            subject = "the prefix " * (length < len(word)) + abridged(row.word[:length])
-            yield WrongLabel(dataset.origin, row.line, length, f"{subject} {cause}")
-
-
-def _meanings(rows: Sequence[LabelledWord], labeller: Labeller) -> dict[str, int]:
-    """The state of the minimal DFA that each of the file's names mostly stands for. Several may share one."""
-    uses: Counter[tuple[str, int]] = Counter()
-    for row in rows:
-        if row.states:
-            states = labeller.states(labeller.coding.codes(row.word))
-            uses.update(zip(row.states, states, strict=True))
-    return dict(use for use, _ in reversed(uses.most_common()))
-
-
-def _faults(
-    row: LabelledWord, word: Codes, verdicts: bytes, meanings: dict[str, int], labeller: Labeller
-) -> Iterator[tuple[int, str]]:
-    if not verdicts.endswith(bytes(row.labels)):
-        for length, label in row.labelled_lengths():
-            if label != verdicts[length - 1]:
-                yield length, "is rejected, but labelled 1" if label else "is accepted, but labelled 0"
-    if row.states:
-        for length, (name, state) in enumerate(zip(row.states, labeller.states(word), strict=True), 1):
-            if meanings[name] != state:
-                yield length, f"is not in the state that {name} names elsewhere"
-    if row.following:
-        for length, (given, allowed) in enumerate(
-            zip(row.following, labeller.following(word), strict=True), 1
-        ):
-            if {token if token in labeller.tokens else None for token in given} != set(allowed):
-                shown = (quote_all(tokens) or "nothing" for tokens in (allowed, given))
-                yield length, "can go on with {}, not {}".format(*shown)
+    empty_words = sum(len(dataset.empty_rows) for dataset in datasets)
+    coded = [word for check in checks for word in check.words]
+    unseen = blind_spots(coded, labeller, only_prefixes=all(check.is_about_next_tokens for check in checks))
+    notes = tuple(note for check in checks for note in check.notes)
+    return Audit(rows, wrong, tuple(duplicates), tuple(overlaps), empty_words, unseen, notes)

@@ -16,37 +16,57 @@ _LONGEST_SHOWN, _MOST_NAMED = 80, 5
 class LabelledWord(NamedTuple):
     """`labels` are the verdicts on the word's last prefixes: on the word alone, or on every prefix.
 
-    A row may instead have `states`, a name for the state after each prefix, or `following`, the tokens that
-    may come after each prefix.
+    The fields after `line` are empty, or say something else of every position: the name of its state, the
+    tokens that may follow it, the outputs that hold, several flags, or the name of its class. A label or a
+    set is None outside the domain.
     """
 
     word: Tokens
-    labels: tuple[bool, ...]
+    labels: tuple[bool | None, ...]
     line: int = 0
     states: tuple[str, ...] = ()
-    following: tuple[Tokens, ...] = ()
+    following: tuple[Tokens | None, ...] = ()
+    outputs: tuple[Tokens | None, ...] = ()
+    flags: bytes = b""
+    classes: tuple[str, ...] = ()
 
     @property
-    def accepted(self) -> bool:
+    def accepted(self) -> bool | None:
         return self.labels[-1]
 
     def labelled_lengths(self) -> Iterator[tuple[int, bool]]:
         """The length of each prefix that has a verdict, and that verdict."""
-        return enumerate(self.labels, len(self.word) - len(self.labels) + 1)
-
-
-Example = LabelledWord
+        labels = enumerate(self.labels, len(self.word) - len(self.labels) + 1)
+        return ((length, label) for length, label in labels if label is not None)
 
 
 class Dataset(NamedTuple):
     """The rows of one file. A line whose label is not that of its last prefix gives two rows.
 
-    `empty_lines` held the empty word, which no question is about, and are left out of `rows`.
+    `empty_rows` are the lines with the empty word, which no question is about, and any verdict on it.
     """
 
     rows: Sequence[LabelledWord]
     origin: str
-    empty_lines: tuple[int, ...]
+    empty_rows: tuple[tuple[int, bool | None], ...] = ()
+    next_symbols: "NextSymbols | None" = None
+
+
+class NextSymbols(NamedTuple):
+    """A second file of labels for the accepted words of a data set.
+
+    `starts` has what each line says before the first token: the tokens that may come, and whether the word
+    may end. If the lines do not go with the words, `mismatch` says why, and there are no rows.
+    """
+
+    dataset: Dataset
+    starts: Sequence[tuple[int, Tokens, bool]]
+    mismatch: str | None
+
+    def checked(self) -> Dataset:
+        if self.mismatch:
+            raise InputError(self.mismatch)
+        return self.dataset
 
 
 def abridged(word: Tokens) -> str:
@@ -59,7 +79,7 @@ class JointData:
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
         self._name = "the data" if datasets[1:] else datasets[0].origin
-        self.rows = self.examples = [row for dataset in datasets for row in dataset.rows]
+        self.rows = [row for dataset in datasets for row in dataset.rows]
         self._files = [f" of {dataset.origin}" * (len(datasets) > 1) for dataset in datasets]
         self._homes = [home for home, dataset in enumerate(datasets) for _ in dataset.rows]
 

@@ -1,7 +1,7 @@
 """What an input says at each position of a word: its verdict, outputs, DFA state and next tokens."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from operator import itemgetter
 from typing import Any
@@ -106,19 +106,41 @@ class Labeller:
             verdicts = self._bulk.ragged(codes, lengths, every=True).tobytes()
             yield from (verdicts[start:end] for start, end in pairwise(accumulate(lengths, initial=0)))
 
+    @cached_property
+    def next_names(self) -> tuple[str, ...]:
+        """The outputs of a language's next tokens: its tokens and the end, and the stand-in last of all."""
+        named = [token for token in self.tokens if token is not None]
+        return (*named, "<end>" if "end" in named else "end", *[OTHER] * (None in self.tokens))
+
+    def next_outputs(self, words: Sequence[Codes]) -> Iterator[list[Holding]]:
+        """What `outputs` gives for `next:` of the language, though this need not be regular."""
+        end = self.next_names[len(self.tokens) - (None in self.tokens)]
+
+        @cache
+        def holding(tokens: Tokens, may_end: int) -> Holding:
+            return tuple(sorted([OTHER if token is None else token for token in tokens] + [end] * may_end))
+
+        for word, verdicts in zip(words, self.prefixes(words), strict=True):
+            yield list(map(holding, self.following(word), verdicts))
+
     def outputs(self, words: Sequence[Codes]) -> Iterator[list[Holding]]:
         """For each word, what holds at each position. Equal sets of outputs are one object."""
-        names, reader = self.task.names, self._task_reader
-        sets = _OutputSets(names)
-        for codes, lengths in self._batches(words, max(1, len(names) // 8)):
+        sets = _OutputSets(self.task.names)
+        for rows, inside in self.padded(words, max(1, len(self.task.names) // 8)):
+            found = list(map(sets.__getitem__, _packed(self.task_reader.labels(rows))[inside].tolist()))
+            ends = accumulate(inside.sum(axis=1).tolist(), initial=0)
+            yield from (found[start:end] for start, end in pairwise(ends))
+
+    def padded(self, words: Sequence[Codes], weight: int = 1) -> Iterator[tuple[Any, NDArray[np.bool_]]]:
+        """Batches of rows of codes, and which positions lie inside the words. `weight` makes them smaller."""
+        for codes, lengths in self._batches(words, weight):
             inside = np.arange(max(lengths)) < np.array(lengths)[:, None]
             rows = np.zeros(inside.shape, codes.dtype)
             rows[inside] = codes
-            found = list(map(sets.__getitem__, _packed(reader.labels(rows))[inside].tolist()))
-            yield from (found[start:end] for start, end in pairwise(accumulate(lengths, initial=0)))
+            yield rows, inside
 
     @cached_property
-    def _task_reader(self) -> TaskReader:
+    def task_reader(self) -> TaskReader:
         return self.task.reader(self.tokens)
 
     def _batches(self, words: Sequence[Any], weight: int = 1) -> Iterator[tuple[Any, list[int]]]:
@@ -146,6 +168,11 @@ class Labeller:
             if not sets[-1]:
                 break
         return sets + [()] * (len(word) - len(sets))
+
+    def first_tokens(self) -> Tokens:
+        """Those with which some accepted word begins."""
+        start = self.reader.start
+        return tuple(t for code, t in enumerate(self.tokens) if self._leads_to_acceptance(start, [code]))
 
     def _leads_to_acceptance(self, state: Hashable, prefix: Codes) -> bool:
         """`state` is that before the last token of `prefix`."""

@@ -16,11 +16,16 @@ NAMES = {
     "prefixes": ("prefixes", "labels"),
     "states": ("states",),
     "following": ("next",),
+    "outputs": ("outputs",),
 }
 VERDICTS = {
-    **dict.fromkeys(["1", "true", "yes", "+", "accept", "accepted", "t", "+1", "1.0"], True),
-    **dict.fromkeys(["0", "false", "no", "-", "reject", "rejected", "f", "-1", "0.0", "−"], False),
+    **dict.fromkeys(["1", "true", "yes", "+", "accept", "accepted", "t", "y", "+1", "1.0"], True),
+    **dict.fromkeys(["0", "false", "no", "-", "reject", "rejected", "f", "n", "-1", "0.0", "−"], False),
 }
+# The labels that need no spaces between them.
+RUN_TOGETHER = ("01+-", "yn", "tf")
+# How the text of a list of sets of names begins. A list of lists of numbers holds flags.
+SETS_START = re.compile(r"""[\[(]\s*(?:null|None|[\[(]\s*["'\])nN])""")
 
 _NEVER_LABELS = re.compile(rf"|id|idx|index|unnamed: \d+|length|len|weight|seed|{'|'.join(NAMES['word'])}")
 
@@ -30,6 +35,9 @@ def field_names(
 ) -> list[str | None]:
     """For each field of `NAMES`, its name in a lower-case `header`, if any. `values` gives a column."""
     word, label, *others = (next((n for n in names if n in header), None) for names in NAMES.values())
+    if others[-1] and not SETS_START.match(str(next(filter(None, values("outputs")), ""))):
+        # A column of that name may as well hold verdicts.
+        others[-1] = None
     if label not in _CLEAR_LABELS:
         spare = [name for name in header if name not in (word, *others) and not _NEVER_LABELS.fullmatch(name)]
         is_needless = "labels" in header or (label is None and any(others))

@@ -15,7 +15,8 @@ _TELLING_ROWS = 1000
 
 def has_word_and_label(cells: list[str]) -> bool:
     cells = [cell for cell in cells if cell]
-    if len(cells) != 2 or (_names(cells, NAMES["word"]) and _names(cells, _VERDICT_NAMES + NAMES["label"])):
+    is_header = _names(cells, NAMES["word"]) and _names(cells, (*_VERDICT_NAMES, *NAMES["label"], "n"))
+    if len(cells) != 2 or is_header or _is_x_y(cells):
         return False
     return _is_label(*cells) or _is_label(cells[1], cells[0])
 
@@ -38,15 +39,27 @@ def words_and_labels(lines: list[NumberedLine], origin: str) -> list[tuple[int, 
     if above:
         # A title or a header has other letters than the words. Any other row above them is data gone wrong.
         letters = set("".join(row.cell(word) for row in rows))
+        if _is_x_y(above[-1].cells):
+            if "x" in letters and any(row.cell(label).casefold() in ("y", "n") for row in rows):
+                raise InputError(
+                    f"{origin}:{above[-1].line}: x,y may be a header, or a word and its label: "
+                    "put a header such as word,label in its place, or above it"
+                )
+            above.pop()
         rows = [row for row in above if any(cell and letters >= set(cell) for cell in row.cells)] + rows
     if wide := next((row for row in rows if len(row.cells) > max(word, label) + 1), None):
         raise InputError(f"{origin}:{wide.line}: expected two cells, a word and a label")
     return [(row.line, row.cell(word), row.cell(label)) for row in rows]
 
 
+def _is_x_y(cells: list[str]) -> bool:
+    return [cell.casefold() for cell in cells if cell] == ["x", "y"]
+
+
 def _is_label(cell: str, word: str) -> bool:
+    is_run = not cell.strip("01 ") or not cell.strip("yn ")
     return cell.casefold() in VERDICTS or (
-        0 < len(cell) == len(word) and not cell.strip("01 ") and cell.count(" ") == word.count(" ")
+        0 < len(cell) == len(word) and is_run and cell.count(" ") == word.count(" ")
     )
 
 
@@ -63,7 +76,7 @@ def _refuse_header_without_word(above: list[TableRow], rows: list[TableRow], ori
     for line, cells in rows[:1] if is_header else above[-1:]:
         names = [cell.casefold() for cell in cells if cell]
         is_labelled = is_header or _names(names, NAMES["label"])
-        if len(names) == 2 and names != ["x", "y"] and is_labelled and not _names(names, NAMES["word"]):
+        if len(names) == 2 and not _is_x_y(names) and is_labelled and not _names(names, NAMES["word"]):
             raise InputError(f"{origin}:{line}: this header has no column of words: name that column word")
 
 

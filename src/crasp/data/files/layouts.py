@@ -1,6 +1,5 @@
-"""Finding each row's word and labels in tables, JSON Lines and paired files. Cells are still text here."""
+"""Finding each row's word and labels in tables, JSON and paired files. Cells are still text here."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,9 +8,10 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crasp.data.files.columns import NAMES, field_names
+from crasp.data.files.columns import NAMES, SETS_START, field_names
 from crasp.data.files.headerless import has_word_and_label, words_and_labels
-from crasp.data.files.printed_lists import decode_json
+from crasp.data.files.printed_lists import item_lines, json_value
+from crasp.data.files.published import FLARE_FILES, VERDICT_LINES, WORDS, abbadingo_rows
 from crasp.data.files.tables import NumberedLine, cells_of, possible_headers, read_lines, split_rows
 from crasp.errors import InputError
 from crasp.files import StrPath, origin_of
@@ -28,6 +28,7 @@ class RawRow(NamedTuple):
     prefixes: Any = None
     states: Any = None
     following: Any = None
+    outputs: Any = None
     # In a pair of files, `line` is that of the labels.
     source_line: int | None = None
 
@@ -36,15 +37,50 @@ def file_rows(path: StrPath) -> list[RawRow]:
     lines, origin = read_lines(path), origin_of(path)
     if not lines:
         return []
-    if origin.lower().endswith((".jsonl", ".ndjson", ".json")) or re.match(r'\s*\{\s*"\w+"\s*:', lines[0][1]):
-        return keyed_rows(((line, _json_object(text, f"{origin}:{line}")) for line, text in lines), origin)
+    # A word of brackets may begin like an array, but hardly like one of objects or of pairs.
+    is_json, start = (
+        origin.lower().endswith((".jsonl", ".ndjson", ".json")),
+        " ".join(t[:99] for _, t in lines[:4]),
+    )
+    if re.match(
+        r"\s*\[" if is_json else r"""\s*\[\s*(?:\{\s*"\w+"\s*:|\[\s*"[^"]+"\s*,\s*\w+\s*\]\s*,)""", start
+    ):
+        return listed_rows(_array_items(lines, origin), origin)
+    if is_json or re.match(r'\s*\{\s*"\w+"\s*:', start):
+        return listed_rows([(line, json_value(text, origin, [line])) for line, text in lines], origin)
+    if (rows := abbadingo_rows(lines, origin)) is not None:
+        return [RawRow(*row) for row in rows]
     for place, separator, header in possible_headers(lines, NAMES["word"]):
         if header[1:] and not has_word_and_label(header):
             return _rows_under_header(lines, place, separator, header, origin)
     return [RawRow(*row) for row in words_and_labels(lines, origin)]
 
 
-def keyed_rows(objects: Iterable[tuple[int, Mapping[Any, Any]]], origin: str) -> list[RawRow]:
+def _array_items(lines: list[NumberedLine], origin: str) -> list[tuple[int, Any]]:
+    """Each item with the line that it starts on, or with its number where items share lines."""
+    numbers, text = [number for number, _ in lines], "\n".join(line for _, line in lines)
+    if lines[1:] and lines[0][1].rstrip().endswith("]"):
+        # The first line is a whole array, so each line is a row.
+        return [(line, json_value(text, origin, [line])) for line, text in lines]
+    items = json_value(text, origin, numbers)
+    starts = [numbers[above] for above in item_lines(text, len(items))] if len(items) <= len(lines) else []
+    return list(
+        zip(starts if len(set(starts)) == len(items) else range(1, len(items) + 1), items, strict=True)
+    )
+
+
+def listed_rows(items: list[tuple[int, Any]], origin: str) -> list[RawRow]:
+    """The rows of numbered values: all objects, or all pairs of a word and its labels."""
+    are_keyed = bool(items) and isinstance(items[0][1], Mapping)
+    for line, item in items:
+        if are_keyed and not isinstance(item, Mapping):
+            raise InputError(f'{origin}:{line}: expected an object, like {{"word": "ab", "label": 1}}')
+        if not (are_keyed or (isinstance(item, list | tuple) and len(item) == 2)):
+            raise InputError(f"{origin}:{line}: this row is not a pair of a word and its label")
+    return _keyed_rows(items, origin) if are_keyed else [RawRow(line, *item) for line, item in items]
+
+
+def _keyed_rows(objects: Iterable[tuple[int, Mapping[Any, Any]]], origin: str) -> list[RawRow]:
     """The rows of numbered objects, whose keys together are like the header of a table."""
     rows = {line: {_folded(key): value for key, value in row.items()} for line, row in objects}
     header = list(dict.fromkeys(chain.from_iterable(rows.values())))
@@ -59,20 +95,6 @@ def keyed_rows(objects: Iterable[tuple[int, Mapping[Any, Any]]], origin: str) ->
 @lru_cache(maxsize=64)
 def _folded(key: object) -> str:
     return str(key).strip().casefold()
-
-
-def _json_object(text: str, place: str) -> dict[str, Any]:
-    try:
-        row = decode_json(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{place}: this is not one JSON value: {error.msg} at column {error.colno}"
-        ) from None
-    except RecursionError:
-        raise InputError(f"{place}: this JSON is nested too deeply") from None
-    if not isinstance(row, dict):
-        raise InputError(f'{place}: expected one object a line, like {{"word": "ab", "label": 1}}')
-    return row
 
 
 def _rows_under_header(
@@ -110,6 +132,11 @@ def paired_names(name: str) -> Iterator[tuple[str, str]]:
 
 def pair_of(path: StrPath) -> tuple[StrPath, StrPath | None]:
     """The files of words and of labels that `path` is one of, or else `path` and None."""
+    # Unlike Path.is_dir, this leaves a file that cannot be reached to `read_text`.
+    if os.path.isdir(path) or Path(path).name in FLARE_FILES:  # noqa: PTH112
+        folder = Path(path) if os.path.isdir(path) else Path(path).parent  # noqa: PTH112
+        if (folder / WORDS).exists():
+            return folder / WORDS, folder / VERDICT_LINES
     for names in paired_names(Path(path).name):
         words, labels = map(Path(path).with_name, names)
         if words.exists() and labels.exists():
@@ -118,7 +145,12 @@ def pair_of(path: StrPath) -> tuple[StrPath, StrPath | None]:
 
 
 def paired_rows(source: StrPath, targets: StrPath) -> Iterator[RawRow]:
-    words, labels = read_lines(source), read_lines(targets)
+    every, labels = dict(read_lines(source, blanks=True)), read_lines(targets)
+    words = [(line, word) for line, word in every.items() if word.strip()]
+    if len(words) < len(labels) and dict(words).keys() <= dict(labels).keys() <= every.keys():
+        # A blank line that has a label beside it is the empty word.
+        words = [(line, every[line]) for line, _ in labels]
+    split = str.split if Path(source).name == WORDS else str.strip
     if len(words) != len(labels):
         raise InputError(
             f"{origin_of(source)} has {len(words):,} words, but {origin_of(targets)} has {len(labels):,} "
@@ -126,5 +158,5 @@ def paired_rows(source: StrPath, targets: StrPath) -> Iterator[RawRow]:
         )
     for (source_line, word), (line, text) in zip(words, labels, strict=True):
         target = text.strip()
-        field = "following" if target.startswith("[[") else "states" if re.match(r"q\d", target) else "label"
-        yield RawRow(line, word.strip(), source_line=source_line, **{field: target})
+        field = "following" if SETS_START.match(target) else "states" if re.match(r"q\d", target) else "label"
+        yield RawRow(line, split(word), source_line=source_line, **{field: target})

@@ -1,13 +1,11 @@
-"""Turning raw rows into labelled words: words are split into tokens, and labels are read and counted."""
+"""Turning raw rows into labelled words: words are split into tokens here, and `label_cells` does the rest."""
 
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import chain
-from typing import Any
 
-from crasp.data.dataset import Dataset, LabelledWord
+from crasp.data.dataset import Dataset
 from crasp.data.files.columns import VERDICTS
+from crasp.data.files.label_cells import LabelCells, is_token_list
 from crasp.data.files.layouts import RawRow
 from crasp.data.files.printed_lists import LIST_START, parse_list
 from crasp.errors import InputError, LimitError
@@ -20,25 +18,22 @@ from crasp.syntax.words import WordSyntax, has_spaces
 MAX_DATA_TOKENS = 30_000_000
 
 
-def dataset_of(
-    rows: list[RawRow], origin: str, words_origin: str, tokens: Tokens | None, need_labels: bool
-) -> Dataset:
-    """`origin` names where the labels are. For the rest, see `read_data`."""
+def dataset_of(rows: list[RawRow], origin: str, words_origin: str, tokens: Tokens | None) -> Dataset:
+    """`origin` names where the labels are. For `tokens`, see `read_data`."""
     rows = _with_lists_read(rows, tokens or (), words_origin)
-    words = _Words(rows, tokens, words_origin)
-    labelled: list[LabelledWord] = []
-    empty_lines = []
-    for row in rows:
-        if word := words.read(row):
-            try:
-                labelled += _labelled(row, word, need_labels)
-            except InputError as error:
-                raise InputError(f"{origin}:{row.line}: {error}") from None
-        else:
-            empty_lines.append(row.line)
+    words = list(map(_Words(rows, tokens, words_origin).read, rows))
+    cells, labelled, empty_rows = LabelCells(rows, words), [], []
+    for row, word in zip(rows, words, strict=True):
+        try:
+            if word:
+                labelled += cells.labelled(row, word)
+            else:
+                empty_rows.append((row.line, VERDICTS.get(str(row.label).casefold())))
+        except InputError as error:
+            raise InputError(f"{origin}:{row.line}: {error}") from None
     if not labelled:
         raise InputError(f"{origin} has no labelled words")
-    return Dataset(labelled, origin, tuple(empty_lines))
+    return Dataset(labelled, origin, tuple(empty_rows))
 
 
 def _with_lists_read(rows: list[RawRow], tokens: Tokens, origin: str) -> list[RawRow]:
@@ -120,77 +115,11 @@ class _Words:
         word: Sequence[Token] = row.word
         if isinstance(row.word, Word):
             word = self._spelled_out(row.word.runs, row)
-        place, known = f"{self._origin}:{row.line}", self._syntax.known
-        if not _is_token_list(word):
+        place, known = f"{self._origin}:{row.source_line or row.line}", self._syntax.known
+        if not is_token_list(word):
             raise InputError(f"{place}: a word is a string or a list of tokens, each a string")
         if known is not None and not known.issuperset(word):
-            stray, alphabet = (
-                quote(next(t for t in word if t not in known)),
-                quote_all(self._syntax.tokens or ()),
-            )
+            stray = quote(next(token for token in word if token not in known))
+            alphabet = quote_all(self._syntax.tokens or ())
             raise InputError(f"{place}: {stray} is outside the alphabet {alphabet}: widen it with --alphabet")
         return word
-
-
-def _is_token_list(value: Any) -> bool:
-    return isinstance(value, list | tuple) and all(issubclass(t, str | None) for t in set(map(type, value)))
-
-
-def _labelled(row: RawRow, word: Tokens, need_labels: bool) -> list[LabelledWord]:
-    verdict = () if row.label is None else _verdicts(_text(row.label))
-    labels = verdict if row.prefixes is None else _verdicts(_text(row.prefixes)) or verdict
-    states = () if row.states is None else _states(row.states, len(word))
-    following = _following(row.following, len(word)) if row.following else ()
-    if len(labels) > 1:
-        _check_count(labels, "labels", len(word))
-    if not labels and (need_labels or not (states or following)):
-        raise InputError("this word has no label that says if it is accepted")
-    found = [LabelledWord(word, labels, row.line, states, following)]
-    return (
-        [*found, LabelledWord(word, verdict[-1:], row.line)]
-        if verdict and verdict[-1] != labels[-1]
-        else found
-    )
-
-
-def _check_count(values: Sequence[object], name: str, length: int) -> None:
-    if len(values) not in (0, length):
-        raise InputError(f"{len(values):,} {name} for a word of {length:,} tokens")
-
-
-def _text(labels: Any) -> str:
-    return " ".join(map(str, labels)) if isinstance(labels, (list, tuple)) else str(labels)
-
-
-@lru_cache(maxsize=32)
-def _verdicts(cell: str) -> tuple[bool, ...]:
-    text = _text(parse_list(cell) or cell).strip().casefold()
-    # Only signs and digits are run together: other text without spaces is one label, however misspelt.
-    labels = text.split() if text in VERDICTS or text.strip("01+-") else text
-    try:
-        return tuple(map(VERDICTS.__getitem__, labels))
-    except KeyError as error:
-        raise InputError(
-            f"{quote(error.args[0][:60])} is not a label: "
-            "write 1 or 0, true or false, yes or no, + or -, accept or reject"
-        ) from None
-
-
-def _states(value: Any, length: int) -> tuple[str, ...]:
-    if isinstance(value, str):
-        is_joined = re.fullmatch(r"(?:[^\W\d]\d+)++", value)
-        value = re.findall(r"[^\W\d]\d+", value) if is_joined else parse_list(value) or value.split()
-    if not _is_token_list(value):
-        raise InputError("states are a list of names, one for each position")
-    # Some data sets also give the state before the first token.
-    states = tuple(map(str, value[len(value) == length + 1 :]))
-    _check_count(states, "states", length)
-    return states
-
-
-def _following(value: Any, length: int) -> tuple[Tokens, ...]:
-    sets = parse_list(value) if isinstance(value, str) else value
-    if not (isinstance(sets, list | tuple) and all(map(_is_token_list, sets))):
-        raise InputError('next tokens are a JSON list for each position, like [["a", "b"], ["b"]]')
-    _check_count(sets, "sets", length)
-    return tuple(map(tuple, sets))

@@ -1,10 +1,13 @@
-"""Lists that a data frame has printed into its cells, such as `('a', 'b')`. They are respelled as JSON."""
+"""JSON, and lists that a data frame has printed into its cells, such as `('a', 'b')`, respelled as JSON."""
 
 import json
 import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
+
+from crasp.errors import InputError
 
 # How a printed list of tokens begins, and a typed word hardly ever does.
 LIST_START = re.compile(
@@ -18,7 +21,29 @@ _PIECE = re.compile(rf"np\.\w++\(({_ITEM})\)|({_ITEM})|[^\s,]")
 _AS_JSON = {"(": "[", "[": "[", ")": "]", "]": "]", "None": "null"}
 
 # Numbers stay text, as they were typed.
-decode_json = json.JSONDecoder(parse_int=str, parse_float=str).decode
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+decode_json = _DECODER.decode
+_BETWEEN_ITEMS = re.compile(r"\s*[\[,]?\s*")
+
+
+def json_value(text: str, origin: str, numbers: Sequence[int]) -> Any:
+    """`numbers` are those that the lines of `text` have in their file."""
+    try:
+        return decode_json(text)
+    except json.JSONDecodeError as error:
+        cause = f"this is not one JSON value: {error.msg} at column {error.colno}"
+        raise InputError(f"{origin}:{numbers[error.lineno - 1]}: {cause}") from None
+    except RecursionError:
+        raise InputError(f"{origin}:{numbers[0]}: this JSON is nested too deeply") from None
+
+
+def item_lines(text: str, count: int) -> Iterator[int]:
+    """For each of the `count` items of a well-formed JSON array, how many lines of `text` are above it."""
+    start = end = above = 0
+    for _ in range(count):
+        before, start = start, _BETWEEN_ITEMS.match(text, end).end()  # type: ignore[union-attr]
+        yield (above := above + text.count("\n", before, start))
+        end = _DECODER.raw_decode(text, start)[1]
 
 
 def parse_list(text: str) -> list[Any] | None:

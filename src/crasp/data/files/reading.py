@@ -1,13 +1,16 @@
 """Reading labelled words, from files or from Python's own values."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from crasp.budget import seldom_collecting
 from crasp.data.dataset import Dataset
-from crasp.data.files.layouts import RawRow, file_rows, keyed_rows, pair_of, paired_rows
+from crasp.data.files.layouts import file_rows, listed_rows, pair_of, paired_rows
 from crasp.data.files.parsing import dataset_of
+from crasp.data.files.published import NEXT_SYMBOLS, WORDS, with_next_symbols
+from crasp.data.one_output import with_verdicts
 from crasp.errors import InputError
 from crasp.files import StrPath, origin_of
 from crasp.logic.alphabet import Tokens
@@ -16,28 +19,39 @@ from crasp.logic.alphabet import Tokens
 Data: TypeAlias = (
     StrPath | Iterable[StrPath] | Iterable[tuple[Any, Any]] | Mapping[Any, Any] | Iterable[Mapping[str, Any]]
 )
+LabelFiles: TypeAlias = StrPath | Sequence[StrPath] | None
 
 _IN_MEMORY = "<data>"
 
 
 @seldom_collecting()
 def read_data(
-    data: Data, labels: StrPath | None = None, *, tokens: Tokens | None = None, need_labels: bool = True
+    data: Data,
+    labels: LabelFiles = None,
+    *,
+    tokens: Tokens | None = None,
+    need_labels: bool = True,
+    output: str | None = None,
 ) -> list[Dataset]:
-    """A data set for each file or pair of files, or one for rows. `labels` is the partner of a single file.
+    """A data set for each file, pair of files or FLaRe folder, or one for rows.
 
-    `tokens` say whether a word without spaces is split into characters; without them the other words do. A
-    token outside closed `tokens` is an error, and one outside open `tokens` is kept as it is. With
-    `need_labels`, every row has a verdict.
+    `labels` names a file of labels for each file of words. `tokens` say whether a word without spaces is
+    split into characters; without them the other words do. A token outside closed `tokens` is an error, and
+    one outside open `tokens` is kept as it is. With `need_labels`, every row has `labels`: its verdicts, or
+    where `output` holds.
     """
     items = _items(data)
-    are_files = all(isinstance(item, str | os.PathLike) for item in items)
-    if labels is not None and not (are_files and len(items) == 1 and isinstance(labels, str | os.PathLike)):
-        raise InputError("labels names a file, which goes with exactly one file of words")
-    if not are_files:
-        return [dataset_of(_python_rows(items), _IN_MEMORY, _IN_MEMORY, tokens, need_labels)]
-    pairs = dict.fromkeys(map(pair_of, items)) if labels is None else [(items[0], labels)]
-    return [_read_files(words, partner, tokens, need_labels) for words, partner in pairs]
+    partners: list[Any] = [] if labels is None else list(labels) if isinstance(labels, list | tuple) else [labels]
+    are_files = all(isinstance(item, str | os.PathLike) for item in [*items, *partners])
+    if partners and not (are_files and len(items) == len(partners)):
+        raise InputError("labels names a file for each file of words, in the same order")
+    if are_files:
+        pairs = zip(items, partners, strict=True) if partners else map(pair_of, items)
+        datasets = [_read_files(words, partner, tokens) for words, partner in dict.fromkeys(pairs)]
+    else:
+        rows = listed_rows(list(enumerate(map(_plain_row, items), 1)), _IN_MEMORY)
+        datasets = [dataset_of(rows, _IN_MEMORY, _IN_MEMORY, tokens)]
+    return with_verdicts(datasets, output, tokens) if need_labels else datasets
 
 
 def _items(data: Data) -> list[Any]:
@@ -54,20 +68,26 @@ def _items(data: Data) -> list[Any]:
     return items
 
 
-def _read_files(words: StrPath, labels: StrPath | None, tokens: Tokens | None, need_labels: bool) -> Dataset:
+def _read_files(words: StrPath, labels: StrPath | None, tokens: Tokens | None) -> Dataset:
+    if os.path.isdir(words):  # noqa: PTH112
+        words, partner = pair_of(words)
+        if partner is None:
+            raise InputError(f"{words} is a folder without the {WORDS} of FLaRe: name the data files in it")
     rows = file_rows(words) if labels is None else list(paired_rows(words, labels))
-    return dataset_of(rows, origin_of(labels or words), origin_of(words), tokens, need_labels)
+    dataset = dataset_of(rows, origin_of(labels or words), origin_of(words), tokens)
+    symbols = _next_symbols(words)
+    return with_next_symbols(dataset, symbols) if symbols and labels else dataset
 
 
-def _python_rows(rows: list[Any]) -> list[RawRow]:
-    if all(isinstance(row, Mapping) for row in rows):
-        plain = [{key: _plain(value) for key, value in row.items()} for row in rows]
-        return keyed_rows(enumerate(plain, 1), _IN_MEMORY)
-    pairs = list(map(_plain, rows))
-    for number, row in enumerate(pairs, 1):
-        if not (isinstance(row, list | tuple) and len(row) == 2):
-            raise InputError(f"{_IN_MEMORY}:{number}: this row is not a pair of a word and its label")
-    return [RawRow(number, *map(_plain, row)) for number, row in enumerate(pairs, 1)]
+def _next_symbols(words: StrPath) -> Path | None:
+    path = Path(words).parent / NEXT_SYMBOLS
+    return path if Path(words).name == WORDS and path.exists() else None
+
+
+def _plain_row(row: Any) -> Any:
+    if isinstance(row := _plain(row), Mapping):
+        return {key: _plain(value) for key, value in row.items()}
+    return list(map(_plain, row)) if isinstance(row, list | tuple) else row
 
 
 def _plain(value: Any) -> Any:
@@ -77,4 +97,5 @@ def _plain(value: Any) -> Any:
 
 def files_read(path: StrPath) -> list[StrPath]:
     """Every file that reading the data at `path` touches, such as both files of a pair."""
-    return [path, *filter(None, pair_of(path))]
+    words, labels = pair_of(path)
+    return [path, *filter(None, [words, labels, _next_symbols(words)])]

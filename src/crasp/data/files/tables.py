@@ -46,11 +46,8 @@ class TextTable(NamedTuple):
         return next((self.header.index(name) for name in names if self.header and name in self.header), None)
 
 
-Row, Table = TableRow, TextTable
-
-
-def read_lines(path: StrPath) -> list[NumberedLine]:
-    """The lines of a file, without blank ones and `//` comments."""
+def read_lines(path: StrPath, *, blanks: bool = False) -> list[NumberedLine]:
+    """The lines of a file, without `//` comments, and without blank lines unless `blanks` asks for them."""
     # Unlike Path.is_file, this leaves a file that cannot be reached to `read_text`.
     if os.path.isfile(path) and Path(path).stat().st_size > MAX_TABLE_BYTES:  # noqa: PTH113
         raise LimitError(f"{origin_of(path)} is larger than the limit of {MAX_TABLE_BYTES:,} bytes")
@@ -59,8 +56,8 @@ def read_lines(path: StrPath) -> list[NumberedLine]:
     if text.count("\n") > MAX_TABLE_LINES:
         raise LimitError(f"{origin_of(path)} is longer than the limit of {MAX_TABLE_LINES:,} lines")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))
-    lines = enumerate(text.split("\n"), 1)
-    return [(number, line) for number, line in lines if line.strip() and not line.lstrip().startswith("//")]
+    lines = enumerate(text.removesuffix("\n").split("\n"), 1)
+    return [(n, line) for n, line in lines if (blanks or line.strip()) and not line.lstrip().startswith("//")]
 
 
 def read_table(path: StrPath, headers: Collection[str]) -> TextTable:

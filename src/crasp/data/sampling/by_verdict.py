@@ -152,7 +152,7 @@ class Drawer:
         """Whether a program keeps many counts apart. This costs far less than its `reader` does."""
         if not isinstance(self.language, Program) or len(self.tokens) <= _WIDEST_BRANCHING:
             return False
-        reader = self.labeller.task.reader(self.tokens)
+        reader = self.labeller.task_reader
         codes = np.linspace(0, len(self.tokens) - 1, _WIDEST_BRANCHING + 4).astype(int).tolist()
         new, seen = [reader.start], {reader.start}
         for _ in range(3):

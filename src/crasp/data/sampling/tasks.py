@@ -90,7 +90,7 @@ class TaskSampler(Sampler):
     @cached_property
     def _whole(self) -> Drawer | None:
         language = None if self.task.language else _whole_words(self.task, self.tokens)
-        return language and Drawer(language, self.tokens, self._random, self._budget)
+        return None if language is None else Drawer(language, self.tokens, self._random, self._budget)
 
 
 def _whole_words(task: Task, tokens: Tokens) -> Language | None:
