@@ -41,7 +41,9 @@ def read_data(
     where `output` holds.
     """
     items = _items(data)
-    partners: list[Any] = [] if labels is None else list(labels) if isinstance(labels, list | tuple) else [labels]
+    partners: list[Any] = (
+        [] if labels is None else list(labels) if isinstance(labels, list | tuple) else [labels]
+    )
     are_files = all(isinstance(item, str | os.PathLike) for item in [*items, *partners])
     if partners and not (are_files and len(items) == len(partners)):
         raise InputError("labels names a file for each file of words, in the same order")

@@ -129,6 +129,8 @@ class Drawer:
         self._found: defaultdict[tuple[int, bool], list[bytes]] = defaultdict(list)
         self._all_found: set[tuple[int, bool]] = set()
         self._solver_failures = 0
+        # Whether the solver gets only a moment where other lengths have words, and whether one was too short.
+        self._is_hurried = self._ran_out = False
         self._mixers: dict[bool, Mixer] = {}
 
     def judge(self, words: Sequence[bytes], verdict: bool = True) -> list[bool]:
@@ -137,7 +139,14 @@ class Drawer:
 
     def draw(self, lengths: Iterable[int], count: int, verdict: bool, into: Draw) -> Draw:
         """Adds up to `count` words, spread evenly over the lengths that have any."""
-        spread(lengths, count, self.random, lambda wanted: self._fill(wanted, verdict, into))
+        lengths, goal, was_exhaustive = list(lengths), len(into) + count, into.exhaustive
+        fill = partial(self._fill, verdict=verdict, into=into)
+        self._is_hurried, self._ran_out = True, False
+        spread(lengths, count, self.random, fill)
+        if len(into) < goal and self._ran_out:
+            # The lengths that had words could not make up for the others, so these deserve more time.
+            self._is_hurried, into.exhaustive = False, was_exhaustive
+            spread(lengths, goal - len(into), self.random, fill)
         return into
 
     def is_small_up_to(self, length: int) -> bool:
@@ -255,7 +264,7 @@ class Drawer:
             # What was found counts even if time ran out.
             into.take(chain.from_iterable(crowds.values()), wanted)
             partly_known = [length for length in crowds if (length, verdict) not in self._all_found]
-            into.uniform &= not partly_known
+            into.uniform &= not any(map(crowds.get, partly_known))
             into.exhaustive &= not any(wanted[length] for length in partly_known)
 
     def _start_crowds(self, lengths: list[int], wanted: Counter[int], verdict: bool) -> None:
@@ -280,9 +289,11 @@ class Drawer:
             ]
             grow_from(known + self._short_words(missing()[-1], verdict))
         has_words = any(found[length, verdict] for length in lengths)
+        if has_words and self._branches_widely:
+            return
         # Asking for the shortest word skips the lengths that have none.
-        budget = self.budget.share(_SOLVER_MOMENT) if has_words else self.budget
-        while (rest := missing()) and budget.seconds_left and not (has_words and self._branches_widely):
+        budget = self.budget.share(_SOLVER_MOMENT) if has_words and self._is_hurried else self.budget
+        while (rest := missing()) and budget.seconds_left:
             finding = self._solve(range(rest[0], rest[-1] + 1), verdict, [], budget)
             if finding is None or not finding.proved:
                 break
@@ -290,6 +301,7 @@ class Drawer:
             self._all_found.update((length, verdict) for length in rest if length < shortest)
             if finding.word:
                 grow_from(found[finding.word.length, verdict])
+        self._ran_out |= bool(rest) and budget is not self.budget
 
     def _short_words(self, longest: int, verdict: bool) -> list[bytes]:
         """Some of the shortest words with this verdict. Markers are mostly the first or last tokens."""
