@@ -218,7 +218,8 @@ class _AnswerReader(TaskReader):
         domain = due >= 0
         domain[:, 1:] &= ~np.logical_or.accumulate(is_wrong, axis=1)
         holds = np.zeros((*codes.shape, self.width), bool)
-        holds[(*np.nonzero(domain), due[domain])] = True
+        rows, positions = np.nonzero(domain)
+        holds[rows, positions, due[domain]] = True
         return Labels(domain, holds)
 
 

@@ -4,7 +4,7 @@ A language is a program where one exists, and otherwise a regex. Each draws acce
 those of the length unless it says otherwise.
 """
 
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from random import Random
 from string import ascii_lowercase
 
@@ -76,7 +76,7 @@ def abab_star() -> Task:
 
 def abcde() -> Task:
     """a+b+c+d+e+."""
-    pairs = ["ab", "bc", "cd", "de"]
+    pairs = pairwise("abcde")
     in_order = " && ".join(f'("{y}" -> #"{x}" >= 1) && ("{x}" -> #"{y}" == 0)' for x, y in pairs)
     return _program("abcde", f'historically({in_order}) && "e"')
 
@@ -113,7 +113,7 @@ def flip_flop(*, ignore: float = 0.8) -> Task:
     def draw(length: int, rng: Random) -> list[str] | None:
         if length % 2:
             return None
-        word, written = [], ""
+        word, written = list[str](), ""
         instructions = ["w", *rng.choices("wri", [1 - ignore, 1 - ignore, 2 * ignore], k=length // 2 - 1)]
         for instruction, bit in zip(instructions, rng.choices("01", k=length // 2), strict=True):
             written = bit if instruction == "w" else written
