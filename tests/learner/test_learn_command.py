@@ -89,7 +89,29 @@ def test_a_file_that_cannot_be_written_loses_nothing(tmp_path):
         ([], 2),
         (["--target", '"a"', "--minimize", '"a"'], 2),
         (["missing.csv"], 2),
+        (["--target", "next:task:dyck", "--output", "b"], 0),
+        (["--target", 'x = "a"; y = "b"', "--output", "x"], 0),
     ],
 )
 def test_exit_statuses(arguments, status):
     assert cli("learn", *arguments).exit_code == status
+
+
+def test_an_input_given_as_data_gets_a_hint():
+    assert "put --target or --minimize before it" in cli("learn", "example:dyck").stderr
+
+
+def test_one_output_is_learned_from_a_sample_of_a_task(tmp_path):
+    task, rows = "task:binary_majority(end=false)", tmp_path / "rows.jsonl"
+    assert cli("sample", task, "--lengths", "1-9", "-n", 300, "-o", rows).exit_code == 0
+    assert "--output" in cli("learn", rows).stderr
+    program = crasp.parse(cli("learn", rows, "--output", "1").stdout)
+    assert crasp.diff(program, '#"1" > #"0"').verdict == "equivalent"
+
+
+def test_each_file_of_words_has_its_own_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"w1": "abab\n", "l1": "nyyy\n", "w2": "bba\naab\n", "l2": "111\n001\n"}.items():
+        (tmp_path / name).write_text(text)
+    result = cli("learn", "w1", "w2", "--labels", "l1", "--labels", "l2", "--json")
+    assert (json.loads(result.stdout)["labels"], json.loads(result.stdout)["mistakes"]) == (10, 0)

@@ -130,7 +130,7 @@ def test_running_out_of_time_is_unknown():
         ({"data": [("abb", [True, False])]}, "<data>:1: 2 labels"),
         ({"data": [("ac", True)], "alphabet": "ab"}, '"c" is outside'),
         ({"data": [("a", True)], "errors": -1}, "at least 0"),
-        ({"data": [("a", True)], "labels": "labels.txt"}, "one file of words"),
+        ({"data": [("a", True)], "labels": "labels.txt"}, "each file of words"),
         ({"target": '"a"', "errors": 1}, "only for learning from data"),
     ],
 )

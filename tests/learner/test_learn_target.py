@@ -71,7 +71,9 @@ def test_a_counterexample_past_the_limit_ends_the_search():
     assert "past the limit" in learned.reason
 
 
-@pytest.mark.parametrize(("pattern", "fragment"), [("(aa)*", "full"), ("(ab)*", "plus")])
+@pytest.mark.parametrize(
+    ("pattern", "fragment"), [("(aa)*", "full"), ("(ab)*", "plus"), ("b*(ab*ab*)*", "extended")]
+)
 def test_a_regular_target_outside_the_fragment_has_none(pattern, fragment):
     assert crasp.learn(target=f"re:{pattern}", fragment=fragment, timeout=600).verdict == "none"
 
@@ -134,3 +136,44 @@ def test_minimizing_random_programs():
 )
 def test_minimizing_finds_the_plain_program(text, fragment, expected):
     assert crasp.learn(minimize=text, fragment=fragment, timeout=600).program == crasp.parse(expected)
+
+
+@pytest.mark.parametrize(
+    ("task", "output", "size"),
+    [
+        ("next:task:dyck", "b", 7),
+        ("next:task:flip_flop", "r", 3),
+        ("task:binary_majority(end=false)", "1", 7),
+    ],
+)
+def test_outside_the_domain_anything_goes(task, output, size):
+    learned = crasp.learn(target=task, output=output, timeout=200)
+    assert (learned.verdict, learned.within, learned.size) == ("equivalent", True, size)
+    whole, domain = (crasp.load(task, output=name) for name in (output, "domain"))
+    assert crasp.diff(learned.program, whole, within=domain).verdict == "equivalent"
+    assert crasp.diff(learned.program, whole).verdict == "different"
+
+
+def test_a_domain_is_no_reason_to_rule_a_fragment_out():
+    """With its domain, the output is not definable; by itself it needs a deep formula, and is."""
+    task = crasp.TaskProgram({"x": crasp.load('#"a" >= 9').output}, domain=crasp.period(2, 0), alphabet="ab")
+    assert crasp.learn(target=task, fragment="tl", timeout=200).verdict == "equivalent"
+
+
+def test_within_narrows_what_must_be_matched():
+    learned = crasp.learn(minimize="example:dyck", within='historically(#"a" >= #"b")', timeout=200)
+    assert (learned.size, learned.within) == (7, True)
+    assert "within the domain" in str(learned)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "next:task:dyck"}, "--output"),
+        ({"target": "next:task:dyck", "output": "c"}, "no output named c"),
+        ({"target": "task:dyck", "max_length": 5}, "for a Hugging Face model"),
+    ],
+)
+def test_a_task_needs_one_of_its_outputs(options, message):
+    with pytest.raises(crasp.InputError, match=message):
+        crasp.learn(**options)

@@ -90,14 +90,14 @@ def from_queries(
     return outcome
 
 
-def from_program(language: Language, tokens: Tokens, options: LearningOptions) -> Outcome:
-    """As `from_queries`, but starting from the language's own program, if it has one."""
+def from_program(language: Language, oracle: Oracle, tokens: Tokens, options: LearningOptions) -> Outcome:
+    """As `from_queries`, but starting from the program of the oracle's `language`, if it has one."""
     start = None
     with suppress(UnsupportedError, LimitError, OutOfBudget):
         program = program_of(language, tokens, options.budget.share(options.budget.timeout / 2))
         # With too many conditionals to expand, a program has no size to improve on.
         start = None if program.measures.size is None else program.output
-    return from_queries(Oracle.of(language, tokens), tokens, options, start)
+    return from_queries(oracle, tokens, options, start)
 
 
 def equivalent_program(

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from math import inf
 
-from crasp.automata.construction import checked_program
-from crasp.automata.definability import analyse
+from crasp.automata.construction import proved_program
+from crasp.automata.prediction import Predictor
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.enumeration.classes import ProgramClass
 from crasp.errors import LimitError
@@ -27,6 +27,7 @@ from crasp.logic.measures import within
 _OBSTACLES = {
     "full": "needs the fragment full: `crasp define` gives its program",
     "none": "no program defines without ago or period: `crasp define` says why",
+    "extended": "no program defines, even with ago and period: `crasp define --positions` says why",
 }
 # The rounds before this level take a tenth of a second and settle most targets. From here on, dearer things
 # are worth their time: an automaton, and shrinking a large formula.
@@ -35,6 +36,8 @@ _SERIOUS_LEVEL = 2
 _MOST_HINTS = 24
 # Most guesses past this size have learned the working set by heart.
 _LARGE_SIZE = 64
+# A guess well below this size that fitted the working set is often one counterexample from the answer.
+_LIKELY_SIZE = 50
 # Each failed proof adds labels. After so many, proving every step is the faster way.
 _SHRINKING_RETRIES = 6
 # A guess gets at least this long for its proof at first, and longer against a large target.
@@ -124,7 +127,7 @@ class Rounds:
             # A small guess that fitted the working set shows that this effort may do, given more labels.
             guessed = self._round(EFFORTS[int(level)])
             is_telling = level >= _SERIOUS_LEVEL and self._start_size > 0
-            level += min(1, max(0.125, (guessed / 50) ** 2)) if self.best is None else 1
+            level += min(1, max(0.125, (guessed / _LIKELY_SIZE) ** 2)) if self.best is None else 1
             if self.best is None and level >= 2 * _SERIOUS_LEVEL and (guess := self.unproved()) is not None:
                 self._confirms(guess)
             # Later rounds often beat a large answer in less time than it takes to shrink it.
@@ -241,13 +244,17 @@ class Rounds:
         with suppress(OutOfBudget, LimitError):
             if (table := self.teacher.automaton(budget)) is None:
                 return
-            analysis = analyse(table, budget)
-            has_signs = within("full", self.program_class.fragment)
-            if analysis.fragment == "none" or (analysis.fragment == "full" and not has_signs):
-                self.obstacle = f"the target is a regular language that {_OBSTACLES[analysis.fragment]}"
-                self.is_hopeless = self.program_class.fragment != "extended"
+            fragment, predictor = self.program_class.fragment, Predictor(table, self.teacher.tokens, budget)
+            found = predictor.with_positions if fragment == "extended" else predictor.without_positions
+            if found.fragment == "none" or (found.fragment == "full" and not within("full", fragment)):
+                if self.teacher.is_total:
+                    obstacle = _OBSTACLES["extended" if fragment == "extended" else found.fragment]
+                    self.obstacle, self.is_hopeless = (
+                        f"the target is a regular language that {obstacle}",
+                        True,
+                    )
                 return
-            program = checked_program(analysis, self.teacher.tokens, budget)
+            program = proved_program(predictor, found)
             formula = self.tidy(without_conditionals(program.output))
             if size_of(formula) < 4 * self.size and formula in self.program_class:
                 self._confirms(formula)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from crasp.decide.finding import Finding
 from crasp.enumeration.classes import ProgramClass
 from crasp.learner.evidence.labelled_tape import LabelledTape
 from crasp.learner.learning import Outcome
@@ -11,6 +12,7 @@ from crasp.learner.spelling.readable import readable
 from crasp.learner.spelling.tidying import size_of
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
+from crasp.logic.words import Word
 
 _MOST_NAMED = 10
 
@@ -21,7 +23,10 @@ class Learned:
 
     No program of the class that has size `covered` or less would do, and `minimal` is True when that
     settles it. With `unknown`, a `program` is only a guess. It gets `mistakes` of the `labels` wrong,
-    in the rows that `wrong` names.
+    in the rows that `wrong` names. With `within`, nothing is claimed outside the target's domain.
+
+    Against a floating-point model, the program is proved to agree on every word up to length `none_up_to`,
+    and `witness` is the shortest word found on which it does not.
     """
 
     verdict: Literal["fits", "equivalent", "none", "unknown"]
@@ -35,18 +40,24 @@ class Learned:
     mistakes: int = 0
     wrong: tuple[str, ...] = ()
     hint: str | None = None
+    within: bool = False
+    none_up_to: int | None = None
+    witness: Word | None = None
 
     def to_json(self) -> dict[str, Any]:
         fields: dict[str, Any] = {
             **vars(self),
             "program": self.program and str(self.program),
             "wrong": list(self.wrong),
+            "witness": self.witness and str(self.witness),
         }
         return {"class": fields.pop("program_class").to_json(), **fields}
 
     def __str__(self) -> str:
         """With a program, this is `.cr` text: the findings are comments."""
         notes = [f"{self.verdict}: {self.reason}"] if self.reason else [self._claim()]
+        if self.witness:
+            notes.append(f"They differ on  {self.witness}  of length {self.witness.length:,}.")
         if self.wrong:
             more = f" and {len(self.wrong) - _MOST_NAMED:,} more" if self.wrong[_MOST_NAMED:] else ""
             notes.append(f"Wrong on {', '.join(self.wrong[:_MOST_NAMED])}{more}.")
@@ -64,8 +75,11 @@ class Learned:
         return "".join(f"// {line}\n" for line in lines) + str(self.program)
 
     def _claim(self) -> str:
+        where = " within the domain" * self.within
+        if self.none_up_to is not None:
+            return f"Proved to agree with the model{where} on every word up to length {self.none_up_to:,}."
         if self.labels is None:
-            return "Proved equivalent."
+            return f"Proved equivalent{where}."
         return f"Fits all {f'but {self.mistakes:,} of ' if self.mistakes else ''}{self.labels:,} labels."
 
 
@@ -78,6 +92,19 @@ def as_learned(outcome: Outcome, tokens: Tokens, program_class: ProgramClass) ->
     size = None if program is None else program.measures.size
     minimal = verdict == "equivalent" and size == outcome.covered + 1
     return Learned(verdict, program, size, minimal, outcome.covered, program_class, outcome.reason)
+
+
+def as_checked(learned: Learned, finding: Finding | None, max_length: int | None) -> Learned:
+    """With what the check against a model found. Past `max_length`, if that is given, nothing was asked."""
+    if finding is None or finding.is_empty:
+        return learned
+    learned = replace(learned, verdict="fits", none_up_to=finding.none_up_to, witness=finding.word)
+    if max_length is not None and finding.word:
+        reason = f"no program was found that fits the model up to length {max_length:,}"
+        return replace(learned, verdict="unknown", minimal=False, reason=reason)
+    if finding.word is None and finding.reason:
+        return replace(learned, hint=f"No difference was found further on: {finding.reason}.")
+    return learned
 
 
 def as_fitted(

@@ -39,7 +39,10 @@ class LabelledTape:
 
         def row(example: LabelledWord) -> LabelledCodes:
             unlabelled = (UNLABELLED,) * (len(example.word) - len(example.labels))
-            return coding.codes(example.word), unlabelled + example.labels
+            labels: Any = example.labels
+            if None in labels:
+                labels = tuple(UNLABELLED if label is None else label for label in labels)
+            return coding.codes(example.word), unlabelled + labels
 
         return cls(tokens, map(row, examples))
 

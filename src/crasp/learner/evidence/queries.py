@@ -5,7 +5,6 @@ It may ask for the target's verdicts on words, and for a counterexample: a word 
 
 import random
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import accumulate, chain, pairwise, product
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from crasp.budget import Budget, OutOfBudget
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference
 from crasp.learner.evidence.angluin import Codes, learn_automaton
-from crasp.learner.evidence.labelled_tape import LabelledCodes, LabelledTape
+from crasp.learner.evidence.labelled_tape import UNLABELLED, LabelledCodes, LabelledTape
 from crasp.learner.evidence.teacher import Teacher
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import Formula
@@ -26,6 +25,7 @@ from crasp.logic.random_words import mutated, skewed_words, stretched
 from crasp.machine.evaluate import Evaluator
 from crasp.machine.lowering import lower
 from crasp.machine.reader import Language
+from crasp.machine.task import Task
 from crasp.syntax.codes import Coding
 
 MAX_COUNTEREXAMPLE_LENGTH = 2_000_000
@@ -39,18 +39,37 @@ _GENERATIONS, _MUTANTS, _MUTATED_TOKENS = 3, 150, 6000
 class Oracle(NamedTuple):
     """All that the learner may ask of a target.
 
-    `verdicts` takes words end to end and their lengths, and answers for every prefix.
+    `verdicts` takes words end to end and their lengths. For each prefix it gives 1, 0, or `UNLABELLED`
+    outside the domain. If the oracle `is_total`, there is no such prefix. No word may be longer than
+    `longest`. `examples` are words that are worth asking about, since chance may miss a small domain.
     """
 
     verdicts: Callable[[Any, Any], Any]
     difference: Callable[[Language, Budget], Finding]
+    is_total: bool = False
+    longest: int | None = None
+    examples: Sequence[Codes] = ()
 
     @classmethod
-    def of(cls, target: Language, tokens: Tokens) -> "Oracle":
-        return cls(
-            partial(Evaluator(lower(target, tokens)).bulk.ragged, every=True),
-            lambda guess, budget: find_difference(guess, target, tokens, budget),
-        )
+    def of(cls, target: Language, tokens: Tokens, domain: Language | None = None) -> "Oracle":
+        holds, *inside = (Evaluator(lower(x, tokens)).bulk for x in (target, domain) if x is not None)
+
+        def verdicts(codes: Any, lengths: Any) -> Any:
+            counts = inside[0].ragged(codes, lengths, every=True) if inside else True
+            return np.where(counts, holds.ragged(codes, lengths, every=True), UNLABELLED).astype(np.int8)
+
+        def difference(guess: Language, budget: Budget) -> Finding:
+            return find_difference(guess, target, tokens, budget, within=domain)
+
+        return cls(verdicts, difference, is_total=domain is None)
+
+
+def drawn_words(task: Task, tokens: Tokens, seed: int) -> list[Codes]:
+    """Short words as the task draws them, if it does, to be an oracle's examples."""
+    rng, coding = random.Random(seed), Coding(tokens)
+    lengths = range(_RANDOM_WORDS if task.can_draw else 0)
+    words = (task.draw(1 + length % (_RANDOM_LENGTH // 2), rng) for length in lengths)
+    return [tuple(coding.codes(list(word))) for word in words if word]
 
 
 class QueryTeacher(Teacher):
@@ -65,7 +84,8 @@ class QueryTeacher(Teacher):
         self._width = len(tokens)
         self._rows: dict[Codes, LabelledCodes] = {}
         self.doubt: str | None = None
-        self._explore(self._first_queries(rng), _GENERATIONS)
+        self.is_total = oracle.is_total
+        self._explore([*self._first_queries(rng), *oracle.examples], _GENERATIONS)
         super().__init__(LabelledTape(tokens, self._rows.values()), rng)
 
     def confirms(self, formula: Formula, budget: Budget) -> bool | None:
@@ -82,6 +102,8 @@ class QueryTeacher(Teacher):
                 raise OutOfBudget(self.limit or self.doubt)
             return word
 
+        if self._oracle.longest is not None:
+            return None
         return learn_automaton(self._width, self._accepts, counterexample, budget)
 
     def _ask(self, guess: Language, budget: Budget) -> tuple[bool | None, Codes | None]:
@@ -108,7 +130,7 @@ class QueryTeacher(Teacher):
 
     def _known_mistake(self, table: Mealy) -> Codes | None:
         for word, (codes, labels) in self._rows.items():
-            for place in np.flatnonzero(table.verdicts(codes[None])[0] != labels):
+            for place in np.flatnonzero(table.verdicts(codes[None])[0] == 1 - labels):
                 return word[: place + 1]
         return None
 
@@ -122,16 +144,17 @@ class QueryTeacher(Teacher):
         if not words:
             return []
         _, verdicts, stops = self._label(words)
-        return [bool(verdicts[stop - 1]) for stop in stops]
+        return [bool(verdicts[stop - 1] == 1) for stop in stops]
 
     def _explore(self, words: list[Codes], generations: int) -> None:
         """Asks for the words, then for changes of those with the rarer verdict, which chance may miss."""
         for _ in range(generations):
-            words = [word for word in dict.fromkeys(words) if word and word not in self._rows]
+            cut = dict.fromkeys(word[: self._oracle.longest] for word in words)
+            words = [word for word in cut if word and word not in self._rows]
             if not words:
                 return
             codes, verdicts, stops = self._label(words)
-            is_rare = verdicts == (verdicts.mean() < 0.5)
+            is_rare = verdicts == ((verdicts == 1).sum() < (verdicts == 0).sum())
             parents: dict[Codes, None] = {}
             for word, (start, stop) in zip(words, pairwise([0, *stops]), strict=True):
                 self._rows[word] = codes[start:stop], verdicts[start:stop]

@@ -29,6 +29,8 @@ class Teacher:
 
     # Whether its labels are the target's own, so that they can rule a class out.
     is_exact = False
+    # Whether every word has a label, so that its automaton is the only one that would do.
+    is_total = False
     # Why no more can be learned from this teacher, if that is so.
     limit: str | None = None
 
