@@ -7,10 +7,10 @@ import pytest
 
 import crasp
 from crasp.budget import Budget
-from crasp.checking.counts.boxes import Boxes, _lowest, narrowed
+from crasp.checking.counts.boxes import CountBoxes, lowest, narrowed
 from crasp.checking.counts.cases import cases_of
 from crasp.checking.leads import Frames, doubts_in
-from crasp.checking.paths.enclosures import Attention, HeadsAlone, HeadsTogether
+from crasp.checking.paths.enclosures import EndAttention, HeadsAlone, HeadsTogether
 from crasp.checking.paths.graph import WordGraph
 from crasp.machine.lowered_tasks import as_task
 from crasp.machine.lowering import Lowering
@@ -144,7 +144,7 @@ def test_the_ends_hold_every_word_and_enclosures_every_path(shape, seed):
     question = question_about(Subject(shape, seed).loaded(), f'domain {domain}\noutput "x" = #"a" >= 4', 8)
     model, graph, words = question.architecture, WordGraph(question), []
     for end in range(graph.count_ends(8)):
-        attention = Attention(model.layers[-1], graph.cells, graph.paths_to(8, end))
+        attention = EndAttention(model.layers[-1], graph.cells, graph.paths_to(8, end))
         paths, end = every_path(attention.paths), attention.paths.end
         codes = np.array([attention.codes(path) for path in paths])
         words += ["".join("ab"[code] for code in row) for row in codes]
@@ -201,9 +201,9 @@ def test_cases_cover_the_domain_with_the_right_labels(text):
 def test_boxes_of_counts_keep_their_points(seed):
     rng = np.random.default_rng(seed)
     conditions, slopes = rng.integers(-3, 4, (50, 2, 4)).astype(float), rng.normal(size=(50, 4))
-    boxes = Boxes(np.arange(50), np.tile([0.0, 1, 0, 1], (50, 1)), np.tile([5.0, 4, 6, 1], (50, 1)))
+    boxes = CountBoxes(np.arange(50), np.tile([0.0, 1, 0, 1], (50, 1)), np.tile([5.0, 4, 6, 1], (50, 1)))
     points = np.array(list(product(range(6), range(1, 5), range(7), [1])))
-    kept, bounds = narrowed(boxes, conditions, is_whole=True), _lowest(slopes, boxes, conditions)
+    kept, bounds = narrowed(boxes, conditions, is_whole=True), lowest(slopes, boxes, conditions)
     for case in range(50):
         inside = points[(points @ conditions[case].T >= 0).all(1)]
         if len(inside):

@@ -13,6 +13,8 @@ from crasp.transformer.floating.balls import Balls
 from crasp.transformer.floating.weights import Flags, Floats, Integers, rounding
 from crasp.transformer.floating.zonotopes import Zonotopes
 
+# A weight is raised to the first, and that is lost in rounding wherever the total is above the second.
+LEAST_WEIGHT, LEAST_TOTAL = 1e-250, 1e-200
 # Generators held at once, so that they stay in the processor's cache.
 _NUMBERS_AT_ONCE = 1 << 18
 
@@ -87,6 +89,9 @@ def _doubts(
         at(logits.generators, winners) - at(logits.generators, losers),
         at(own, winners) + at(own, losers) + 1e-200,
     )
+    if model.final_norm is not None:
+        # However wide a box is, the norm keeps its points within a sphere.
+        asked = asked & ~(model.least_leads(winners, losers) > goal)
     # This way round, a bound that overflowed leaves a doubt.
     boxes, contests = np.nonzero(asked & ~(leads.center > leads.radius))
     center, radius = leads.center[boxes, contests], leads.radius[boxes, contests]

@@ -13,7 +13,7 @@ from crasp.cli.options import Decorator, stacked
 
 # The parameters of commands that can name files.
 _READ = ("source", "sources", "model", "data", "target", "minimize", "labels", "files", "within")
-_WRITTEN = ("out", "teach")
+_WRITTEN = ("out", "teach", "plot")
 
 
 def out_option(text: str, *, metavar: str = "FILE", required: bool = False) -> Decorator:

@@ -5,6 +5,7 @@ same. What else the task remembers, such as whether Dyck's depth was ever negati
 cases cover every word in the domain, and perhaps also counts that no such word has.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from crasp.transformer.floating.weights import Flags, Floats, Integers
 
 # Past this the bounds take longer than going through the counts length by length.
 _MOST_CASES = 500
+# Each form makes every box dearer, and few boxes lie along more boundaries than this.
+_MOST_FORMS = 3
 
 # The weight of each token's count, and then a constant. The condition is that the total is at least 0.
 Condition = tuple[int, ...]
@@ -23,11 +26,17 @@ Unknown = Condition | None
 
 
 class Cases(NamedTuple):
-    """`conditions` is [case, condition, weight], filled up with conditions that always hold."""
+    """Arrays with a row for each case. Lists of conditions are filled up with some that always hold.
+
+    A *form* is a sum over several tokens that a condition compares, and counts as one more coordinate.
+    Each of `ties` is 0 where a form has its value, and `on_forms` says the conditions again in terms of them.
+    """
 
     last: Integers
-    conditions: Floats
     holds: Flags
+    conditions: Floats
+    ties: Floats
+    on_forms: Floats
 
 
 def cases_of(machine: Machine, budget: Budget) -> Cases | None:
@@ -54,11 +63,39 @@ def cases_of(machine: Machine, budget: Budget) -> Cases | None:
             return None
     if any(abs(weight) > 2**50 for _, given, _ in found for condition in given for weight in condition):
         return None
-    conditions = np.zeros((len(found), max((len(case[1]) for case in found), default=1), n_tokens + 1))
-    for rows, (_, given, _) in zip(conditions, found, strict=True):
-        rows[: len(given)] = given
-    holds = np.array([case[2] for case in found], bool).reshape(len(found), len(machine.outputs))
-    return Cases(np.array([case[0] for case in found], np.int64), conditions, holds)
+    conditions = [given for _, given, _ in found]
+    forms = [_forms(given) for given in conditions]
+    n_forms = max(map(len, forms), default=0)
+    one = np.eye(n_forms, dtype=int)
+    ties = [[(*form, 0, *-one[place]) for place, form in enumerate(own)] for own in forms]
+    on_forms = [
+        [
+            (*[0] * n_tokens, condition[-1], *sign * one[place])
+            for condition, (place, form), sign in product(given, enumerate(own), (1, -1))
+            if condition[:-1] == tuple(sign * weight for weight in form)
+        ]
+        for given, own in zip(conditions, forms, strict=True)
+    ]
+    return Cases(
+        np.array([last for last, _, _ in found], np.int64),
+        np.array([holds for _, _, holds in found], bool).reshape(len(found), len(machine.outputs)),
+        _filled(conditions, n_tokens + 1),
+        _filled(ties, n_tokens + 1 + n_forms),
+        _filled(on_forms, n_tokens + 1 + n_forms),
+    )
+
+
+def _forms(given: list[Condition]) -> list[tuple[int, ...]]:
+    """The sums with weights of both signs, whose boundaries run between the axes. Each counts once."""
+    sums = (condition[:-1] for condition in given if min(condition[:-1]) < 0 < max(condition[:-1]))
+    return list(dict.fromkeys(max(form, tuple(-weight for weight in form)) for form in sums))[:_MOST_FORMS]
+
+
+def _filled(lists: list[list[Condition]], size: int) -> Floats:
+    array = np.zeros((len(lists), max(map(len, lists), default=0), size))
+    for rows, conditions in zip(array, lists, strict=True):
+        rows[: len(conditions)] = np.reshape(conditions, (-1, size))
+    return array
 
 
 def _values(

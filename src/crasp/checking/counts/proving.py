@@ -3,12 +3,14 @@
 from collections.abc import Generator
 from contextlib import suppress
 from itertools import permutations
+from math import inf
 
 import numpy as np
 
 from crasp.budget import OutOfBudget
-from crasp.checking.counts.boxes import Boxes, BoxJudge, narrowed
+from crasp.checking.counts.boxes import CountBoxes, lowest_points, narrowed
 from crasp.checking.counts.cases import Cases, cases_of
+from crasp.checking.counts.judging import BoxJudge
 from crasp.checking.evidence import Evidence, Method, Question
 from crasp.decide.questions import find_witness
 from crasp.errors import LimitError, UnsupportedError
@@ -22,10 +24,12 @@ from crasp.transformer.floating.weights import Floats
 
 METHOD = "bounds over counts"
 
+# Boxes that share the calls into NumPy.
 _BATCH = 512
-_GROWTH = 4
-# The attempt on all greater lengths may take so many boxes, and as many again as the last range did.
-_BOXES_FOR_THE_REST = 4000
+# Each range of lengths is so many times as long as the last, which costs only a few more boxes.
+_GROWTH = 8
+# An attempt on all greater lengths may take so many boxes, and as many again as the last range did.
+_BOXES_FOR_THE_REST = 500
 # So many failing counts may turn out to belong to no word, before the cases are given up as too coarse.
 _MOST_WITHOUT_WORDS = 50
 
@@ -41,8 +45,8 @@ def prove_counts(question: Question, evidence: Evidence) -> Method:
 
 class CountProver:
     def __init__(self, question: Question, evidence: Evidence) -> None:
-        self._question, self._evidence, self._boxes_judged, self._without_words = question, evidence, 0, 0
-        budget = question.budget
+        self._question, self._evidence, self._n_tokens = question, evidence, len(question.tokens)
+        self._boxes_judged, self._without_words, budget = 0, 0, question.budget
         try:
             self._program = question.task.as_program(question.tokens, budget.share(budget.seconds_left / 8))
         except (UnsupportedError, LimitError, OutOfBudget):
@@ -57,45 +61,41 @@ class CountProver:
     def prove(self) -> Method:
         question, evidence = self._question, self._evidence
         # Up to here the totals of conditions are exact, and a word is far longer than any model will read.
-        longest = min(2**40, 2**52 // int(np.abs(self._cases.conditions[..., :-1]).sum(2).max(initial=1)))
+        longest = min(2**40, 2**50 // int(np.abs(self._cases.conditions[..., :-1]).sum(2).max(initial=1)))
         done = evidence.none_up_to
         while done < min(longest, evidence.last_open(question)):
-            most_boxes, self._boxes_judged = _BOXES_FOR_THE_REST + self._boxes_judged, 0
-            is_worth_trying = question.longest is None and evidence.word is None and not evidence.too_close_at
-            if done and is_worth_trying and (yield from self._all_longer_than(done, most_boxes)):
-                evidence.exclude_all(METHOD)
-                return
-            last = int(min(_GROWTH * max(done, 16), longest, evidence.last_open(question)))
+            last = int(min(_GROWTH * max(done, 32), longest, evidence.last_open(question)))
             self._boxes_judged = 0
             yield from self.lengths(done + 1, last)
-            done = last
+            done, most_boxes = last, inf if last == longest else _BOXES_FOR_THE_REST + self._boxes_judged
+            is_open = question.longest is None and evidence.word is None and not evidence.too_close_at
+            if is_open and (yield from self._all_longer_than(done, most_boxes)):
+                evidence.exclude_all(METHOD)
+                return
 
     def lengths(self, first: int, last: int, goal: float = 0.0) -> Generator[None, None, bool]:
         """Whether the margin is above `goal` at these lengths. The boxes with the shortest words go first."""
         evidence, (waiting, conditions) = self._evidence, self._boxes_between(first, last)
         while True:
-            shortest = np.maximum(waiting.low[:, :-1].sum(1), first)
+            shortest = np.maximum(waiting.low[:, : self._n_tokens].sum(1), first)
             if not goal:
                 evidence.right_up_to(int(shortest.min(initial=last + 1)) - 1, METHOD)
-            last = int(min(last, evidence.last_open(self._question))) if not goal else last
-            conditions[:, 1, -1] = last
+                last = int(min(last, evidence.last_open(self._question)))
+                conditions[:, 1, self._n_tokens] = last
             order = np.argsort(shortest)[: np.count_nonzero(shortest <= last)]
             if not len(order):
                 return True
-            boxes, waiting = (
-                narrowed(waiting.rows(order[:_BATCH]), conditions, is_whole=True),
-                waiting.rows(order[_BATCH:]),
-            )
-            is_point = (boxes.low == boxes.high).all(1)
-            if not self._run(boxes.rows(is_point), goal, are_all_left=True):
+            boxes = narrowed(waiting.rows(order[:_BATCH]), conditions, is_whole=True)
+            points, boxes = boxes.rows(boxes.is_point), boxes.rows(~boxes.is_point)
+            waiting = waiting.rows(order[_BATCH:])
+            if not self._run(points, goal, are_all_left=True):
                 return False
-            boxes = boxes.rows(~is_point)
             if len(boxes.case):
                 self._boxes_judged += len(boxes.case)
                 is_right, _, slopes = self._judge.judge(boxes, conditions, goal)
                 boxes = boxes.rows(~is_right)
                 if not self._run(
-                    _worst_points(boxes, slopes[~is_right], conditions), goal, are_all_left=False
+                    lowest_points(boxes, slopes[~is_right], conditions), goal, are_all_left=False
                 ):
                     return False
                 waiting = waiting.joined(self._halves(self._halves(boxes, conditions), conditions))
@@ -104,55 +104,64 @@ class CountProver:
     def find_worst(self, length: int) -> None:
         """Shows `evidence` the margin at some points of this length, spread over each case."""
         boxes, conditions = self._boxes_between(length, length)
-        while 0 < len(boxes.case) < _BATCH and (boxes.low < boxes.high).any():
+        while len(boxes.case) < _BATCH and not boxes.is_point.all():
             boxes = self._halves(boxes, conditions)
-        for sign in (1, -1) if len(boxes.case) else ():
-            points = _worst_points(boxes, np.full(boxes.low.shape, sign), conditions)
+        for sign in 1, -1:
+            points = lowest_points(boxes, np.full(boxes.low.shape, sign), conditions)
             if len(points.case):
                 self._evidence.saw(length, self._margins(points)[0].min())
 
-    def _boxes_between(self, first: int, last: int) -> tuple[Boxes, Floats]:
+    def _boxes_between(self, first: int, last: int) -> tuple[CountBoxes, Floats]:
         """A box for each case, and each case's conditions, of which the first two are these lengths."""
-        n_cases, n_tokens = len(self._cases.last), len(self._question.tokens)
-        within = np.array([[*[1] * n_tokens, -first], [*[-1] * n_tokens, last]], float)
-        conditions = np.concatenate([np.tile(within, (n_cases, 1, 1)), self._cases.conditions], 1)
-        corners = (np.tile([*[end] * n_tokens, 1.0], (n_cases, 1)) for end in (0, last))
-        return narrowed(Boxes(np.arange(n_cases), *corners), conditions, is_whole=True), conditions
+        cases, ones = self._cases, [1.0] * self._n_tokens
+        n_cases, n_forms = cases.ties.shape[:2]
+        within = np.tile([[*ones, -first], [*np.negative(ones), last]], (n_cases, 1, 1))
+        on_counts = np.pad(np.concatenate([within, cases.conditions], 1), ((0, 0), (0, 0), (0, n_forms)))
+        conditions = np.concatenate([on_counts, cases.on_forms, cases.ties, -cases.ties], 1)
+        reach = last * np.abs(cases.ties[..., : self._n_tokens]).sum(2)
+        low = np.hstack([np.tile([*[0.0] * self._n_tokens, 1], (n_cases, 1)), -reach])
+        high = np.hstack([np.tile([*[float(last)] * self._n_tokens, 1], (n_cases, 1)), reach])
+        return narrowed(CountBoxes(np.arange(n_cases), low, high), conditions, is_whole=True), conditions
 
-    def _halves(self, boxes: Boxes, conditions: Floats) -> Boxes:
-        is_point = (boxes.low == boxes.high).all(1)
-        halves = self._judge.halves(boxes.rows(~is_point), is_whole=True)
-        return narrowed(halves, conditions, is_whole=True).joined(boxes.rows(is_point))
+    def _halves(self, boxes: CountBoxes, conditions: Floats) -> CountBoxes:
+        points, boxes = boxes.rows(boxes.is_point), boxes.rows(~boxes.is_point)
+        if not len(boxes.case):
+            return points
+        halves = boxes.halved(self._judge.widest_axes(boxes), is_whole=True)
+        return narrowed(halves, conditions, is_whole=True).joined(points)
 
-    def _margins(self, points: Boxes) -> tuple[Floats, Floats]:
-        question, cases = self._question, self._cases
-        logits = question.architecture.logits(
-            question.first_layer(points.low[:, :-1], cases.last[points.case])
-        )
-        return question.margins(logits, Labels(np.ones(len(points.case), bool), cases.holds[points.case]))
-
-    def _all_longer_than(self, length: int, most_boxes: int) -> Generator[None, None, bool]:
+    def _all_longer_than(self, length: int, most_boxes: float) -> Generator[None, None, bool]:
         """Scales each point so that its greatest count is 1. Then its unit is at most tokens / length."""
-        n_cases, n_tokens = len(self._cases.last), len(self._question.tokens)
+        n_cases, n_tokens = len(self._cases.last), self._n_tokens
         longer = np.tile([*[1.0] * n_tokens, -length - 1], (n_cases, 1, 1))
         conditions = np.concatenate([longer, self._cases.conditions], 1)
         low = np.tile(np.eye(n_tokens, n_tokens + 1), (n_cases, 1))
         high = np.tile([*[1.0] * n_tokens, min(1, n_tokens / length)], (len(low), 1))
-        waiting = Boxes(np.repeat(np.arange(n_cases), n_tokens), low, high)
+        waiting = CountBoxes(np.repeat(np.arange(n_cases), n_tokens), low, high)
         while len((waiting := narrowed(waiting, conditions, is_whole=False)).case):
+            self._question.budget.check(
+                allocating=waiting.low.nbytes * self._question.posed.model.library.width * 100
+            )
             most_boxes -= len(waiting.case)
             if most_boxes < 0:
                 return False
             is_right, is_wrong, _ = self._judge.judge(waiting, conditions)
-            if is_wrong.any() and most_boxes < _BOXES_FOR_THE_REST * 3 // 4:
-                return False
-            waiting = self._judge.halves(waiting.rows(~is_right), is_whole=False)
+            if is_wrong.any() or is_right.all():
+                return bool(is_right.all())
+            waiting = waiting.rows(~is_right)
+            waiting = waiting.halved(self._judge.widest_axes(waiting), is_whole=False)
             yield
         return True
 
-    def _run(self, points: Boxes, goal: float, *, are_all_left: bool) -> bool:
+    def _margins(self, points: CountBoxes) -> tuple[Floats, Floats]:
+        question, cases = self._question, self._cases
+        x = question.first_layer(points.low[:, : self._n_tokens], cases.last[points.case])
+        labels = Labels(np.ones(len(points.case), bool), cases.holds[points.case])
+        return question.margins(question.architecture.logits(x), labels)
+
+    def _run(self, points: CountBoxes, goal: float, *, are_all_left: bool) -> bool:
         """Runs the model on single points. Says whether to go on, which with a `goal` needs all above it."""
-        question, evidence, counts = self._question, self._evidence, points.low[:, :-1]
+        question, evidence, counts = self._question, self._evidence, points.low[:, : self._n_tokens]
         if not len(counts):
             return True
         (margins, doubts), lengths = self._margins(points), counts.sum(1).astype(int)
@@ -164,7 +173,7 @@ class CountProver:
         for row in unsure[np.argsort(lengths[unsure])]:
             if lengths[row] > evidence.last_open(question):
                 break
-            if margins[row] >= -doubts[row] and lengths[row] >= (evidence.too_close_at or np.inf):
+            if margins[row] >= -doubts[row] and lengths[row] >= (evidence.too_close_at or inf):
                 continue
             if word := self._word_with(counts[row], points.case[row]):
                 evidence.judge(question, word, METHOD)
@@ -190,17 +199,3 @@ class CountProver:
         if self._without_words > _MOST_WITHOUT_WORDS or not (finding.word or finding.is_empty):
             raise GivenUp
         return finding.word
-
-
-def _worst_points(boxes: Boxes, slopes: Floats, conditions: Floats) -> Boxes:
-    """A point of most boxes: the middle in each count but one, and in that the end with the lower margin."""
-    # Narrowing drops boxes, so each gets a case of its own meanwhile.
-    cases, own = boxes.case, conditions[boxes.case]
-    boxes, n_tokens = boxes._replace(case=np.arange(len(cases))), boxes.low.shape[1] - 1
-    for axis in range(n_tokens):
-        low, high = boxes.low.copy(), boxes.high.copy()
-        is_last = (low == high)[:, axis + 1 :].all(1)
-        end = np.where(slopes[boxes.case, axis] > 0, low[:, axis], high[:, axis])
-        low[:, axis] = high[:, axis] = np.where(is_last, end, (low + high)[:, axis] // 2)
-        boxes = narrowed(Boxes(boxes.case, low, high), own, is_whole=True)
-    return boxes._replace(case=cases[boxes.case])

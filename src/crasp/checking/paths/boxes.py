@@ -10,7 +10,7 @@ import numpy as np
 
 from crasp.checking.evidence import Evidence, Question
 from crasp.checking.leads import Doubts, Frames, doubts_in
-from crasp.checking.paths.enclosures import Attention, Enclosure
+from crasp.checking.paths.enclosures import EndAttention, PathEnclosure
 from crasp.machine.task import Labels
 from crasp.transformer.floating.balls import Balls
 from crasp.transformer.floating.weights import Flags, Floats, Integers, rounding
@@ -26,7 +26,7 @@ _CUT_STEPS = 6
 _STEP_SIZES = np.array([0.03, 0.08, 0.16, 0.3, 0.5, 0.75, 1])[:, None, None]
 
 
-def settle(question: Question, evidence: Evidence, enclosures: Sequence[Enclosure], goal: float) -> Flags:
+def settle(question: Question, evidence: Evidence, enclosures: Sequence[PathEnclosure], goal: float) -> Flags:
     """Which enclosures are proved within a few boxes each. Failures that turn up go to `evidence`."""
     frames = Frames(*map(np.array, zip(*(each.frame for each in enclosures), strict=True)))
     x, holds = _ends([each.attention for each in enclosures])
@@ -66,7 +66,7 @@ def settle(question: Question, evidence: Evidence, enclosures: Sequence[Enclosur
     return ~is_open
 
 
-def margins_at(question: Question, outputs: Sequence[tuple[Attention, Floats]]) -> list[Floats]:
+def margins_at(question: Question, outputs: Sequence[tuple[EndAttention, Floats]]) -> list[Floats]:
     """For some ends, the margin at each of some attention outputs."""
     model, sizes = question.architecture, [len(rows) for _, rows in outputs]
     owners = np.repeat(np.arange(len(outputs)), sizes)
@@ -79,7 +79,7 @@ def margins_at(question: Question, outputs: Sequence[tuple[Attention, Floats]]) 
 
 
 def try_paths(
-    question: Question, evidence: Evidence, suspects: Sequence[tuple[Attention, Integers]]
+    question: Question, evidence: Evidence, suspects: Sequence[tuple[EndAttention, Integers]]
 ) -> list[Floats]:
     """For some ends, the margin on each of some paths. The worst of all goes to `evidence`."""
     found = margins_at(question, [(attention, attention.outputs(paths)) for attention, paths in suspects])
@@ -90,13 +90,13 @@ def try_paths(
     return found
 
 
-def _ends(attentions: Sequence[Attention]) -> tuple[Balls, Flags]:
+def _ends(attentions: Sequence[EndAttention]) -> tuple[Balls, Flags]:
     ends = [each.paths.end for each in attentions]
     x = Balls(np.array([end.x.center for end in ends]), np.array([end.x.radius for end in ends]))
     return x, np.array([end.holds for end in ends])
 
 
-def _cut(enclosure: Enclosure, doubts: Doubts, low: Floats, high: Floats) -> tuple[Flags, Integers]:
+def _cut(enclosure: PathEnclosure, doubts: Doubts, low: Floats, high: Floats) -> tuple[Flags, Integers]:
     """Which doubts no cut removes, and the paths that they point at.
 
     The first direction is the doubt's own. The next ones come from the Frank-Wolfe method, which moves a

@@ -6,7 +6,7 @@ import numpy as np
 
 from crasp.checking.evidence import Evidence, Question
 from crasp.checking.paths.boxes import margins_at, try_paths
-from crasp.checking.paths.enclosures import Attention
+from crasp.checking.paths.enclosures import EndAttention
 from crasp.checking.paths.graph import WordGraph
 from crasp.transformer.floating.weights import Integers
 
@@ -31,7 +31,7 @@ def _descend(
     question: Question, evidence: Evidence, graph: WordGraph, length: int, ends: range
 ) -> list[tuple[float, Integers]]:
     layer, rows = question.architecture.layers[-1], range(len(ends))
-    attentions = [Attention(layer, graph.cells, graph.paths_to(length, end)) for end in ends]
+    attentions = [EndAttention(layer, graph.cells, graph.paths_to(length, end)) for end in ends]
     trials, worst = [each.samples for each in attentions], [(np.inf, each.samples[0]) for each in attentions]
     for step in range(_STEPS + 1):
         question.budget.check()

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from crasp.checking.leads import Frames
+from crasp.checking.leads import LEAST_TOTAL, LEAST_WEIGHT, Frames
 from crasp.checking.paths import kernels
 from crasp.checking.paths.graph import Cells, PathSet
 from crasp.compiling import run_compiled
@@ -20,8 +20,6 @@ from crasp.transformer.floating.weights import Floats, Integers, rounding
 
 # Extreme paths show a set's long axes, and ordinary paths its short ones.
 _EXTREME_SAMPLES, _RANDOM_SAMPLES = 2, 8
-# A weight is raised to the first, and that is lost in rounding wherever the total is above the second.
-_LEAST_WEIGHT, _LEAST_TOTAL = 1e-250, 1e-200
 # Dinkelbach's iteration needs three or four, and more only under very sharp attention.
 _MOST_PASSES = 10
 
@@ -31,7 +29,7 @@ def _noise(rows: int, columns: int) -> Floats:
     return np.random.default_rng(0).standard_normal((rows, columns))
 
 
-class Attention:
+class EndAttention:
     """What each cell adds to the heads' sums under one end's query, and some sample paths.
 
     A row of `weighted` is the cell's weighted values, head after head, and then its `weights`. From here on
@@ -42,7 +40,7 @@ class Attention:
         self.layer, self.cells, self.paths, heads = layer, cells, paths, layer.heads
         query = layer.score_scale * paths.end.query.reshape(heads, -1)
         self.weights, self.weighted = run_compiled(
-            kernels.weigh, cells.keys.center, cells.values.center, paths.cells, query, _LEAST_WEIGHT
+            kernels.weigh, cells.keys.center, cells.values.center, paths.cells, query, LEAST_WEIGHT
         )
         self.longest, self.radius = float(cells.values.length.max()), paths.end.radius
         gains = self.weighted @ _sampling_directions(heads, query.size)
@@ -87,13 +85,13 @@ def _sampling_directions(heads: int, width: int) -> Floats:
     return np.hstack([totals, -totals, others, -others, np.zeros((width + heads, _RANDOM_SAMPLES))])
 
 
-class Enclosure(ABC):
+class PathEnclosure(ABC):
     """Every path has coordinates from `low` to `high`, and `frame` turns them into its attention output.
 
     `sway` says roughly how much a unit of each coordinate moves the residual stream.
     """
 
-    attention: Attention
+    attention: EndAttention
     frame: Frames
     low: Floats
     high: Floats
@@ -113,10 +111,10 @@ def _principal_axes(points: Floats) -> tuple[Floats, float]:
     return axes, float(skew @ skew) ** 0.5 + size * rounding(size)
 
 
-class HeadsTogether(Enclosure):
+class HeadsTogether(PathEnclosure):
     """Coordinates for both sums of all heads at once. Heads stay correlated, which suits soft attention."""
 
-    def __init__(self, attention: Attention) -> None:
+    def __init__(self, attention: EndAttention) -> None:
         self.attention, paths, origin = attention, attention.paths, attention.origin
         size, width = origin.shape[1], origin.size
         usual = (attention.most + attention.least) / 2
@@ -150,10 +148,10 @@ class HeadsTogether(Enclosure):
         return -totals - self._error * np.abs(slopes).sum(1), points, paths
 
 
-class HeadsAlone(Enclosure):
+class HeadsAlone(PathEnclosure):
     """Coordinates for each head's output by itself. Nothing is divided, which suits sharp attention."""
 
-    def __init__(self, attention: Attention) -> None:
+    def __init__(self, attention: EndAttention) -> None:
         self.attention, origin = attention, attention.origin
         (heads, size), width = origin.shape, origin.size
         axes, skew = _principal_axes(attention.sample_means.swapaxes(0, 1))
@@ -203,7 +201,7 @@ class HeadsAlone(Enclosure):
             totals, found = attention.paths.best(weights * (numbers - guess))
             with np.errstate(over="ignore"):
                 proved = guess + own + UP * np.maximum(totals, 0) / least
-            bounds = np.where(least > _LEAST_TOTAL, np.minimum(bounds, proved), bounds)
+            bounds = np.where(least > LEAST_TOTAL, np.minimum(bounds, proved), bounds)
             taken = weights[found, columns[:, None]]
             mean = (taken * numbers[found, columns[:, None]]).sum(1) / taken.sum(1)
             paths[mean > means], means = found[mean > means], np.maximum(means, mean)

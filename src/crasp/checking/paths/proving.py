@@ -12,7 +12,7 @@ import numpy as np
 
 from crasp.checking.evidence import Evidence, Method, Question
 from crasp.checking.paths.boxes import METHOD, settle
-from crasp.checking.paths.enclosures import Attention, HeadsAlone, HeadsTogether
+from crasp.checking.paths.enclosures import EndAttention, HeadsAlone, HeadsTogether
 from crasp.checking.paths.graph import PathSet, WordGraph
 
 # Past this factor between total weights, dividing by them loses more than keeping heads together gains.
@@ -70,19 +70,19 @@ def _attempt(
     length: int,
     goal: float,
     batch: list[int | PathSet],
-) -> list[Attention]:
+) -> list[EndAttention]:
     """Those that their enclosure does not prove."""
     layer, attentions = question.architecture.layers[-1], []
     for each in batch:
         question.budget.check()
         attentions.append(
-            Attention(layer, graph.cells, graph.paths_to(length, each) if isinstance(each, int) else each)
+            EndAttention(layer, graph.cells, graph.paths_to(length, each) if isinstance(each, int) else each)
         )
     enclosures = [(HeadsAlone if each.unevenness > _UNEVEN else HeadsTogether)(each) for each in attentions]
     return list(compress(attentions, ~settle(question, evidence, enclosures, goal)))
 
 
-def _halves(attention: Attention) -> list[PathSet]:
+def _halves(attention: EndAttention) -> list[PathSet]:
     """Splits at the step whose edges lie furthest apart: in total weight, or along the longest axis."""
     paths = attention.paths
     if attention.unevenness > _UNEVEN:

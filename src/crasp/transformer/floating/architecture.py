@@ -10,8 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from crasp.transformer.floating.activations import Activation
-from crasp.transformer.floating.balls import Balls
-from crasp.transformer.floating.weights import Dense, Floats, Integers, Norm, Rotary
+from crasp.transformer.floating.balls import UP, Balls, lengths
+from crasp.transformer.floating.weights import Dense, Floats, Integers, Norm, Rotary, computed_once
 from crasp.transformer.floating.zonotopes import Zonotopes
 
 Vectors = TypeVar("Vectors", Balls, Zonotopes)
@@ -96,13 +96,25 @@ class Architecture:
     def logits(self, x: Balls) -> Balls:
         return (x if self.final_norm is None else x.normed(self.final_norm)).through(self.head)
 
+    def least_leads(self, winners: Integers, losers: Integers) -> Floats:
+        """By how much logits lead others on any word at all. It needs a final norm. The last logit is 0."""
+        assert self.final_norm is not None
+        gain, offsets = self.final_norm.gain, Balls.exactly(self.final_norm.bias).through(self._padded_head)
+        columns = self._padded_head.weight.T
+        reach = UP * len(gain) ** 0.5 * lengths((columns[winners] - columns[losers]) * gain)
+        return offsets.center[winners] - offsets.center[losers] - reach - 3 * offsets.radius
+
+    @computed_once
+    def _padded_head(self) -> Dense:
+        return Dense(np.pad(self.head.weight, ((0, 0), (0, 1))), np.pad(self.head.bias, (0, 1)))
+
     def scaled_logits(self, x: Zonotopes, shift: Floats) -> Zonotopes:
         """The logits and a last one that is 0, each plus `shift`, and all times one positive number.
 
         That number is what the final norm divides by. Which logit is greater does not depend on it, and
         bounds are tighter without the division.
         """
-        padded = Dense(np.pad(self.head.weight, ((0, 0), (0, 1))), np.pad(self.head.bias, (0, 1)))
+        padded = self._padded_head
         if self.final_norm is None:
             return x.through(padded).plus(Balls.exactly(shift))
         z, spread = x.with_spread(self.final_norm)
