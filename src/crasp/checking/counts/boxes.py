@@ -1,10 +1,10 @@
 """Boxes of token counts, and linear conditions on them.
 
-A *point* is the count of each token, then a *unit*, and then perhaps some *forms*. The unit is the count of the
-start token, and also multiplies the constant of each condition. Scaling a point changes neither the logits nor
-the conditions. So a box with the unit 1 holds words of bounded length, and one whose unit reaches down to 0
-holds words of every greater length. A form, such as #a − #b, is a coordinate that conditions tie to the counts.
-It lets a box be long and thin along the boundary that the task cares about.
+A *point* is the count of each token, then a *unit*, and then perhaps some *forms*. The unit is the count of
+the start token, and also multiplies the constant of each condition. Scaling a point changes neither the
+logits nor the conditions. So a box with the unit 1 holds words of bounded length, and one whose unit reaches
+down to 0 holds words of every greater length. A form, such as #a − #b, is a coordinate that conditions tie to
+the counts. It lets a box be long and thin along the boundary that the task cares about.
 """
 
 from typing import NamedTuple
