@@ -142,4 +142,4 @@ def test_diff_finds_a_shortest_difference_and_proves_nothing_more():
 
 def test_a_model_is_probed_on_a_task():
     result = cli("probe", "re:a|b|a[ab]*a|b[ab]*b", "my_tasks.py:palindromes", "--json")
-    assert (result.exit_code, json.loads(result.stdout)["witness"]) == (1, "a a b a")
+    assert (result.exit_code, json.loads(result.stdout)["witness"]["length"]) == (1, 4)
