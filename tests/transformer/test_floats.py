@@ -42,6 +42,45 @@ def test_random_programs(dtype):
         assert run(module, word) == naive.values(program, word)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_random_programs_with_positions(dtype):
+    rng, positional = random.Random(1), 0
+    for _ in range(160):
+        program = random_program(rng, "extended")
+        module = to_torch(program, dtype=dtype)
+        word = random_word(rng, module.tokens, min(module.max_length, rng.choice([20, 20, 20, 300])))
+        expected = naive.values(program, word)
+        assert run(module, word) == expected, str(program)
+        positional += program.measures.fragment == "extended" and len(set(expected)) == 2
+    assert positional >= 15
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'period(3, 1) && !period(2, 0) || "a"',
+        f"period({10**30}, 5) || period({10**30}, {10**29})",
+        'ago(true, 300) && !ago(!"a", 1)',
+        'ago(#("a" && period(2, 1)) > #ago("b", 257), 2)',
+    ],
+)
+def test_positions_are_exact_at_the_stated_length(text):
+    program = crasp.parse(f'alphabet "a" "b"; {text}')
+    module = to_torch(program, dtype=torch.float32)
+    word = random.Random(0).choices("ab", k=module.max_length)
+    assert run(module, word) == naive.values(program, word)
+    assert not module.sees_only_counts
+    with pytest.raises(crasp.UnsupportedError, match="needs positional encodings"):
+        crasp.compile(program)
+
+
+def test_a_module_with_positions_is_not_probed_by_counts():
+    module = to_torch('#"a" >= 2 && !(period(9, 8) && ago("a", 1) && "b" && ago("b", 2))', alphabet="ab")
+    probe = crasp.probe(module, '#"a" >= 2')
+    assert (probe.over, probe.witness.length, probe.shortest) == ("words", 9, True)
+    assert to_torch("example:majority").sees_only_counts
+
+
 def test_the_module_states_its_length_and_raises_beyond_it():
     module = to_torch("example:majority", dtype=torch.float32)
     length = module.max_length

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Literal
 from crasp.api.inputs import Alphabet, Source, load_language, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
 from crasp.errors import InputError, needs_extra
+from crasp.logic.alphabet import joint_tokens
 from crasp.logic.program import Program
 from crasp.machine.reader import program_of
 from crasp.transformer.fixed.attention import Kind
-from crasp.transformer.fixed.compiler import compile_program
+from crasp.transformer.fixed.compiler import compile_program, compile_with_positions
 from crasp.transformer.fixed.extraction.extractor import DEFAULT_MAX_SIZE
 from crasp.transformer.fixed.extraction.program import extract_program
 from crasp.transformer.fixed.model import Transformer
@@ -73,25 +74,31 @@ def to_torch(
     """A compiled model, or that of a program, as a floating-point `nn.Module` with softmax attention.
 
     It is exact up to its `max_length`: millions of tokens in the default float64, and hundreds in float32.
+    Here a program may use `period`, which becomes a position embedding, and `ago`, an attention bias.
     """
     with needs_extra("torch"):
         import torch
 
         from crasp.transformer.torch.compiled import SoftmaxTransformer
 
-    return SoftmaxTransformer(_as_model(source, alphabet), dtype or torch.float64)
+    model = _model_or_program(source, alphabet)
+    if isinstance(model, Program) and model.measures.fragment == "extended":
+        weights, positions = compile_with_positions(model, joint_tokens(model))
+        return SoftmaxTransformer(weights, dtype or torch.float64, positions)
+    return SoftmaxTransformer(compile(model) if isinstance(model, Program) else model, dtype or torch.float64)
 
 
 def to_lens(source: Source, *, max_length: int = 1024, alphabet: Alphabet = None) -> "Lens":
-    """The model of `to_torch` in TransformerLens, for words of up to `max_length` tokens."""
+    """The model of `to_torch`, if it has no positions, in TransformerLens, for up to `max_length` tokens."""
     with needs_extra("lens"):
         from crasp.transformer.torch.lens import as_lens
 
-    return as_lens(_as_model(source, alphabet), max_length)
+    model = _model_or_program(source, alphabet)
+    return as_lens(compile(model) if isinstance(model, Program) else model, max_length)
 
 
-def _as_model(source: Source, alphabet: Alphabet) -> Transformer:
+def _model_or_program(source: Source, alphabet: Alphabet) -> Transformer | Program:
     language = load_language(source)
     if isinstance(language, Transformer) and alphabet is None:
         return language
-    return compile(language, alphabet=alphabet)
+    return program_of(language, joint_tokens(language, alphabet=alphabet), Budget())

@@ -12,12 +12,13 @@ import numpy as np
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
+from crasp.machine.gates import Period
 from crasp.transformer.fixed.attention import Kind, attention_of
 from crasp.transformer.fixed.files import digest
 from crasp.transformer.fixed.model import Transformer
 from crasp.transformer.fixed.numbers import MAX_PRECISION, FixedPoint
 from crasp.transformer.fixed.plan import NOT_BOS, CountTest, Form, Level, Plan, add_forms
-from crasp.transformer.fixed.weights import Affine, Head, Layer, Stage, check_weight_count
+from crasp.transformer.fixed.weights import Affine, Head, Layer, Stage, Weights, check_weight_count
 
 _EVERYWHERE: Form = {NOT_BOS: 1}
 
@@ -74,8 +75,28 @@ def compile_program(program: Program, tokens: Tokens, kind: Kind, *, one_head: b
             builder.add_level(level, [(capped, builder.mark_late_positions(level))])
         else:
             builder.add_level(level, [([c], add_forms((1, _EVERYWHERE), (-1, c.counted))) for c in capped])
-    model = builder.model(kind)
-    return replace(model, seal=digest(model))
+    return builder.model(kind)
+
+
+class Positions(NamedTuple):
+    """What weights cannot say: the coordinates that hold a `period`, and how far back each head looks.
+
+    A head with a distance above 0 hides every token, and needs a bias that undoes that at its distance.
+    """
+
+    periods: dict[int, Period]
+    distances: list[list[int]]  # by layer, then by head
+
+
+def compile_with_positions(program: Program, tokens: Tokens) -> tuple[Weights, Positions]:
+    """Any program as `log` weights, which mean the program only together with their positions."""
+    plan = Plan(program, tokens, None, marks_counted=False)
+    builder = _WeightWriter(plan, 0)
+    distances = [sorted({test.distance for test in level.comparisons}) for level in plan.levels]
+    for level, own in zip(plan.levels, distances, strict=True):
+        tests = [[test for test in level.comparisons if test.distance == distance] for distance in own]
+        builder.add_level(level, [(some, _EVERYWHERE if some[0].distance else {}) for some in tests])
+    return builder.model("log"), Positions(plan.periods, distances)
 
 
 def _counted(level: Level) -> list[int]:
@@ -131,14 +152,14 @@ class _WeightWriter:
         results = {}
         for comparisons, queries, keys in heads:
             values = {}
-            for result, weights, bound, _ in comparisons:
+            for result, weights, bound, *_ in comparisons:
                 average = self.plan.scratch(f"<average for {self.plan.names[result]}>")
                 values[average] = add_forms((1, weights), (bound, _EVERYWHERE)), -bound
                 # The two units differ by one step exactly where the average is negative.
                 results[result] = {len(units): -one * one, len(units) + 1: one * one}, one
                 units += [({average: -one}, 0), ({average: -one}, -1)]
             maps.append((_Sparse.of(queries), _Sparse.of(keys), _Sparse(values)))
-        stages = [(_Sparse.of(units), _Sparse(results, inputs=len(units)))]
+        stages = [(_Sparse.of(units), _Sparse(results, inputs=len(units)))] if heads else []
         for gates in rounds:
             up = _Sparse.of([(add_forms((one, form)), 0) for form in gates.values()])
             down = {coordinate: ({unit: one}, 0) for unit, coordinate in enumerate(gates)}
@@ -171,7 +192,8 @@ class _WeightWriter:
         )
         numbers, bos = FixedPoint(precision, self.fraction), np.zeros(width, dtype=np.int64)
         names = _unique(plan.names)
-        return Transformer(kind, numbers, plan.tokens, bos, embedding, layers, output.dense(width), names)
+        model = Transformer(kind, numbers, plan.tokens, bos, embedding, layers, output.dense(width), names)
+        return replace(model, seal=digest(model))
 
 
 def _unique(names: list[str]) -> tuple[str, ...]:

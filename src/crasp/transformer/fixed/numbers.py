@@ -21,7 +21,7 @@ MAX_PRECISION = 62
 # int64, or Python integers where a result could pass it.
 Integers = NDArray[Any]
 Mask = NDArray[np.bool_]
-Doubles = NDArray[np.floating[Any]]
+Doubles = NDArray[np.float64]
 
 # Far above the error of a double's exp, and far below the spacing of the grid.
 _EXP_DOUBT = 1e-12

@@ -1,4 +1,7 @@
-"""From a program to a list of gates with named coordinates, each placed in a layer and a stage."""
+"""From a program to a list of gates with named coordinates, each placed in a layer and a stage.
+
+A *level* is what one layer computes: some count tests, and then *rounds* of Boolean gates, one a stage.
+"""
 
 from collections import Counter
 from typing import NamedTuple
@@ -10,7 +13,7 @@ from crasp.logic.formula import Formula, Node, Op, rewrite, walk
 from crasp.logic.linear import difference
 from crasp.logic.measures import within
 from crasp.logic.program import Program
-from crasp.machine.gates import ALWAYS, NEVER, And, AtLeast, IsToken, Sum, cone, inputs_of
+from crasp.machine.gates import ALWAYS, NEVER, Ago, And, AtLeast, IsToken, Period, Sum, cone, inputs_of
 from crasp.machine.lowering import Lowering
 from crasp.transformer.fixed.attention import Kind, attention_of
 from crasp.transformer.fixed.weights import check_weight_count
@@ -26,13 +29,15 @@ NOT_BOS = 0
 class CountTest(NamedTuple):
     """Coordinate `result` says whether `Σ weights[x]·#x ≥ bound`, where the bound is at least 1.
 
-    `counted` is 1 where some x is. Only the `fixed` kind needs it.
+    `counted` is 1 where some x is. Only the `fixed` kind needs it. With a `distance`, only the position
+    that far back is counted, which gives `ago`.
     """
 
     result: int
     weights: Form
     bound: int
     counted: Form
+    distance: int = 0
 
 
 class Level(NamedTuple):
@@ -50,14 +55,19 @@ def add_forms(*scaled: tuple[int, Form]) -> Form:
 
 
 class Plan:
-    """Each coordinate holds a literal: 0 at BOS, and else 1 where the literal holds."""
+    """Each coordinate holds a literal: 0 at BOS, and else 1 where the literal holds.
 
-    def __init__(self, program: Program, tokens: Tokens, kind: Kind, *, marks_counted: bool) -> None:
-        _check_fragment(program, kind)
+    Without a `kind` it takes any program. Level 0 comes before all attention, and only `periods` need it.
+    """
+
+    def __init__(self, program: Program, tokens: Tokens, kind: Kind | None, *, marks_counted: bool) -> None:
+        if kind is not None:
+            _check_fragment(program, kind)
         self.tokens = tokens
         self.names = ["<not BOS>"]
         self.token_masks = {NOT_BOS: (1 << len(tokens)) - 1}
-        self.levels: list[Level] = []
+        self.periods: dict[int, Period] = {}
+        self.levels = [Level([], [])]
         self._circuit = Lowering(tokens)
         self._coordinates = {ALWAYS: NOT_BOS}
         self._ready = {NOT_BOS: (0, 0)}  # the level and the round after which a coordinate is set
@@ -83,6 +93,7 @@ class Plan:
             for literal in sorted({2 * index, 2 * index + 1} & wanted - {NEVER, *self._coordinates}):
                 self._derive(literal, self.form(literal))
         self.output = self.form(output)
+        self.levels = [level for level in self.levels if any(level)]
 
     def form(self, literal: int) -> Form:
         if literal in self._coordinates:
@@ -101,7 +112,9 @@ class Plan:
         depths = {0: 0}
         for index in sorted(gates):
             gate = self._circuit.gates[index]
-            depths[index] = isinstance(gate, Sum) + max(map(depths.__getitem__, inputs_of(gate)), default=0)
+            depths[index] = isinstance(gate, Sum | Ago) + max(
+                map(depths.__getitem__, inputs_of(gate)), default=0
+            )
         return sorted(gates, key=lambda index: (depths[index], index))
 
     def _any_of(self, gate: Sum) -> int:
@@ -119,6 +132,11 @@ class Plan:
             self._derive(2 * index, both, f"{self._spell(gate.left)} && {self._spell(gate.right)}")
         elif isinstance(gate, AtLeast):
             self._compare(index, gate)
+        elif isinstance(gate, Period):
+            self.periods[self._hold(2 * index, f"period({gate.modulus}, {gate.remainder})", (0, 0))] = gate
+        elif isinstance(gate, Ago):
+            text = f"ago({self._spell(gate.literal)}, {gate.distance})"
+            self._test(2 * index, text, CountTest(0, self.form(gate.literal), 1, {}, gate.distance))
 
     def _embed(self, literal: int, mask: int) -> None:
         members = [quote(token) for code, token in enumerate(self.tokens) if mask >> code & 1]
@@ -130,7 +148,7 @@ class Plan:
             self._embed(literal, self.token_masks[NOT_BOS] ^ opposite)
             return
         level, rounds_before = max(self._ready[coordinate] for coordinate in form)
-        rounds = self.levels[level - 1].rounds
+        rounds = self.levels[level].rounds
         if len(rounds) == rounds_before:
             rounds.append({})
         coordinate = self._hold(literal, text or self._spell(literal), (level, rounds_before + 1))
@@ -142,17 +160,20 @@ class Plan:
         # BOS must fail the comparison, so one with a bound below 1 gives way to its negation.
         sign, bound = (1, gate.bound) if gate.bound >= 1 else (-1, 1 - gate.bound)
         weights = {self._coordinates[literal]: sign * weight for weight, literal in total.steps}
-        level = 1 + max(self._ready[coordinate][0] for coordinate in weights)
-        if len(self.levels) < level:
-            self.levels.append(Level([], []))
         summands = [
             f"{'-' if sign * weight < 0 else '+'} {f'{abs(weight)} * ' * (abs(weight) > 1)}#{self._spell(x)}"
             for weight, x in sorted(total.steps, key=lambda step: sign * step[0] < 0)
         ]
         text = f"{' '.join(summands).removeprefix('+ ')} >= {bound}"
-        result = self._hold(2 * index + (sign < 0), text, (level, 0))
         counted = self.form(self._any[gate.sum]) if self._any else {}
-        self.levels[level - 1].comparisons.append(CountTest(result, weights, bound, counted))
+        self._test(2 * index + (sign < 0), text, CountTest(0, weights, bound, counted))
+
+    def _test(self, literal: int, text: str, test: CountTest) -> None:
+        """Gives the test a coordinate for its result, in the first level that has its inputs."""
+        level = 1 + max(self._ready[coordinate][0] for coordinate in test.weights)
+        if len(self.levels) == level:
+            self.levels.append(Level([], []))
+        self.levels[level].comparisons.append(test._replace(result=self._hold(literal, text, (level, 0))))
 
     def _hold(self, literal: int, text: str, ready: tuple[int, int]) -> int:
         text = text if len(text) <= _LONGEST_NAME else f"<{len(self.names)}>"
@@ -188,7 +209,7 @@ def _obstacle(node: Node, kind: Kind) -> str | None:
         return f"`{text if len(text) <= _LONGEST_NAME else text[:_LONGEST_NAME] + '…'}`"
 
     if node.op in (Op.AGO, Op.PERIOD):
-        return f"{shown()} needs positional encodings, and neither kind has them"
+        return f"{shown()} needs positional encodings, and neither kind has them: crasp.to_torch does"
     if kind == "fixed" and isinstance(node, Formula) and node.op is Op.COMPARE:
         cases = walk(split_cases(node), children=lambda part: () if part.op is Op.COMPARE else part.args)
         for case in cases:

@@ -3,6 +3,9 @@
 Nothing is rounded to a grid there, so a sum that misses its bound by 1 gives an average of only −1/(n + 1).
 Values are therefore amplified, and shifted so that rounding errors cannot cross 0. The stage that reads an
 average then gives exactly 0 or 1, and errors do not build up from layer to layer.
+
+Floating-point models may have positions too. `period` is an embedding that repeats, and `ago` is a head whose
+relative bias shows it one position beside BOS.
 """
 
 from collections.abc import Iterable
@@ -15,17 +18,37 @@ from torch import Tensor, nn
 from crasp.errors import InputError, LimitError, UnsupportedError
 from crasp.logic.alphabet import Token
 from crasp.logic.words import Word
+from crasp.machine.gates import Period
 from crasp.syntax.codes import Coding
 from crasp.syntax.words import parse_word
+from crasp.transformer.fixed.compiler import Positions
 from crasp.transformer.fixed.files import digest
 from crasp.transformer.fixed.plan import NOT_BOS
 from crasp.transformer.fixed.weights import Affine, Head, Weights
-from crasp.transformer.torch.module import HeadMaps, LayerModule, TransformerModule, linear_of
+from crasp.transformer.torch.module import HeadMaps, LayerModule, RelativeBias, TransformerModule, linear_of
 
 # Makes exp of a hiding score underflow to exactly 0.
 _SHARPNESS = 1024
 # Roundings in one attention output beyond one for each position: exp, the division and the like.
 _OTHER_ROUNDINGS = 8
+
+
+class PeriodicEmbedding(nn.Module):
+    """Adds row i of `weight` at the positions where the i-th period holds, and nothing at BOS."""
+
+    moduli: Tensor
+    remainders: Tensor
+
+    def __init__(self, periods: dict[int, Period], width: int, dtype: torch.dtype) -> None:
+        super().__init__()
+        # No word reaches the positions at which larger numbers would tell.
+        self.register_buffer("moduli", torch.tensor([min(p.modulus, 2**62) for p in periods.values()]))
+        self.register_buffer("remainders", torch.tensor([min(p.remainder, 2**61) for p in periods.values()]))
+        self.weight = nn.Parameter(torch.eye(width, dtype=dtype)[list(periods)])
+
+    def forward(self, length: int) -> Tensor:
+        holds = torch.arange(length, device=self.weight.device)[:, None] % self.moduli == self.remainders
+        return nn.functional.pad(holds.to(self.weight.dtype) @ self.weight, (0, 0, 1, 0))
 
 
 class SoftmaxTransformer(TransformerModule):
@@ -34,7 +57,9 @@ class SoftmaxTransformer(TransformerModule):
     That is exact up to `max_length` tokens, and longer input raises `LimitError`. BOS is added here.
     """
 
-    def __init__(self, model: Weights, dtype: torch.dtype = torch.float64) -> None:
+    def __init__(
+        self, model: Weights, dtype: torch.dtype = torch.float64, positions: Positions | None = None
+    ) -> None:
         if dtype not in (torch.float32, torch.float64):
             raise InputError(f"the dtype is torch.float32 or torch.float64, not {dtype}")
         if model.seal != digest(model):
@@ -57,22 +82,25 @@ class SoftmaxTransformer(TransformerModule):
             ]
             return Affine(*map(np.concatenate, zip(*padded, strict=True)))
 
-        def side_by_side(heads: tuple[Head, ...]) -> HeadMaps:
+        def side_by_side(heads: tuple[Head, ...], distances: list[int]) -> HeadMaps:
             queries, keys, values = zip(*heads, strict=True)
             units = Affine(one * np.eye(model.width, dtype=np.int64), np.zeros_like(model.bos))
             out = Affine(stacked(units.outputs(value.writes) for value in values).weight.T, units.bias)
             value = linear(stacked(value.outputs(value.writes) for value in values), gain, 1)
-            return HeadMaps(
-                len(heads), linear(stacked(queries)), linear(stacked(keys), _SHARPNESS), value, linear(out)
-            )
+            query, key = linear(stacked(queries)), linear(stacked(keys), _SHARPNESS)
+            return HeadMaps(len(heads), query, key, value, linear(out), _relative_bias(distances, dtype))
 
+        periods, distances = positions or Positions({}, [[] for _ in model.layers])
         blocks = [
-            LayerModule(None if place else side_by_side(layer.heads), *map(linear, stage))
-            for layer in model.layers
+            LayerModule(
+                side_by_side(layer.heads, own) if layer.heads and not place else None, *map(linear, stage)
+            )
+            for layer, own in zip(model.layers, distances, strict=True)
             for place, stage in enumerate(layer.stages)
         ]
         embedding = torch.tensor(np.vstack([model.embedding, model.bos]) / one, dtype=dtype)
         super().__init__(model.tokens, embedding, blocks, linear(model.output))
+        self.positions = PeriodicEmbedding(periods, model.width, dtype) if periods else None
         self.names, self.max_length, self.head_size, self._dtype = model.names, max_length, size, dtype
 
     def check_length(self, length: int) -> None:
@@ -107,6 +135,8 @@ class SoftmaxTransformer(TransformerModule):
         self.check_length(codes.shape[1])
         stream = self.embedding[self.with_bos(codes)]
         with torch.autocast(codes.device.type, enabled=False):
+            if self.positions is not None:
+                stream = stream + self.positions(codes.shape[1])
             for block in self.blocks:
                 stream = block(stream)
         return stream[:, 1:]
@@ -118,6 +148,15 @@ class SoftmaxTransformer(TransformerModule):
 
     def extra_repr(self) -> str:
         return f"exact up to max_length={self.max_length}"
+
+
+def _relative_bias(distances: list[int], dtype: torch.dtype) -> RelativeBias | None:
+    if not any(distances):
+        return None
+    table = nn.functional.one_hot(torch.tensor(distances)).to(dtype) * _SHARPNESS
+    # A head of distance 0 counts, and has no bias.
+    table[:, 0] = 0
+    return RelativeBias(table)
 
 
 def _multiplies_in_full(device: torch.device) -> bool:
