@@ -55,7 +55,7 @@ def probe(
     if is_library_model(model):
         if given.ids is None and not isinstance(model, str | os.PathLike):
             given = given.by_place(question_tokens(model, given, target, *domains, alphabet=alphabet))
-        model = load(model, tokens=given.ids, bos=given.bos, read=given.read)  # type: ignore[arg-type]
+        model = load(model, tokens=given.ids, bos=given.bos, read=read)
         given = Conventions(threshold=threshold)
     elif not callable(model):
         model = as_task(load(model))

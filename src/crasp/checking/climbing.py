@@ -25,7 +25,9 @@ from crasp.data.sampling.tasks import TaskSampler
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.random_words import NO_LONGER, Edit, mutated, skewed_words
-from crasp.machine.task import Labels, Task
+from crasp.machine.lowered_tasks import MachineReader, as_task
+from crasp.machine.task import ACCEPT, Labels, Task, TaskReader
+from crasp.tasks.catalogue.drawn import AnswerProgram
 
 Rows: TypeAlias = NDArray[np.integer[Any]]
 Coded: TypeAlias = tuple[int, ...]
@@ -45,6 +47,8 @@ _MEAN_RANK = 4
 _EDITS: tuple[Edit, ...] = (*NO_LONGER, "add", "repeat", "reverse", "move", "move", "exchange")
 # Failures that are tried for each batch, where `confirms` turns them down.
 _MOST_DOUBTED = 8
+# One step of a larger machine takes longer than a small model does on a whole word.
+_MOST_STEPPED_GATES = 300
 
 
 class Attempt(NamedTuple):
@@ -78,6 +82,7 @@ class Climber:
         self.worst: dict[int, Attempt] = {}
         self._task, self._tokens, self._reader, self._budget = task, tokens, task.reader(tokens), budget
         self._margins, self._confirms, self._can_draw = margins, confirms, True
+        self._dead_ends = dead_end_finder(task, tokens)
         self._random, self._rng = Random(seed), np.random.default_rng(seed)
         self._niches: dict[tuple[int, int], Attempt] = {}
         self._seen: set[int] = set()
@@ -142,20 +147,24 @@ class Climber:
         """Lopsided words, and words as the task has them, which chance might never give."""
         count, lengths = _batch(reach), range(reach // 2 + 1, reach + 1)
         words = list(map(self._alive, skewed_words(len(self._tokens), reach, 2 * count, self._rng).tolist()))
+        task = self._task
+        if task.names == (ACCEPT,) and task.program and not task.language:
+            # A language within a domain: its accepted words may be far rarer than the domain's.
+            task = as_task(task.output(ACCEPT))
         if self._can_draw:
             # Some tasks are hard to draw from, and are then asked no more.
             share, self._can_draw = self._budget.share(self._budget.seconds_left / 8), False
             with suppress(OutOfBudget, LimitError):
-                sampler = TaskSampler(
-                    self._task, self._tokens, seed=self._random.getrandbits(32), budget=share
-                )
+                sampler = TaskSampler(task, self._tokens, seed=self._random.getrandbits(32), budget=share)
                 words += map(tuple, sampler.words(lengths, count))
                 self._can_draw = share.seconds_left > 0
         return words
 
     def _children(self, ranked: list[list[Attempt]], reach: int) -> list[Coded]:
         random, parents, children = self._random, [], []
-        for _ in range(_batch(reach) * _OVERSAMPLING):
+        # A model that only says yes or no is usually as cheap to run as an edit is to make.
+        is_flat = len({abs(attempt.margin) for best in ranked for attempt in best}) == 1
+        for _ in range(_batch(reach) * (1 if is_flat else _OVERSAMPLING)):
             best = ranked[0] if random.random() < 0.5 else random.choice(ranked)
             rank = 0 if random.random() < 0.25 else int(random.expovariate(1 / _MEAN_RANK))
             word = best[rank % len(best)].word
@@ -182,7 +191,9 @@ class Climber:
 
     def _alive(self, word: Sequence[int]) -> Coded:
         """The word, with another token wherever its own would leave the domain for good."""
-        reader, state, size, kept = self._reader, self._reader.start, len(self._tokens), []
+        if (reader := self._dead_ends) is None:
+            return tuple(word)
+        state, size, kept = reader.start, len(self._tokens), list[int]()
         for code in word:
             for other in chain(range(code, size), range(code)):
                 following = reader.step(state, other)[0]
@@ -235,6 +246,14 @@ class Climber:
 
     def _short_block(self) -> Coded:
         return tuple(self._random.choices(range(len(self._tokens)), k=self._random.randint(1, 2)))
+
+
+def dead_end_finder(task: Task, tokens: Tokens) -> TaskReader | None:
+    """A reader whose steps show cheaply where the domain is left for good, if the task has one."""
+    # Such a program is large, and the same task in Python is quick to step.
+    reader = (task.like if isinstance(task, AnswerProgram) else task).reader(tokens)
+    is_slow = isinstance(reader, MachineReader) and len(reader.machine.gates) > _MOST_STEPPED_GATES
+    return None if task.language or is_slow or type(reader).is_dead is TaskReader.is_dead else reader
 
 
 def plainness(word: Sequence[int]) -> tuple[int, int]:

@@ -56,19 +56,28 @@ def command(
       crasp probe example:dyck_4 example:dyck
     """
     from crasp.api.sources import is_library_model
+    from crasp.machine import narrowing
+    from crasp.machine.lowered_tasks import as_task
 
     if within[1:]:
         raise click.UsageError("--within takes one input: join the conditions with &&")
-    target = load_input(task, output=output, plus_is_union=plus_is_union)
     among = load_input(within[0], plus_is_union=plus_is_union) if within else None
-    examined: Any = model
+    naming = {name: options.pop(name) for name in ("tokens", "bos", "read")}
+    reading = {"plus_is_union": plus_is_union, **(naming if is_library_model(task) else {})}
+    target = as_task(load_input(task, output=output, whole_tasks=True, **reading))
+    if output is not None and not target.is_language:
+        picked = as_task(crasp.load(target, output=output))
+        # One output is still asked about only in its domain.
+        target = narrowing.within(picked, target.domain()) if output in target.names else picked
     if names_python(model):
         examined = python_object(model)
         if isinstance(examined, str):
             raise InputError(f"{model} is a str, not a function, a PyTorch module or a task")
-    elif not is_library_model(model):
-        examined = load_input(model, plus_is_union=plus_is_union)
-        if output is not None and isinstance(examined, crasp.TaskProgram | crasp.Task):
+        options |= naming
+    else:
+        is_named = is_library_model(model) or not is_library_model(task)
+        examined = load_input(model, plus_is_union=plus_is_union, **naming if is_named else {})
+        if output is not None and not as_task(examined).is_language:
             examined = crasp.load(examined, output=output)
     with progress_display() as progress:
         result = crasp.probe(examined, target, within=among, progress=progress, **options)

@@ -28,6 +28,7 @@ class Conventions(NamedTuple):
             if len(tokens := {name: id for id, name in enumerate(names)}) < len(names):
                 raise InputError("each id needs a name of its own, and --tokens repeats one")
         ids = {name: whole_number("a token's id", id, least=0) for name, id in (tokens or {}).items()}
+        threshold = None if threshold is None else float(threshold)
         return cls(ids or None, bos, None if read is None else checked_read(read), threshold)
 
     def by_place(self, tokens: Tokens) -> "Conventions":

@@ -43,25 +43,28 @@ def by_counts(size: int, length: int) -> Iterator[tuple[Rows, Mask]]:
 
 
 def bands_of_words(
-    reader: TaskReader, size: int, longest: int, budget: Budget, *, reads_prefixes: bool
+    reader: TaskReader | None, size: int, longest: int, budget: Budget, *, reads_prefixes: bool
 ) -> Iterator[Band]:
-    """Leaves out the words that go on after the task has left its domain for good."""
+    """Leaves out the words that go on after `reader`, if there is one, has left its domain for good."""
     codes = np.zeros((1, 0), np.min_scalar_type(size))
     # Row i is in the state `states[places[i]]`.
-    states: list[Hashable] = [reader.start]
+    states: list[Hashable] = [reader and reader.start]
     places = np.zeros(1, np.intp)
     while (low := codes.shape[1]) < longest and len(codes) * size <= _MOST_WORDS[reads_prefixes]:
         if not len(codes):
             yield longest, iter(())
             return
+        last = np.tile(np.arange(size, dtype=codes.dtype), len(codes))
+        codes = np.column_stack([codes.repeat(size, axis=0), last])
+        chunks = np.array_split(codes, min(len(codes), 1 + codes.size // _TOKENS_AT_ONCE))
+        yield low + 1, ((chunk, np.ones(chunk.shape, bool)) for chunk in chunks)
+        if reader is None:
+            continue
         numbers: dict[Hashable, int] = {}
         targets = np.empty((len(states), size), np.intp)
         for row, state in zip(targets, states, strict=True):
             budget.check()
             steps = (reader.step(state, code)[0] for code in range(size))
             row[:] = [-1 if reader.is_dead(to) else numbers.setdefault(to, len(numbers)) for to in steps]
-        last = np.tile(np.arange(size, dtype=codes.dtype), len(codes))
-        codes, places = np.column_stack([codes.repeat(size, axis=0), last]), targets[places].ravel()
-        chunks = np.array_split(codes, min(len(codes), 1 + codes.size // _TOKENS_AT_ONCE))
-        yield low + 1, ((chunk, np.ones(chunk.shape, bool)) for chunk in chunks)
+        places = targets[places].ravel()
         codes, places, states = codes[places >= 0], places[places >= 0], list(numbers)

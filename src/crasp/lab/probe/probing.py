@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.checking.climbing import Climber, Coded, Rows, plainness
+from crasp.checking.climbing import Climber, Coded, Rows, dead_end_finder, plainness
 from crasp.errors import InputError, LimitError, whole_number
 from crasp.lab.coded import CodedInput
 from crasp.lab.probe.exhaustive import bands_of_counts, bands_of_words
@@ -16,7 +16,7 @@ from crasp.logic.alphabet import Tokens
 from crasp.logic.words import Word, spell_outputs
 from crasp.machine.lowered_tasks import as_task
 from crasp.machine.reader import Language
-from crasp.machine.task import Labels, Task
+from crasp.machine.task import ACCEPT, Labels, Task
 from crasp.transformer.fixed.numbers import Doubles, Mask
 
 MAX_PROBE_LENGTH = 100_000
@@ -87,7 +87,7 @@ class Prober:
         progress: Progress | None = None,
     ) -> None:
         if isinstance(task, CodedInput):
-            task, tokens = as_task(task.language), task.tokens
+            tokens, task = task.tokens, as_task(task.language)
         self._by_counts = (subject.sees_only_counts or counts_only) and depends_only_on_counts(task, tokens)
         if counts_only and not self._by_counts:
             raise InputError(
@@ -115,7 +115,7 @@ class Prober:
         self._none_up_to = min(self._none_up_to, max_length if word is None else word.length - 1)
         settled = self._none_up_to >= (max_length if word is None else word.length - 1)
         sides: dict[str, Any] = {}
-        if word is not None and not self._task.is_language:
+        if word is not None and self._task.names != (ACCEPT,):
             holds = self._reader.labels(np.array([self._failure])).holds[0, -1]
             sides = {"left": self._said, "right": sorted(compress(self._task.names, holds))}
         return Probe(
@@ -161,9 +161,8 @@ class Prober:
         if self._by_counts or size == 1:
             bands = bands_of_counts(size, max_length, reads_prefixes=subject.reads_prefixes)
         else:
-            bands = bands_of_words(
-                self._reader, size, max_length, budget, reads_prefixes=subject.reads_prefixes
-            )
+            reader = dead_end_finder(self._task, self._tokens)
+            bands = bands_of_words(reader, size, max_length, budget, reads_prefixes=subject.reads_prefixes)
         # A slow model must leave time for the search.
         reserve = budget.seconds_left * 2 / 3
         for high, chunks in bands:

@@ -97,12 +97,11 @@ class FunctionSubject(Subject):
 
     def margins(self, codes: Rows, labels: Labels) -> Doubles:
         rights: list[bool] = []
-        expected = iter(labels.holds[labels.domain].tolist())
-        for row in np.flatnonzero(labels.domain.any(axis=1)):
-            word = self._tokens[codes[row]].tolist()
-            for end in np.flatnonzero(labels.domain[row]).tolist():
-                said, holds = self._answer(word[: end + 1]), next(expected)
-                rights.append(holds[said] if isinstance(said, int) else holds == said)
+        rows, ends = (places.tolist() for places in np.nonzero(labels.domain))
+        words = self._tokens[codes].tolist()
+        for row, end, holds in zip(rows, ends, labels.holds[labels.domain].tolist(), strict=True):
+            said = self._answer(words[row][: end + 1])
+            rights.append(holds[said] if isinstance(said, int) else holds == said)
         margins = np.ones(codes.shape)
         margins[labels.domain] = np.where(rights, 1, -1)
         return margins
