@@ -24,7 +24,8 @@ def test_the_program_comes_with_the_first_word_on_which_the_model_drifts():
     assert (result.exit_code, answer["verdict"], answer["none_up_to"]) == (0, "fits", 174)
     assert crasp.diff(answer["program"], "example:majority").verdict == "equivalent"
     model = crasp.load(MODELS / "majority_1_layer", tokens=TOKENS)
-    assert crasp.run(model, answer["witness"]) != crasp.run("example:majority", answer["witness"])
+    word = "".join("".join(block) * repeats for block, repeats in answer["witness"]["runs"])
+    assert crasp.run(model, word) != crasp.run("example:majority", word)
 
 
 def test_with_a_length_the_drift_is_fitted_too():

@@ -49,7 +49,7 @@ class Learned:
             **vars(self),
             "program": self.program and str(self.program),
             "wrong": list(self.wrong),
-            "witness": self.witness and str(self.witness),
+            "witness": self.witness and self.witness.to_json(),
         }
         return {"class": fields.pop("program_class").to_json(), **fields}
 
