@@ -25,7 +25,7 @@ def test_json_has_the_bracket_the_impostor_and_the_witness():
 
 
 def test_an_open_bracket_exits_with_0_and_says_why():
-    outcome = cli("bound", "example:dyck_4", "--timeout", 6)
+    outcome = cli("bound", "example:dyck_4", "--timeout", 3)
     assert outcome.exit_code == 0
     assert "training length: at least 10\n" in outcome.stdout
     assert "undecidable" in outcome.stdout
@@ -53,7 +53,7 @@ def test_the_teaching_file_teaches_the_target(tmp_path, name, target):
 
 def test_no_teaching_file_is_written_unless_every_rival_is_ruled_out(tmp_path):
     (tmp_path / "words.csv").write_text("good")
-    outcome = cli("bound", "example:dyck_4", "--timeout", 6, "--teach", tmp_path / "words.csv")
+    outcome = cli("bound", "example:dyck_4", "--timeout", 3, "--teach", tmp_path / "words.csv")
     assert outcome.exit_code == 3
     assert "was not written" in outcome.stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["good"]
@@ -135,3 +135,20 @@ def test_rivals_may_mention_the_stand_in():
     assert "other" in result.impostor.mentioned
     assert crasp.diff('!"a"', result.impostor).witness.length == 9
     assert crasp.run('!"a"', result.witness) != crasp.run(result.impostor, result.witness)
+
+
+def test_sizes_come_as_json_as_a_table_and_as_a_plot(tmp_path):
+    answer = json.loads(cli("bound", "example:only_a", "--size", 8, "--json").stdout)
+    assert [(row["size"], row["lower"], row["upper"]) for row in answer["by_size"][-2:]] == [
+        (7, 4, 4),
+        (8, 5, 5),
+    ]
+    outcome = cli("bound", "example:only_a", "--size", 8, "--plot", tmp_path / "sizes.svg")
+    assert "size 2 (proved least)" in outcome.stdout
+    assert "   8  exactly 5\n" in outcome.stdout
+    assert "training length" in (tmp_path / "sizes.svg").read_text()
+
+
+def test_an_answer_that_is_exact_by_the_formula_can_be_taught():
+    result = crasp.bound('"a"', alphabet="ab", size=100, depth=0, teach=True)
+    assert (result.upper, result.teaching_set) == (1, ((("a",), True), (("b",), False)))

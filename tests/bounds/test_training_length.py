@@ -1,5 +1,6 @@
 """The bracket of `bound`: both ends are right, and the impostor is what it claims to be."""
 
+from math import inf
 from random import Random
 
 import numpy as np
@@ -7,6 +8,9 @@ import pytest
 
 import crasp
 from crasp.bounds import latest_disagreement as record
+from crasp.bounds import learned, training_length
+from crasp.bounds.neighbours import try_neighbours
+from crasp.bounds.rivals import Rivals
 from crasp.bounds.training_length import TrainingLength
 from crasp.bounds.upper import upper_end
 from crasp.budget import Budget
@@ -124,8 +128,8 @@ def test_guesses_alone_find_late_impostors(target, options, least):
     )
     search = TrainingLength(program, program_class, AB, Budget(600), None)
     search.guess()
-    assert search.record.lower >= least
-    assert search.record.pair[1].output in program_class
+    assert search.rivals.lower >= least
+    assert search.rivals.pair[1].output in program_class
 
 
 @pytest.mark.parametrize("fragment", ["tl", "plus", "full"])
@@ -149,13 +153,67 @@ def test_the_formula_is_the_stated_one():
     assert upper_end(ProgramClass("full", 10, depth=1), AB, target) == 1 + 2 * 6 * 2**20
 
 
-def test_a_class_too_large_to_enumerate_gets_the_impostors_of_smaller_ones(monkeypatch):
-    monkeypatch.setattr(Enumeration, "can_reach", lambda _, size, goal: goal <= 12)
+@pytest.fixture
+def unenumerated(monkeypatch):
+    """No class can be gone through beyond size 7."""
+    monkeypatch.setattr(Enumeration, "seconds_to", lambda _, size, goal: 0 if goal <= 7 else inf)
+
+
+def test_the_learner_raises_the_lower_end_of_a_class_that_is_too_large(unenumerated, monkeypatch):
+    monkeypatch.setattr(training_length, "search_impostors", lambda *_: None)
+    monkeypatch.setattr(learned, "_FRUITLESS_TRIES", 1)
     result = crasp.bound("example:dyck", timeout=2000)
-    assert (result.lower, result.upper, result.covered) == (5, None, 12)
+    assert (result.upper, result.covered, result.found_by) == (None, 7, "learner")
+    assert result.lower >= 6
     assert_impostor("example:dyck", result)
     assert "too large" in result.reason
+    assert "the learner found" in str(result)
     assert "undecidable" in str(result)
+    assert (result.least_size, result.least_size_proved) == (16, False)
+
+
+@pytest.mark.parametrize(
+    ("target", "fragment", "length"), [("re:(a(a(a(ab)*b)*b)*b)*", "full", 10), ("re:a+b+a+b+", "plus", 6)]
+)
+def test_neighbours_of_the_automaton_are_impostors(target, fragment, length):
+    program = crasp.define(target, alphabet=AB).program
+    rivals = Rivals(program.output, ProgramClass(fragment, 60), AB)
+    try_neighbours(rivals, [60], Budget(2000), None)
+    assert rivals.lower >= length
+    assert crasp.diff(target, rivals.pair[1]).witness.length == rivals.lower
+
+
+def test_each_row_by_size_is_the_answer_for_that_size():
+    result = crasp.bound('!(#"a" < 3) && true', size=10, alphabet=AB)
+    assert (result.least_size, result.least_size_proved) == (5, True)
+    assert [row.size for row in result.by_size] == [5, 6, 7, 8, 9, 10]
+    for row in result.by_size:
+        assert row.lower == row.upper == crasp.bound('#"a" >= 3', size=row.size, alphabet=AB).upper
+        assert row.impostor.measures.size <= row.size
+        assert crasp.diff('#"a" >= 3', row.impostor).witness.length == row.lower
+    assert crasp.bound('#"a" >= 3', size=4).by_size == ()
+
+
+def test_rows_past_the_enumeration_are_brackets(unenumerated):
+    rows = crasp.bound("example:only_a", size=12, timeout=2000).by_size
+    assert [(row.lower, row.upper) for row in rows if row.size in (7, 10, 12)] == [
+        (4, 4),
+        (17, 130),
+        (65, 514),
+    ]
+
+
+def test_a_tl_target_meets_rivals_that_count():
+    assert crasp.bound("example:only_a", size=8).program_class == PLUS_8
+    assert crasp.bound("example:only_a", size=8).upper == 5
+    assert crasp.bound("example:only_a", size=8, fragment="tl").program_class.fragment == "tl"
+
+
+def test_a_task_is_bounded_through_one_output():
+    task = 'alphabet "a" "b"\noutput "many" = #"a" >= 5\noutput "last" = "b"'
+    assert crasp.bound(crasp.load(task, output="many")).upper == 6
+    with pytest.raises(crasp.InputError, match="--output"):
+        crasp.bound(task)
 
 
 def test_an_upper_end_too_long_to_print_is_none():
@@ -184,17 +242,14 @@ def test_a_listed_program_past_the_precision_is_never_the_impostor():
 def test_a_definable_regex_is_bounded_as_its_program():
     result = crasp.bound("re:a+", alphabet=AB, fragment="plus", size=10)
     assert (result.lower, result.upper) == (17, 17)
-    with pytest.raises(crasp.UnsupportedError, match=r"(?s)no C-RASP program.*--fragment extended"):
-        crasp.bound("re:(aa)*")
+    with pytest.raises(crasp.UnsupportedError, match="no program"):
+        crasp.bound("re:(b*ab*a)*b*")
 
 
-def test_a_regex_that_needs_period_is_bounded_as_a_learned_program():
-    result = crasp.bound("re:(aa)*", fragment="extended", timeout=600)
-    assert (result.lower, result.upper, result.program_class.size) == (4, 4, 7)
-    assert "The learner found" in str(result)
-    unlearned = crasp.bound("re:(b*ab*a)*b*", fragment="extended", timeout=1)
-    assert (unlearned.lower, unlearned.upper) == (0, None)
-    assert "found in time" in unlearned.reason
+def test_a_regex_that_needs_period_needs_no_learner(monkeypatch):
+    monkeypatch.setattr("crasp.learner.learning.from_queries", None)
+    result = crasp.bound("re:(aa)*")
+    assert (result.lower, result.upper, result.program_class) == (4, 4, ProgramClass("extended", 7))
 
 
 def test_progress_is_reported():

@@ -1,76 +1,87 @@
 """How long training strings must be: for one target, or for a whole class."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any, overload
 
 from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.automata.regular import Regular
 from crasp.bounds.complexity import length_complexity
 from crasp.bounds.stand_in import with_named_stand_in
 from crasp.bounds.teaching import teaching_set
 from crasp.bounds.training_length import TrainingLength
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget, Progress
 from crasp.enumeration.classes import ProgramClass
-from crasp.errors import InputError, UnsupportedError
+from crasp.errors import InputError
 from crasp.files import StrPath
-from crasp.learner.learning import equivalent_program
 from crasp.logic.alphabet import Tokens, declared
 from crasp.logic.measures import Fragment
 from crasp.logic.program import Program
 from crasp.machine.reader import Language, program_of
-from crasp.results.bounds import Bound, ClassBound, Complexity
+from crasp.results.bounds import Bound, ClassBound, Complexity, DataBound
 from crasp.transformer.fixed.model import Transformer
 from crasp.transformer.fixed.training_length import model_bracket
 
-# The bracket needs the rest of the time.
-_LEARNING_SHARE = 1 / 6
+if TYPE_CHECKING:
+    from crasp.data.files.reading import Data
 
 
-def bound(
+@overload
+def bound(source: Source, *, data: None = None, **options: Any) -> Bound: ...
+@overload
+def bound(source: Source, *, data: "Data", **options: Any) -> DataBound: ...
+def bound(  # type: ignore[misc]
     source: Source,
     *,
     fragment: Fragment | None = None,
     size: int | None = None,
     precision: int | None = None,
     depth: int | None = None,
+    data: "Data | None" = None,
+    labels: StrPath | None = None,
     teach: bool = False,
     out: StrPath | None = None,
     alphabet: Alphabet = None,
     timeout: float = DEFAULT_TIMEOUT,
     memory: int = DEFAULT_MEMORY,
     progress: Progress | None = None,
-) -> Bound:
+) -> Bound | DataBound:
     """The least length N such that every rival disagrees with `source` on a word of length at most N.
 
-    Rivals are the programs of a class that are not equivalent to it, by default those of its own fragment and
-    size. A model's rivals are the models of its shape, unless an option names a class of programs.
-    `teach` also picks a small labelled set that rules out every rival. The impostor is written to `out`.
+    Rivals are the programs of a class that are not equivalent to it, by default those of its own size and
+    fragment, or `plus` for a `tl` program. A model's rivals are the models of its shape, unless an option
+    names a class of programs. Where the class is too large to go through, the learner proposes impostors.
+
+    `teach` also picks a small labelled set that rules out every rival. With `data` (and `labels`, as for
+    `learn`) the question is instead whether that training set does. The impostor is written to `out`.
     """
     budget = Budget(timeout, memory)
+    if (teach and data is not None) or (labels is not None and data is None):
+        raise InputError("a teaching set does not go with data" if teach else "labels go with data")
     (language,), tokens = load_together(source, alphabet=alphabet)
-    if isinstance(language, Transformer) and (fragment, size, precision, depth) == (None,) * 4:
-        if teach:
-            raise InputError("a teaching set is for a class of programs: name one with --fragment and --size")
+    limits = fragment, size, precision, depth
+    if isinstance(language, Transformer) and limits == (None,) * 4:
+        if teach or data is not None:
+            raise InputError("words rule out the programs of a class: name one with --fragment and --size")
         return Bound.of_model(language, model_bracket(language, tokens, budget), tokens).saved(out)
+    if data is not None:
+        answer = _of_data(language, tokens, limits, data, labels, budget, progress)
+        if out is not None:
+            answer.save_impostor(out)
+        return answer
     try:
-        target, note = _target(language, tokens, fragment, budget)
+        target = program_of(language, tokens, budget)
     except OutOfBudget as stop:
         return Bound(
             0, None, reason=str(stop), no_formula="the input did not become a program", alphabet=tokens
         )
-    program_class = _class_of(target, fragment, size, precision, depth)
     named = with_named_stand_in(tokens)
     target = Program(target.output, alphabet=named, lines=target.lines)
-    search = TrainingLength(target, program_class, named, budget, progress)
-    search.guess()
-    if teach or search.record.lower != search.bracket.upper:
-        search.enumerate()
-    result = replace(Bound.of(search.bracket, tokens), note=note).saved(out)
-    if teach and search.bracket.is_enumerated:
-        try:
-            return replace(result, teaching_set=tuple(teaching_set(search)))
-        except OutOfBudget as stop:
-            return replace(result, reason=str(stop))
-    return result
+    search = TrainingLength(target, _class_of(target, *limits), named, budget, progress)
+    search.run(for_teaching=teach)
+    result = Bound.of(search, tokens).saved(out)
+    try:
+        return replace(result, teaching_set=teaching_set(search)) if teach else result
+    except OutOfBudget as stop:
+        return replace(result, reason=str(stop))
 
 
 def class_bound(
@@ -93,9 +104,7 @@ def class_bound(
     tokens: Tokens
     if source is not None:
         (language,), tokens = load_together(source, alphabet=alphabet)
-        program_class = _class_of(
-            _target(language, tokens, fragment, budget)[0], fragment, size, precision, depth
-        )
+        program_class = _class_of(program_of(language, tokens, budget), fragment, size, precision, depth)
         tokens = with_named_stand_in(tokens)
     elif size is None:
         raise InputError("a class needs a size: give --size, or an input to take it from")
@@ -106,25 +115,28 @@ def class_bound(
     return ClassBound(symmetric, one_sided, program_class, tokens)
 
 
-def _target(
-    language: Language, tokens: Tokens, fragment: Fragment | None, budget: Budget
-) -> tuple[Program, str | None]:
-    """No construction uses `ago` and `period`, so an automaton that needs them is learned, with a note."""
+def _of_data(
+    language: Language,
+    tokens: Tokens,
+    limits: tuple[Any, ...],
+    data: "Data",
+    labels: StrPath | None,
+    budget: Budget,
+    progress: Progress | None,
+) -> DataBound:
+    from crasp.bounds.training_set import FittingRivals, tokens_with
+    from crasp.data.dataset import JointData
+    from crasp.data.files.reading import read_data
+
+    rows = JointData(read_data(data, labels, tokens=tokens, need_labels=False))
+    tokens = tokens_with(rows, tokens)
     try:
-        return program_of(language, tokens, budget), None
-    except UnsupportedError as error:
-        if not isinstance(language, Regular):
-            raise
-        if fragment != "extended":
-            raise UnsupportedError(
-                f"{error}\nhint: --fragment extended has the learner try ago and period"
-            ) from None
-    share = budget.share(budget.timeout * _LEARNING_SHARE)
-    if (program := equivalent_program(language, tokens, ProgramClass("extended"), share)) is None:
-        raise OutOfBudget(
-            "no program with ago or period was found in time: if you know one, give it in place of the regex"
-        )
-    return program, f"The learner found the target a program, and proved it equivalent:  {program.output}"
+        target = program_of(language, tokens, budget)
+    except OutOfBudget as stop:
+        return DataBound(None, alphabet=tokens, rows=len(rows.rows), reason=str(stop))
+    search = FittingRivals(target.output, _class_of(target, *limits), with_named_stand_in(tokens), rows)
+    search.run(budget, progress)
+    return DataBound.of(search, tokens)
 
 
 def _class_of(
@@ -133,4 +145,6 @@ def _class_of(
     size = target.measures.size if size is None else size
     if size is None:
         raise InputError("the program has too many conditionals to measure: give the class's --size")
-    return ProgramClass(fragment or target.measures.fragment, size, precision, depth)
+    # `plus` is the smallest fragment that matches transformers, so by default rivals may count.
+    own = target.measures.fragment
+    return ProgramClass(fragment or ("plus" if own == "tl" else own), size, precision, depth)

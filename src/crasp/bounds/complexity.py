@@ -7,9 +7,9 @@ up to less than the record cannot set a new one, and few pairs need a look.
 import numpy as np
 from numpy.typing import NDArray
 
+from crasp.bounds.bracket import TOO_LARGE, Bracket
 from crasp.bounds.impostors import counted_tokens, late_switch, negated
 from crasp.bounds.latest_disagreement import LatestDisagreement
-from crasp.bounds.training_length import TOO_LARGE, Bracket
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.enumeration import operators as ops
 from crasp.enumeration.behaviours import Corpus
@@ -48,7 +48,9 @@ def length_complexity(
     try:
         members = Representatives(program_class, tokens, budget, progress)
         listing = members.enumeration
-        while members.size < listing.last_size and listing.can_reach(members.size, size):
+        while (
+            members.size < listing.last_size and listing.seconds_to(members.size, size) <= budget.seconds_left
+        ):
             members.extend()
         for bracket, settle_all in (symmetric, _tell_apart), (one_sided, _subtract_all):
             is_finished = settle_all(members, bracket.record, budget, progress)

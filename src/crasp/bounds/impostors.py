@@ -5,11 +5,12 @@ A *switch* is a formula, such as `#"a" > 255`, that keeps one verdict for a long
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 
-from crasp.bounds.latest_disagreement import LatestDisagreement
+from crasp.bounds.rivals import Rivals
 from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.classes import ProgramClass, size_or_inf
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import ago, count, period, previously, token
@@ -33,39 +34,44 @@ _MOST_COUNTED_TOKENS = 4
 _FIRST_TRY_SECONDS = 0.03
 
 
-def search_impostors(
-    target: Formula, record: LatestDisagreement, budget: Budget, progress: Progress | None
-) -> None:
-    """Improves the record until no guess does or the budget runs out.
+def search_impostors(rivals: Rivals, size: int, budget: Budget, progress: Progress | None) -> None:
+    """Improves the record among the programs up to `size`, until no guess does or the budget runs out.
 
     Guesses start from the target, then from a smaller equivalent of it or from the best impostor.
     """
+    target, program_class, rivals.source = rivals.target, replace(rivals.program_class, size=size), "guess"
     tried = {target}
     postponed: list[Formula] = []
     with suppress(OutOfBudget, LimitError):
         budget.check()
         written = without_conditionals(target)
-        smallest = min(written, simplify(target, record.tokens), key=_size)
+        rivals.note_equivalent(simple := simplify(target, rivals.tokens))
+
+        def smallest() -> Formula:
+            return min(
+                written, simple, written if rivals.smallest is None else rivals.smallest, key=size_or_inf
+            )
+
         # An impostor reads best as a change to the program as written, but a switch needs spare size.
-        bases = [smallest if _size(written) - _size(smallest) >= _SMALLEST_SWITCH else written, written]
+        is_roomy = size_or_inf(written) - size_or_inf(smallest()) >= _SMALLEST_SWITCH
+        bases = [smallest() if is_roomy or size_or_inf(written) > size else written, written]
         used = set()
         while bases := [base for base in bases if base not in used]:
             used.add(bases[0])
-            for guess in _guesses(bases[0], record, budget):
-                if guess in tried or guess not in record.program_class:
+            for guess in _guesses(bases[0], program_class, rivals.tokens, budget):
+                if guess in tried:
                     continue
                 tried.add(guess)
-                finding = record.compare(target, guess, budget.share(_FIRST_TRY_SECONDS))
-                if not finding.proved:
+                if size_or_inf(guess) > size or not rivals.admits(guess):
+                    continue
+                if not rivals.compare(target, guess, budget.share(_FIRST_TRY_SECONDS)).proved:
                     postponed.append(guess)
-                elif finding.word is None:
-                    smallest = min(smallest, guess, key=_size)
                 if progress:
                     progress("trying impostors", len(tried), None)
-            bases += [smallest, *([record.pair[1].output] if record.pair else [])]
+            bases += [base for base in (smallest(), rivals.at(size)[1]) if base is not None]
         for place, guess in enumerate(postponed):
             budget.check()
-            record.compare(target, guess, budget.share(budget.seconds_left / min(8, len(postponed) - place)))
+            rivals.compare(target, guess, budget.share(budget.seconds_left / min(8, len(postponed) - place)))
 
 
 def late_switch(
@@ -92,12 +98,7 @@ def _limit(limit: int | None) -> int:
     return _WIDEST_CONSTANT if limit is None else limit
 
 
-def _size(formula: Formula) -> float:
-    return measure(formula).size or float("inf")
-
-
-def _guesses(base: Formula, record: LatestDisagreement, budget: Budget) -> Iterator[Formula]:
-    program_class = record.program_class
+def _guesses(base: Formula, program_class: ProgramClass, tokens: Tokens, budget: Budget) -> Iterator[Formula]:
     assert program_class.size is not None
 
     def replacing(part: Formula, substitute: Formula) -> Formula:
@@ -108,7 +109,7 @@ def _guesses(base: Formula, record: LatestDisagreement, budget: Budget) -> Itera
         return (program_class.size or 0) - (measure(guess).size or 0)
 
     parts = [node for node in walk(base) if isinstance(node, Formula)][::-1]
-    plain = [TRUE, *counted_tokens(record.tokens)]
+    plain = [TRUE, *counted_tokens(tokens)]
     spare = spare_in(base)
 
     def switches(part: Formula) -> Iterator[Formula]:

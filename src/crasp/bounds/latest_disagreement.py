@@ -46,18 +46,29 @@ class LatestDisagreement:
         return max(self.lower, self._latest_settled)
 
     @property
+    def undecided_reason(self) -> str:
+        left, right = (str(side).replace("\n", "; ") for side in self.undecided[0])
+        return f"it stayed undecided whether  {right}  ever disagrees with  {left}"
+
+    @property
     def accepting_first(self) -> tuple[Program, Program] | None:
         """The pair, with the program that accepts the witness first."""
         return self.pair and (self.pair if self.verdicts[0] else (self.pair[1], self.pair[0]))
 
     def compare(self, left: Formula, right: Formula, budget: Budget, *, in_class: int = 1) -> Finding:
         """Keeps the pair if it sets a record, and its last `in_class` programs are in the class."""
-        first, second = (Program(side, alphabet=closed_alphabet(self.tokens)) for side in (left, right))
-        finding = find_difference(first, second, self.tokens, budget, subset=self.subset)
+        finding = find_difference(*self._programs(left, right), self.tokens, budget, subset=self.subset)
         is_later = finding.proved and finding.word and finding.word.length > self.lower
         if is_later and all(side in self.program_class for side in (left, right)[-in_class:]):
-            self.pair, self.witness, self.verdicts = (first, second), finding.word, finding.verdicts
+            self.keep(left, right, finding)
         return finding
+
+    def keep(self, left: Formula, right: Formula, finding: Finding) -> None:
+        self.pair, self.witness, self.verdicts = self._programs(left, right), finding.word, finding.verdicts
+
+    def _programs(self, left: Formula, right: Formula) -> tuple[Program, Program]:
+        alphabet = closed_alphabet(self.tokens)
+        return Program(left, alphabet=alphabet), Program(right, alphabet=alphabet)
 
     def settle(self, left: Formula, right: Formula, budget: Budget, *, in_class: int = 1) -> Finding:
         """`compare` for a pair that the upper end must account for."""

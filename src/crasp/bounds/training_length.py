@@ -1,73 +1,46 @@
 """The training length of a target: impostors raise the lower end, and enumeration closes the bracket."""
 
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from crasp.bounds.bracket import TOO_LARGE, Bracket
+from crasp.bounds.exhaustion import Exhaustion
 from crasp.bounds.impostors import search_impostors
-from crasp.bounds.latest_disagreement import LatestDisagreement
+from crasp.bounds.rivals import Rivals
 from crasp.bounds.upper import NoFormula, upper_end
 from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.enumeration.classes import ProgramClass
-from crasp.enumeration.kernel import Ints
-from crasp.enumeration.labels import LabelFilter, LabelledPrefixes, at_every_prefix
-from crasp.enumeration.listing import MAX_ENUMERATED_SIZE, Enumeration, Listed
-from crasp.logic.alphabet import Tokens
+from crasp.enumeration.classes import ProgramClass, size_or_inf
+from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import as_formula
 from crasp.logic.program import Program
-from crasp.logic.random_words import skewed_words
 from crasp.machine.evaluate import verdicts
 from crasp.machine.lowering import lower
 
-# Guessing, and listing a class that cannot be finished, close no bracket, so they must be brief.
-_GUESSING_SECONDS, _GUESSING_SHARE, _HOPELESS_SHARE = 2.0, 1 / 30, 1 / 20
-# Up to here the listing takes no noticeable time.
-_ALWAYS_CHECKED_SIZE = 7
-# No size that the enumeration reaches has room for such a constant.
-_PAST_SMALL_IMPOSTORS = 1 << 14
-# Random words rule out most programs for less than a witness costs.
-_OPENING_LENGTHS = (2, 3, 3, 5, 5, 10, 100, 100, 1000, 1000)
-TOO_LARGE = "the class is too large to go through in the time limit"
+# `by_size` has no more rows. Past that it leaves out the largest sizes but the class's own.
+MAX_SIZE_ROWS = 100
+
+# The first guesses delay an answer that may be exact, so they are brief.
+_GUESSING_SECONDS, _BRIEF_SHARE = 2.0, 1 / 30
+# A class that cannot be finished still gives exact rows, but must leave the other searches most of the time.
+_UNFINISHABLE_SHARE = 1 / 3
+# The row of the least size matters most, so it may take this much of the time that is left.
+_FIRST_ROW_SHARE = 3 / 4
 
 
-@dataclass
-class Bracket:
-    """Every program up to size `covered` was checked, and `reason` says why the larger ones were not."""
+class SizeBracket(NamedTuple):
+    """The training length against the rivals up to `size`. `impostor` attains `lower`."""
 
-    record: LatestDisagreement
-    upper: int | None = None
-    no_formula: str | None = None
-    covered: int = 0
-    reason: str | None = None
-    is_enumerated: bool = False
-    is_cut_short: bool = False
-
-    @classmethod
-    def open(cls, record: LatestDisagreement, target: Program | None) -> "Bracket":
-        try:
-            return cls(record, upper_end(record.program_class, record.tokens, target))
-        except NoFormula as why:
-            return cls(record, no_formula=str(why))
-
-    def cover(self, size: int) -> None:
-        """Notes that the record has settled every pair up to this size."""
-        record = self.record
-        if record.undecided:
-            left, right = (str(side).replace("\n", "; ") for side in record.undecided[0])
-            self.reason = f"it stayed undecided whether  {right}  ever disagrees with  {left}"
-            return
-        if record.ceiling == record.lower:
-            self.covered = size
-        if size == record.program_class.size:
-            self.is_enumerated = True
-            self.upper = record.ceiling if self.upper is None else min(self.upper, record.ceiling)
-            if self.covered < size:
-                self.reason = "some programs may disagree later, but none of them was proved to"
+    size: int
+    lower: int
+    upper: int | None
+    impostor: Program | None
 
 
 class TrainingLength:
-    """Once the class is covered, `words` and their prefixes rule out every rival, if `is_spelled`."""
+    """The search for one target and one class. `run` fills in `bracket` and `rivals`."""
 
     def __init__(
         self,
@@ -77,88 +50,132 @@ class TrainingLength:
         budget: Budget,
         progress: Progress | None,
     ) -> None:
-        self.target, self.budget, self.progress = target, budget, progress
-        self.record = LatestDisagreement(program_class, tokens)
-        self.bracket = Bracket.open(self.record, target)
-        self.words: list[LabelledPrefixes] = []
-        self.is_spelled = True
-        self._machine = lower(target, tokens)
-        self._labels = LabelFilter()
-        self._random = np.random.default_rng(0)
+        assert program_class.size is not None
+        self.target, self.size, self.budget, self.progress = target, program_class.size, budget, progress
+        self.rivals = Rivals(target.output, program_class, tokens)
+        self.bracket = Bracket.open(self.rivals, target)
+        self.exhaustion: Exhaustion | None = None
+        self._has_asked_for_least = False
+
+    @property
+    def is_exact(self) -> bool:
+        return self.rivals.lower == self.bracket.upper
+
+    def run(self, *, for_teaching: bool = False) -> None:
+        self.guess()
+        # Once the answer is exact, all that is left to gain is rows for smaller sizes.
+        budget = self._part(_BRIEF_SHARE) if self.is_exact and not for_teaching else self.budget
+        self._enumerate(budget, for_teaching)
+        if not self.bracket.is_enumerated:
+            with suppress(OutOfBudget):
+                self._raise_lower_ends(self._part(_BRIEF_SHARE) if self.is_exact else self.budget)
 
     def guess(self) -> None:
         # One of the constants is wrong on the first token, so even a huge target gets an impostor.
-        first_verdict = bool(verdicts(self._machine, np.zeros((1, 1), np.int64))[0, 0])
-        self.record.compare(self.target.output, as_formula(not first_verdict), self.budget)
-        seconds = max(_GUESSING_SECONDS, self.budget.timeout * _GUESSING_SHARE)
-        budget = self.budget.share(min(seconds, self.budget.seconds_left / 2))
-        search_impostors(self.target.output, self.record, budget, self.progress)
+        rivals, machine = self.rivals, lower(self.target, self.rivals.tokens)
+        rivals.compare(
+            rivals.target, as_formula(not verdicts(machine, np.zeros((1, 1), np.int64))[0, 0]), self.budget
+        )
+        seconds = min(
+            max(_GUESSING_SECONDS, self.budget.timeout * _BRIEF_SHARE), self.budget.seconds_left / 2
+        )
+        search_impostors(rivals, self.size, self.budget.share(seconds), self.progress)
 
-    def enumerate(self) -> None:
-        """Checks every program, smallest first. With no hope of finishing, it goes on for a short while."""
-        bracket, record = self.bracket, self.record
-        is_hopeless = (record.program_class.size or 0) > MAX_ENUMERATED_SIZE
-        budget = self._a_while() if is_hopeless else self.budget
-        for length in _OPENING_LENGTHS if record.witness else ():
-            self._learn(self._random_word(min(length, record.lower)))
-        if (codes := record.spelled(record.witness)) is not None and not is_hopeless:
-            self._learn(codes)
+    @property
+    def least_size(self) -> int | None:
+        """The least size found for the target's language, in the class but for its limit on size."""
+        return None if self.rivals.smallest is None else int(size_or_inf(self.rivals.smallest))
+
+    @property
+    def is_least_proved(self) -> bool:
+        if self.least_size is None or self.exhaustion is None:
+            return self.least_size == 1
+        # A smaller twin is outside the limit on precision, but may stand for a program that is inside.
+        return self.least_size <= min(self.exhaustion.size + 1, self.exhaustion.twin_size or self.least_size)
+
+    def by_size(self) -> tuple[SizeBracket, ...]:
+        rivals, rows, upper = self.rivals, [], self.bracket.upper
+        ceilings = self.exhaustion.ceilings if self.exhaustion else {}
+        # What bounds a class bounds its smaller sizes too.
+        for size in reversed(self._row_sizes()):
+            ends = [upper, ceilings.get(size) or self._by_formula(size)]
+            upper = min((end for end in ends if end is not None), default=None)
+            length, impostor = rivals.at(size)
+            program = None if impostor is None else Program(impostor, alphabet=closed_alphabet(rivals.tokens))
+            rows.append(SizeBracket(size, length, upper, program))
+        return tuple(reversed(rows))
+
+    def _row_sizes(self) -> list[int]:
+        if self.least_size is None or self.least_size > self.size:
+            return []
+        return [*range(self.least_size, self.size)[: MAX_SIZE_ROWS - 1], self.size]
+
+    def _by_formula(self, size: int) -> int | None:
+        assert self.rivals.smallest is not None
+        with suppress(NoFormula):
+            program_class = replace(self.rivals.program_class, size=size)
+            return upper_end(program_class, self.rivals.tokens, Program(self.rivals.smallest))
+        return None
+
+    def _part(self, share: float) -> Budget:
+        return self.budget.share(self.budget.timeout * share)
+
+    def _enumerate(self, budget: Budget, for_teaching: bool) -> None:
+        """Checks every program, smallest first, for as long as that is worth the time."""
+        bracket, can_finish = self.bracket, True
+        spare = budget.share(self.budget.timeout * _UNFINISHABLE_SHARE)
         try:
-            enumeration = Enumeration(record.program_class, record.tokens, budget, self.progress)
+            exhaustion = Exhaustion(self.rivals, budget, self.progress, for_teaching=for_teaching)
+            self.exhaustion, enumeration = exhaustion, exhaustion.enumeration
             for size in range(1, enumeration.last_size + 1):
-                with closing(enumeration.of_size(size, self._labels.fitting)) as batches:
-                    for batch in batches:
-                        self._settle(batch, budget)
+                can_finish = enumeration.seconds_to(size - 1, self.size) <= budget.seconds_left
+                enumeration.budget = budget if can_finish else spare
+                if not can_finish:
+                    self._learn_least_size(budget)
+                    least, most = self.least_size or 0, budget.seconds_left * _FIRST_ROW_SHARE
+                    if size <= least <= self.size and enumeration.seconds_to(size - 1, least) <= most:
+                        enumeration.budget = budget.share(most)
+                    elif enumeration.seconds_to(size - 1, size) >= spare.seconds_left:
+                        break
+                exhaustion.extend()
                 bracket.cover(size)
-                if record.undecided or size == record.program_class.size:
+                if self.rivals.undecided or bracket.is_enumerated:
                     return
-                if not (is_hopeless or enumeration.can_reach(size, enumeration.last_size)):
-                    # The impostors of smaller classes are in this one too.
-                    is_hopeless = True
-                    budget = enumeration.budget = self._a_while()
-                if is_hopeless and not self._may_gain(enumeration, size):
-                    break
             bracket.reason = TOO_LARGE
         except OutOfBudget as stop:
-            bracket.reason, bracket.is_cut_short = TOO_LARGE if is_hopeless else str(stop), not is_hopeless
+            bracket.reason = str(stop) if can_finish else TOO_LARGE
+            bracket.is_cut_short = can_finish and not self.is_exact
 
-    def _a_while(self) -> Budget:
-        return self.budget.share(self.budget.timeout * _HOPELESS_SHARE)
+    def _learn_least_size(self, budget: Budget) -> None:
+        if not (self.is_least_proved or self._has_asked_for_least):
+            from crasp.bounds.learned import ask_for_smaller
 
-    def _may_gain(self, enumeration: Enumeration, size: int) -> bool:
-        """Whether the next size is within reach, and programs within reach could still set a record."""
-        is_early = size < _ALWAYS_CHECKED_SIZE
-        return (is_early or self.record.lower < _PAST_SMALL_IMPOSTORS) and enumeration.can_reach(
-            size, size + 1
-        )
+            self._has_asked_for_least = True
+            ask_for_smaller(self.rivals, budget.share(budget.seconds_left / 8), self.progress)
 
-    def _settle(self, batch: Listed, budget: Budget) -> None:
-        """Compares the target with each program that no witness so far rules out.
+    def _raise_lower_ends(self, budget: Budget) -> None:
+        """Looks for a smaller program of the target, and for impostors of the sizes that were not settled.
 
-        A program that errs on a prefix of a witness disagrees no later than the one that gave that witness.
+        Each search may take a part of the time that is left, and most end much sooner.
         """
-        values = batch.values
-        places = self._labels.fitting(batch.behaviours, values)
-        while len(places):
-            # Neighbours differ by one in a constant, so the middle one rules out half of them.
-            middle = len(places) // 2
-            finding = self.record.settle(self.target.output, batch.formula(places[middle]), budget)
-            places = np.delete(places, middle)
-            if (codes := self.record.spelled(finding.word)) is not None:
-                places = places[LabelFilter([self._learn(codes)]).fitting(batch.behaviours, values[places])]
-            elif finding.word:
-                self.is_spelled = False
+        from crasp.bounds.learned import ask_for_impostors
+        from crasp.bounds.neighbours import try_neighbours
 
-    def _random_word(self, length: int) -> Ints:
-        return (
-            skewed_words(len(self.record.tokens), length, 1, self._random, powers=0).ravel().astype(np.int64)
-        )
+        def part(shares: int) -> Budget:
+            budget.check()
+            return budget.share(budget.seconds_left / shares)
 
-    def _learn(self, codes: Ints) -> LabelledPrefixes:
-        """Labels the word's prefixes. Words up to the record's length are free, so it gets a random tail."""
-        tail = min(self.record.lower - len(codes), 2 * len(codes))
-        codes = np.concatenate([codes, self._random_word(max(0, tail))])
-        labelled = at_every_prefix(codes, verdicts(self._machine, codes[None])[0])
-        self.words.append(labelled)
-        self._labels.extend([labelled])
-        return labelled
+        rivals = self.rivals
+        self._learn_least_size(budget)
+        settled = self.exhaustion.size if self.exhaustion else 0
+        sizes = [size for size in self._row_sizes() or [self.size] if size > settled]
+        # The least size and the class's are the two that people quote.
+        ends = list(dict.fromkeys(sizes[:1] + sizes[-1:]))
+        for place, size in enumerate(sizes):
+            search_impostors(rivals, size, part(3 * (len(sizes) - place)), self.progress)
+        try_neighbours(rivals, sizes, part(4), self.progress)
+        for place, size in enumerate(ends):
+            before = rivals.lower_at(size)
+            ask_for_impostors(rivals, size, part(1 + len(ends) - place), self.progress)
+            if rivals.lower_at(size) > before:
+                search_impostors(rivals, size, part(4), self.progress)

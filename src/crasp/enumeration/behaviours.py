@@ -6,8 +6,8 @@ on a sum that both rises and falls, `ago`, `period` and whatever is built on the
 """
 
 import copy
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,7 @@ class Behaviours:
         self._width = 2 * n_tokens
         self._opaque = OpaqueStore(check)
         self._slots = np.empty(0, np.int64)
+        self._paths, self._measured = np.zeros((2, 0), np.int32), 0
         # The store starts empty but for these stateless machines, which `combine` then enters properly.
         self._used = n_tokens + 2
         check(allocating=8 * self._width * self._used)
@@ -58,12 +59,17 @@ class Behaviours:
     def __len__(self) -> int:
         return self._used + self._opaque.used
 
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many values there are of automata, and how many opaque ones."""
+        return self._used, self._opaque.used
+
     def fork(self) -> "Behaviours":
         """A copy to extend on another thread and then throw away."""
         self.check(allocating=self._nodes.nbytes + self._slots.nbytes + self._memo.nbytes)
         twin = copy.copy(self)
         twin._nodes, twin._slots, twin._memo = self._nodes.copy(), self._slots.copy(), self._memo.copy()
-        twin._opaque = self._opaque.fork()
+        twin._opaque, twin._paths = self._opaque.fork(), self._paths[:, : self._measured].copy()
         return twin
 
     def apply(self, op: int, lefts: Ints, rights: Ints) -> Ints:
@@ -134,13 +140,33 @@ class Behaviours:
 
     def paths(self, values: Ints) -> tuple[Ints, Ints]:
         """`kernel.measure_paths` of each value. An opaque one has no known word and a boundless height."""
-        shortest, heights = np.zeros((2, self._used + 1), np.int64)
-        kernel.run(
-            kernel.measure_paths, self._used // 4, shortest[:-1], heights[:-1], self._width, self._nodes
-        )
-        heights[-1] = 1 << 60
-        places = np.minimum(values, self._used)
-        return shortest[places], heights[places]
+        if self._measured < self._used:
+            if self._paths.shape[1] < self._used:
+                self._paths = np.pad(self._paths, [(0, 0), (0, 2 * self._used - self._paths.shape[1])])
+            store = self._measured, self._used, self._width, self._nodes
+            kernel.run(kernel.measure_paths, (self._used - self._measured) // 4, *self._paths, *store)
+            self._measured = self._used
+        is_opaque = values >= OPAQUE
+        shortest, heights = self._paths[:, np.where(is_opaque, FALSE, values)].astype(np.int64)
+        return shortest, np.where(is_opaque, 1 << 60, heights)
+
+    def first_differences(self, values: Ints, other: int) -> Ints:
+        """The length of the shortest word on which each automaton disagrees with `other`, or 0."""
+        return self.paths(self._combine(ops.MINUS, values, np.full_like(values, other)))[0]
+
+    def witnesses(self, values: Ints, other: int) -> Iterator[tuple[Ints, bool]]:
+        """Shortest words on which the automata disagree with `other`, each once and with its verdict."""
+        differences = np.unique(self._combine(ops.MINUS, values, np.full_like(values, other)))
+        seen: set[bytes] = set()
+        for difference, length in zip(differences.tolist(), self.paths(differences)[0].tolist(), strict=True):
+            self.check()
+            codes = np.empty(length, np.int32)
+            excess = kernel.run(
+                kernel.spell_shortest, length, difference, codes, self._paths[0], self._width, self._nodes
+            )
+            if codes.tobytes() not in seen:
+                seen.add(codes.tobytes())
+                yield codes, excess < 0
 
     def _combine(self, op: int, lefts: Ints, rights: Ints) -> Ints:
         results = np.empty(len(lefts), np.int64)
@@ -186,3 +212,21 @@ class Behaviours:
         rest = results < 0
         results[rest] = self._opaque.number(op, lefts[rest], rights[rest])
         return results
+
+
+class ByValue:
+    """An array with an entry for each value that a store has now. Later values read as `missing`."""
+
+    def __init__(self, behaviours: Behaviours, missing: int, dtype: type) -> None:
+        self._automata, opaque = behaviours.counts
+        self._entries: NDArray[Any] = np.full(self._automata + opaque + 1, missing, dtype)
+
+    def __getitem__(self, values: Ints) -> Ints:
+        return self._entries[self._places(values)]
+
+    def __setitem__(self, values: Ints, entries: Ints | int) -> None:
+        self._entries[self._places(values)] = entries
+
+    def _places(self, values: Ints) -> Ints:
+        opaque = np.minimum(values - OPAQUE + self._automata, len(self._entries) - 1)
+        return np.where(values >= OPAQUE, opaque, np.where(values < self._automata, values, -1))

@@ -41,3 +41,8 @@ class ProgramClass:
     def __str__(self) -> str:
         limits = ", ".join(f"{name} at most {limit}" for name, limit in self._limits.items())
         return f"{self.fragment} programs of {limits}" if limits else f"{self.fragment} programs"
+
+
+def size_or_inf(formula: Formula) -> float:
+    """A formula with too many conditionals to measure counts as larger than any other."""
+    return measure(formula).size or float("inf")

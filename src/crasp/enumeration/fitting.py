@@ -35,13 +35,15 @@ def smallest_fitting(
     """
     covered = 0
     with suppress(OutOfBudget):
-        keep = partial(LabelFilter.of(labelled, budget).fitting, errors=errors)
+        labels = LabelFilter.of(labelled, budget.check)
+        # A screen allows no mistakes.
+        keep, words = partial(labels.fitting, errors=errors), [] if errors else labels.words
         enumeration = Enumeration(program_class, tokens, budget, progress)
         is_complete = True
         for size in range(1, enumeration.last_size + 1):
-            with closing(enumeration.of_size(size, keep)) as batches:
+            with closing(enumeration.of_size(size, keep, words)) as batches:
                 for batch in batches:
-                    for formula in map(batch.formula, range(len(batch.rows))):
+                    for formula in map(batch.formula, range(len(batch.values))):
                         if formula in program_class:
                             return Fit(formula, covered)
                         # It may stand for a larger program that is in the class.

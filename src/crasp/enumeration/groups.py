@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +16,7 @@ from crasp.logic.measures import bits
 
 
 class TreeKind(Enum):
-    FORMULA = auto()
-    SUMMAND = auto()
-    SUM = auto()
+    FORMULA, SUMMAND, SUM = range(3)
 
 
 class Shape(NamedTuple):
@@ -59,6 +57,9 @@ class Group:
         columns = self.choices, self.values, self.lefts, self.rights, self.sources
         choices, values, lefts, rights, sources = (column[rows] for column in columns)
         return Group(self.shape, choices, values, lefts, rights, sources, self.steps, self.leaves)
+
+    def tree(self, row: int) -> "tuple[Group, int]":
+        return self, row
 
     def spell(self, row: int) -> Any:
         """The row's formula or term. Recursion goes no deeper than the enumerated size."""

@@ -64,6 +64,8 @@ def combine(
                     result = low
                 elif low <= TRUE:
                     result = high
+            elif op == ops.MINUS:
+                result = FALSE if p == q else -1
             elif op == ops.EXACTLY:
                 result = FALSE if q < 0 else -1
             elif op >= ops.AT_LEAST and q <= 0:
@@ -208,17 +210,33 @@ def number_keys(keys: Any, numbers: Any, used: int, known: Any, slots: Any) -> i
     return used
 
 
-def measure_paths(shortest: Any, heights: Any, width: int, nodes: Any) -> None:
-    """Each node's shortest accepted length (0 for none), and its height: the most moves to other nodes.
+def measure_paths(shortest: Any, heights: Any, first: int, stop: int, width: int, nodes: Any) -> None:
+    """The length to each node's first output other than 0 (or 0), and its height: the most moves it can make.
 
     Both arrays start at 0. A node leads only to earlier ones.
     """
-    for node in range(len(shortest)):
+    for node in range(first, stop):
         for place in range(node * width, (node + 1) * width, 2):
-            following, length = nodes[place + 1], nodes[place]
+            following, length = nodes[place + 1], 1 if nodes[place] else 0
             if following != SELF:
                 heights[node] = max(heights[node], heights[following] + 1)
                 if not length and shortest[following]:
                     length = shortest[following] + 1
             if length and not 0 < shortest[node] < length:
                 shortest[node] = length
+
+
+def spell_shortest(node: int, codes: Any, shortest: Any, width: int, nodes: Any) -> int:
+    """Fills `codes` with the first word of `shortest[node]` tokens on which the node's output is not 0.
+
+    Returns that output.
+    """
+    output = 0
+    for position in range(len(codes)):
+        rest, place = len(codes) - position - 1, node * width
+        while not (
+            nodes[place + 1] != SELF and shortest[nodes[place + 1]] == rest if rest else nodes[place] != 0
+        ):
+            place += 2
+        codes[position], output, node = place % width // 2, nodes[place], nodes[place + 1]
+    return output

@@ -1,13 +1,12 @@
 """Labelled words as a filter: which behaviours get the labels right."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crasp.budget import Budget
 from crasp.enumeration.behaviours import Behaviours, Corpus
 from crasp.enumeration.kernel import Ints
 from crasp.enumeration.opaque import OPAQUE
@@ -55,15 +54,16 @@ class LabelFilter:
 
     def __init__(self, words: Iterable[LabelledPrefixes] = ()) -> None:
         self._parts: tuple[_Stretch, ...] = ()
+        self.words: list[LabelledPrefixes] = []
         self._last_words: list[LabelledPrefixes] = []
         self.extend(words)
 
     @classmethod
-    def of(cls, labelled: Iterable[tuple[tuple[int, ...], bool]], budget: Budget) -> "LabelFilter":
+    def of(cls, labelled: Iterable[tuple[tuple[int, ...], bool]], check: Callable[[], None]) -> "LabelFilter":
         """A word that begins another one is read as part of it."""
         words: list[tuple[tuple[int, ...], list[tuple[int, int]]]] = []
         for codes, label in sorted(labelled, reverse=True):
-            budget.check()
+            check()
             if not words or words[-1][0][: len(codes)] != codes:
                 words.append((codes, [(0, 0)] * len(codes)))
             accepted, rejected = words[-1][1][len(codes) - 1]
@@ -81,6 +81,7 @@ class LabelFilter:
             if length >= min(4 << 2 * len(parts), _LONGEST_PART):
                 parts.append(_Stretch.of(self._last_words))
                 self._last_words, length = [], 0
+            self.words.append(word)
             self._last_words.append(word)
             length += len(word[0])
         self._parts = (*parts, _Stretch.of(self._last_words)) if self._last_words else ()

@@ -1,23 +1,33 @@
-"""Going through a whole class of programs in order of size, on all cores."""
+"""Going through a whole class of programs in order of size, on all cores.
+
+Small sizes are built from the leaves up (`trees`). Where only the programs that fit some labels are wanted,
+the larger ones are searched for from the root down (`descent`).
+"""
 
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from itertools import chain, islice
 from threading import Event
 from time import monotonic
 from typing import NamedTuple
 
+import numpy as np
+
 from crasp.budget import Budget, OutOfBudget, Progress, usable_cores
-from crasp.enumeration.behaviours import Behaviours
+from crasp.enumeration.behaviours import Behaviours, ByValue
 from crasp.enumeration.classes import ProgramClass
-from crasp.enumeration.groups import Group, Step, TreeKind
+from crasp.enumeration.descent import Descent, Spines, listed_sizes
+from crasp.enumeration.grammar import FORMULA
+from crasp.enumeration.groups import Group, Step
 from crasp.enumeration.kernel import Ints
+from crasp.enumeration.labels import LabelledPrefixes
+from crasp.enumeration.screen import Screen
 from crasp.enumeration.trees import Forest
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import Formula
-from crasp.logic.measures import within
 
 # Thresholds and depths are packed into fixed fields. No machine gets near this size over two tokens.
 MAX_ENUMERATED_SIZE = 30
@@ -28,127 +38,199 @@ Filter = Callable[[Behaviours, Ints], Ints]
 _FEWEST_TREES_A_JOB = 200_000
 # Past this many, threads mostly wait for the interpreter.
 _MOST_THREADS = 16
-# Smaller sizes say little of how the work grows, or of how fast it goes; that is then assumed.
-_TREES_THAT_SHOW_GROWTH = 2_000
-_TREES_THAT_SHOW_SPEED = 3_000_000
-_TREES_A_SECOND = 1_500_000
+# After a size with fewer trees, building all of the next is quicker than the many small steps of a descent.
+# And where the last size has fewer than the second number, a descent does not repay compiling its loop.
+_TREES_WORTH_A_DESCENT, _TREES_WORTH_COMPILING = 15_000, 400_000
+# A descent gets through about so many trees in the time that building one takes.
+_DESCENT_GAIN = 200
+# Larger sizes keep more cores busy, and spread the cost of each step over more trees.
+_SPEED_MARGIN = 1.5
+# Smaller sizes say little of how the work grows. Until a size takes this long, the best speed is assumed.
+_TREES_THAT_SHOW_GROWTH, _SECONDS_THAT_SHOW_SPEED, _TREES_BUILT_A_SECOND = 2_000, 1.0, 3_000_000
+
+
+Trees = Group | Spines
 
 
 class Listed(NamedTuple):
-    """Some listed programs of one size: `rows` of `group`. Their `values` are those of `behaviours`."""
+    """Some listed programs of one size. Their `values` are those of `behaviours`."""
 
     behaviours: Behaviours
-    group: Group
-    rows: Ints
+    trees: Trees
 
     @property
     def values(self) -> Ints:
-        return self.group.values[self.rows]
+        return self.trees.values
 
     def formula(self, place: int) -> Formula:
-        formula: Formula = self.group.spell(self.rows[place])
+        group, row = self.trees.tree(place)
+        formula: Formula = group.spell(row)
         return formula
 
 
 class _Chunk(NamedTuple):
-    trees: int  # an estimate
-    run: Callable[[Behaviours], Iterable[Group]]
+    trees: int  # an estimate of the work, in trees built
+    run: Callable[[Behaviours], Iterable[Trees]]
 
 
 class Enumeration:
-    """Every program of the class behaves like a listed one that is no larger.
+    """Every program of the class behaves like a listed one that is no larger, or else fails a screen.
 
     A listed program is in the class, with one exception: it may count a formula twice in one sum, where the
-    merged weight is past a limit on precision.
+    merged weight is past a limit on precision. `screens` are those that were used.
     """
 
     def __init__(
         self, program_class: ProgramClass, tokens: Tokens, budget: Budget, progress: Progress | None = None
     ) -> None:
         self.last_size = min(program_class.size or MAX_ENUMERATED_SIZE, MAX_ENUMERATED_SIZE)
-        self.trees_built: Counter[int] = Counter()
         self.budget, self._progress = budget, progress
+        self.screens: list[list[LabelledPrefixes]] = []
+        # How many trees each size has. Where a descent left most of them out, this is an estimate.
+        self.trees: Counter[int] = Counter()
         self._abandoned = Event()
-        self._seconds_taken = 0.0
+        self._seconds_taken, self._has_labels = 0.0, False
         self.behaviours = Behaviours(len(tokens), self._check)
         self._root = Forest(program_class, tokens, self.behaviours)
 
-    def of_size(self, size: int, keep: Filter, *, one_store: bool = False) -> Generator[Listed, None, None]:
+    def of_size(
+        self, size: int, keep: Filter, words: Sequence[LabelledPrefixes] = (), *, one_store: bool = False
+    ) -> Generator[Listed, None, None]:
         """The programs of this size at the places that `keep` returns. Take the sizes in order, from 1.
 
+        Programs that get a label of `words` wrong may be left out; put the most telling words first.
         `keep` runs on other threads. With `one_store` it does not, and all values are those of `behaviours`.
         """
-        started = monotonic()
-        self._root.room = size
-        jobs = self._jobs(size)
+        started, root = monotonic(), self._root
+        root.room, self._has_labels = size, bool(words)
+        at_last = self.trees[size - 1] * self._growth(size - 1) ** (self.last_size - size + 1)
+        descends = self.trees[size - 1] >= _TREES_WORTH_A_DESCENT and at_last >= _TREES_WORTH_COMPILING
+        screen = self._screen(words) if words and descends else None
+        jobs = self._jobs(screen)
+        opening = list(islice(jobs, 2))
+        one_store = one_store or len(opening) == 1
         # Half the memory may go to copies of the store, of which there are two more than threads.
-        copy_bytes = (160 + 20 * len(self._root.tokens)) * max(_FEWEST_TREES_A_JOB, len(self.behaviours))
-        affordable = max(1, (self.budget.memory << 19) // copy_bytes - 2)
-        threads = 1 if one_store else min(len(jobs), _cores(), affordable)
+        copy_bytes = (160 + 20 * len(root.tokens)) * max(_FEWEST_TREES_A_JOB, len(self.behaviours))
+        threads = 1 if one_store else min(_cores(), max(1, (self.budget.memory << 19) // copy_bytes - 2))
 
         def work(chunks: list[_Chunk]) -> tuple[int, list[Listed]]:
-            behaviours = self.behaviours if one_store or len(jobs) == 1 else self.behaviours.fork()
+            behaviours = self.behaviours if one_store else self.behaviours.fork()
             trees, batches = 0, []
-            for chunk in chunks:
-                for group in chunk.run(behaviours):
-                    trees += len(group.values)
-                    if len(rows := keep(behaviours, group.values)):
-                        batches.append(Listed(behaviours, group, rows))
+            for group in (group for chunk in chunks for group in chunk.run(behaviours)):
+                trees += len(group.values)
+                if len(rows := keep(behaviours, group.values)):
+                    batches.append(Listed(behaviours, group.take(rows)))
             return trees, batches
 
-        with closing(self._in_parallel(work, jobs, threads)) as results:
+        with closing(self._in_parallel(work, chain(opening, jobs), threads)) as results:
             for done, (trees, batches) in enumerate(results, 1):
-                self.trees_built[size] += trees
+                self.trees[size] += trees
                 yield from batches
                 if self._progress:
-                    self._progress(f"programs of size {size}", done, len(jobs))
+                    self._progress(f"programs of size {size}", done, None)
+        if screen:
+            self.trees[size] = round(self.trees[size - 1] * self._growth(size - 1))
         self._seconds_taken = monotonic() - started
 
-    def can_reach(self, size: int, goal: int) -> bool:
-        """After `size`: whether the sizes up to `goal` may fit in the budget. It errs towards yes."""
-        trees, program_class = self.trees_built[size], self._root.program_class
+    def value_of(self, listed: Listed, place: int) -> int:
+        """A listed program's value in `behaviours`, and so in later sizes. Call it between two sizes."""
+        return self._root.rebuilt(*listed.trees.tree(place))
+
+    def seconds_to(self, size: int, goal: int) -> float:
+        """After `size`: about how long the sizes up to `goal` will take. It errs towards too little."""
+        trees = self.trees[size]
         if trees < _TREES_THAT_SHOW_GROWTH:
-            return True
+            return 0.0
         if goal > MAX_ENUMERATED_SIZE:
-            return False
-        growth = (trees / max(1, self.trees_built[size - 2])) ** 0.5
-        to_come: float = sum(trees * growth**more for more in range(1, goal - size + 1))
-        speed = _cores() * (
-            _TREES_A_SECOND if within(program_class.fragment, "plus") else _TREES_A_SECOND / 3
-        )
-        if trees >= _TREES_THAT_SHOW_SPEED:
-            speed = 1.5 * trees / self._seconds_taken
-        return to_come < speed * self.budget.seconds_left
+            return float("inf")
+        to_come = sum(trees * self._growth(size) ** more for more in range(1, goal - size + 1))
+        if trees >= _TREES_BUILT_A_SECOND and self._seconds_taken >= _SECONDS_THAT_SHOW_SPEED:
+            return to_come * self._seconds_taken / trees / _SPEED_MARGIN
+        return to_come / (_TREES_BUILT_A_SECOND * (_DESCENT_GAIN if self._has_labels else 1))
+
+    def _growth(self, size: int) -> float:
+        return float((self.trees[size] / max(1, self.trees[size - 2])) ** 0.5)
 
     def _check(self, *, allocating: int = 0) -> None:
         if self._abandoned.is_set():
             raise OutOfBudget("the enumeration was abandoned")
         self.budget.check(allocating=allocating)
 
-    def _jobs(self, size: int) -> list[list[_Chunk]]:
-        """The work of one size. Listing it builds the smaller trees, which the jobs then only read."""
-        root = self._root
-        steps, lines = list(root.steps(TreeKind.FORMULA, size)), list(root.lines())
-        quota = max(_FEWEST_TREES_A_JOB, len(self.behaviours))
-        leaves = root.given(TreeKind.FORMULA, size)
-        chunks = [_Chunk(0, lambda _: leaves)]
-        for step in steps:
-            each = len(step.right.values if isinstance(step.right, Group) else step.right)
-            for trees, rows in _shares(step.left, each, quota):
-                chunks.append(_Chunk(trees, partial(_take_step, root, step, rows)))
-        for group in lines:
-            each = 1 + self.trees_built[size - group.shape.size] // 2
-            for trees, rows in _shares(group, each, quota):
-                chunks.append(_Chunk(trees, partial(_share_line, root, group, rows)))
-        jobs: list[list[_Chunk]] = [[]]
-        for chunk in chunks:
-            if sum(earlier.trees for earlier in jobs[-1]) >= quota // 2:
-                jobs.append([])
-            jobs[-1].append(chunk)
-        return jobs
+    def _screen(self, words: Iterable[LabelledPrefixes]) -> Screen | None:
+        """Also lists the trees that a descent reads, so that no thread has to."""
+        listed = {kind: self._root.groups(kind, size) for kind, size in listed_sizes(self._root.room).items()}
+        values = np.concatenate([self.behaviours.tokens, *(group.values for group in listed[FORMULA])])
+        screen = Screen.chosen(words, self.behaviours, values)
+        self.screens += [screen.words] if screen else []
+        return screen
+
+    def _jobs(self, screen: Screen | None) -> Iterator[list[_Chunk]]:
+        """The work of one size. Everything that it needs of the root forest is built before the first job."""
+        root, size = self._root, self._root.room
+        lines = list(root.lines())
+        steps = [] if screen else list(root.steps(FORMULA, size))
+        leaves = [root.given(FORMULA, part) for part in range(1, size + 1)][-1]
+        quota = max(_FEWEST_TREES_A_JOB, len(self.behaviours) // 2)
+        least_sizes = self._least_sizes() if screen else None
+        top = Descent(root, screen) if screen else None
+
+        def filling(forest: Forest, behaviours: Behaviours) -> Iterator[Trees]:
+            """The programs that fill the room of an inner forest, with or without further lines."""
+            if screen and least_sizes:
+                descent = Descent(forest, screen)
+                yield from (descent.valued(spines, behaviours, least_sizes) for spines in descent.spines())
+            else:
+                for step in forest.steps(FORMULA, forest.room):
+                    yield from forest.pieces(step, behaviours)
+            for group in forest.lines():
+                yield from sharing(forest, group, slice(None), behaviours)
+
+        def sharing(outer: Forest, group: Group, rows: slice, behaviours: Behaviours) -> Iterator[Trees]:
+            return filling(outer.sharing(group, rows, behaviours), behaviours)
+
+        def valuing(spines: Ints, behaviours: Behaviours) -> list[Trees]:
+            assert top and least_sizes
+            return [top.valued(spines, behaviours, least_sizes)]
+
+        def stepping(step: Step, rows: slice, behaviours: Behaviours) -> Iterator[Group]:
+            return root.pieces(step, behaviours, rows)
+
+        def chunks() -> Iterator[_Chunk]:
+            if top:
+                yield from (_Chunk(len(spines) // 2, partial(valuing, spines)) for spines in top.spines())
+            else:
+                yield _Chunk(0, lambda _: leaves)
+            for step in steps:
+                each = len(step.right.values if isinstance(step.right, Group) else step.right)
+                for trees, rows in _shares(step.left, each, quota):
+                    yield _Chunk(trees, partial(stepping, step, rows))
+            for group in lines:
+                each = 1 + self.trees[size - group.shape.size] // (2 * _DESCENT_GAIN if screen else 2)
+                for trees, rows in _shares(group, each, quota):
+                    yield _Chunk(trees, partial(sharing, root, group, rows))
+
+        job, total = [], 0
+        for chunk in chunks():
+            if total >= quota // 2:
+                yield job
+                job, total = [], 0
+            job.append(chunk)
+            total += chunk.trees
+        yield job
+
+    def _least_sizes(self) -> ByValue:
+        """Of each listed formula. Under a limit on depth none is known, since a smaller one may be deeper."""
+        root, sizes = self._root, ByValue(self.behaviours, MAX_ENUMERATED_SIZE, np.int8)
+        for size in range(listed_sizes(root.room)[FORMULA] if root.program_class.depth is None else 0):
+            for group in root.groups(FORMULA, size + 1):
+                sizes[group.values] = size + 1
+        return sizes
 
     def _in_parallel(
-        self, work: Callable[[list[_Chunk]], tuple[int, list[Listed]]], jobs: list[list[_Chunk]], threads: int
+        self,
+        work: Callable[[list[_Chunk]], tuple[int, list[Listed]]],
+        jobs: Iterable[list[_Chunk]],
+        threads: int,
     ) -> Generator[tuple[int, list[Listed]], None, None]:
         """The results in order. Few jobs are under way at a time, because each result holds its store."""
         if threads == 1:
@@ -176,16 +258,3 @@ def _shares(group: Group, trees_a_row: int, quota: int) -> Iterator[tuple[int, s
     at_once = max(1, quota // trees_a_row)
     for start in range(0, len(group.values), at_once):
         yield trees_a_row * min(at_once, len(group.values) - start), slice(start, start + at_once)
-
-
-def _take_step(forest: Forest, step: Step, rows: slice, behaviours: Behaviours) -> Iterator[Group]:
-    return forest.pieces(step, behaviours, rows)
-
-
-def _share_line(outer: Forest, lines: Group, rows: slice, behaviours: Behaviours) -> Iterator[Group]:
-    """The programs that fill the room and share one of these lines, and perhaps later ones."""
-    forest = outer.sharing(lines, rows, behaviours)
-    for step in forest.steps(TreeKind.FORMULA, forest.room):
-        yield from forest.pieces(step, behaviours)
-    for group in forest.lines():
-        yield from _share_line(forest, group, slice(None), behaviours)

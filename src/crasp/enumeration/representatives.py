@@ -41,7 +41,7 @@ class Representatives:
             self._batches.append(batch)
             self._starts.append(total)
             parts.append(batch.values)
-            total += len(batch.rows)
+            total += len(batch.values)
         self.values, self.size = np.concatenate(parts), self.size + 1
 
     def formula(self, place: int) -> Formula:

@@ -8,25 +8,24 @@ import operator
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from crasp.enumeration import operators as ops
 from crasp.enumeration.behaviours import Behaviours
 from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.grammar import FORMULA, NO_CONSTANT, Slot, periods, rules
 from crasp.enumeration.groups import Group, Shape, Step, TreeKind, joined, leaf_group, matches, pairs
 from crasp.enumeration.kernel import FALSE, TRUE, Ints
 from crasp.logic import builder
 from crasp.logic.alphabet import Tokens
 from crasp.logic.formula import as_formula
-from crasp.logic.measures import bits, within
+from crasp.logic.measures import within
 
 # Enough to hide the cost of a NumPy call, and few enough to stay in the cache.
 _ROWS_A_PIECE = 1 << 18
 # A body smaller than `x && previously(x)` has no use for a shared line.
-_SMALLEST_SHARING_BODY = 4
-_NO_CONSTANT = range(1, 2)
+SMALLEST_SHARING_BODY = 4
 
 
 class Forest:
@@ -37,10 +36,10 @@ class Forest:
 
     def __init__(self, program_class: ProgramClass, tokens: Tokens, behaviours: Behaviours) -> None:
         self.program_class, self.tokens, self.behaviours = program_class, tokens, behaviours
-        self.room = 0
+        self.room, self.n_choices = 0, 1
         self.owed: tuple[int, ...] = ()
-        self._given: defaultdict[tuple[TreeKind, int], list[Group]] = defaultdict(list)
-        self._levels: dict[tuple[TreeKind, int], list[Group]] = {}
+        self._given: dict[Slot, list[Group]] = {}
+        self._levels: dict[Slot, list[Group]] = {}
         self._seen = dict.fromkeys(TreeKind, np.empty(0, np.int64))
 
     def groups(self, kind: TreeKind, size: int) -> list[Group]:
@@ -58,38 +57,16 @@ class Forest:
 
     def given(self, kind: TreeKind, size: int) -> list[Group]:
         """The trees that take no step: leaves, and what an inner forest inherits."""
-        if self.owed or kind is not TreeKind.FORMULA:
-            return self._given[kind, size]
-        if size == 1:
-            named = [code for code, token in enumerate(self.tokens) if token is not None]
-            leaves = [False, True, *(self.tokens[code] for code in named)]
-            values = np.array([FALSE, TRUE, *self.behaviours.tokens[named]])
-            return [leaf_group(size, values, list(map(as_formula, leaves)))]  # type: ignore[arg-type]
-        periods = [
-            (modulus, remainder)
-            for width in self._widths(size - 2, "extended")
-            if 1 < width >= size - 1 - width
-            for modulus, remainder in product(_of_width(width), _of_width(size - 1 - width, least=0))
-            if remainder < modulus
-        ]
-        if not periods:
-            return []
-        moduli, remainders = np.array(periods).T
-        values = self.behaviours.apply(ops.PERIOD, remainders, moduli)
-        return [leaf_group(size, values, [builder.period(*period) for period in periods])]
+        if not self.owed and kind is FORMULA and (kind, size) not in self._given:
+            self._given[kind, size] = self._leaves(size)
+        return self._given.get((kind, size), [])
 
     def steps(self, kind: TreeKind, size: int) -> Iterator[Step]:
         """Every way to a tree of this size that uses the newest line and leaves room for what is owed."""
         limit = self.program_class.depth
         for op, left, right in self._operands(kind, size):
             shapes = [left.shape, right.shape] if isinstance(right, Group) else [left.shape]
-            deepens = limit is not None and op in (
-                ops.COUNT,
-                ops.TIMES,
-                ops.PREVIOUSLY,
-                ops.HISTORICALLY,
-                ops.AGO,
-            )
+            deepens = limit is not None and op in ops.DEEPENING
             uses = map(sum, zip(*(shape.uses for shape in shapes), strict=True))
             depth = deepens + max(shape.depth for shape in shapes)
             shape = Shape(kind, size, depth, tuple(map(min, uses, self.owed)))
@@ -99,10 +76,6 @@ class Forest:
     def pieces(self, step: Step, behaviours: Behaviours, rows: slice = slice(None)) -> Iterator[Group]:
         """The results of a step on `rows` of its left operand."""
         shape, op, left, right = step
-        is_signed = op in (ops.AT_LEAST, ops.BELOW, ops.EXACTLY) and within(
-            "full", self.program_class.fragment
-        )
-        apply = behaviours.compare_signed if is_signed else behaviours.apply
         choices = left.choices[rows]
         if isinstance(right, Group):
             firsts, counts = matches(choices, right.choices)
@@ -114,15 +87,29 @@ class Forest:
             lefts += start + (rows.start or 0)
             if left is right:
                 lefts, rights = lefts[lefts < rights], rights[lefts < rights]
-            values = left.values[lefts]
-            if op < ops.COUNT:
-                values = apply(op, values, right.values[rights] if isinstance(right, Group) else rights)
+            others = right.values[rights] if isinstance(right, Group) else rights
+            values = self.apply(op, left.values[lefts], others, behaviours)
             yield Group(shape, left.choices[lefts], values, lefts, rights, np.zeros_like(lefts), (step,))
+
+    def apply(self, op: int, lefts: Ints, rights: Ints, behaviours: Behaviours) -> Ints:
+        """The values of `op` on these values, and on values or constants."""
+        if op in ops.RELATIONS and within("full", self.program_class.fragment):
+            return behaviours.compare_signed(op, lefts, rights)
+        return lefts if op >= ops.COUNT else behaviours.apply(op, lefts, rights)
+
+    def rebuilt(self, group: Group, row: int) -> int:
+        """The value in this forest's store of a tree that was built in a copy of it."""
+        if not group.steps:
+            return int(group.values[row])
+        _, op, left, right = group.steps[group.sources[row]]
+        other = self.rebuilt(right, group.rights[row]) if isinstance(right, Group) else group.rights[row]
+        operands = np.array([[self.rebuilt(left, group.lefts[row])], [other]])
+        return int(self.apply(op, operands[0], operands[1], self.behaviours)[0])
 
     def lines(self) -> Iterator[Group]:
         """The trees that may be the next shared line."""
-        for size in range(2, self.room - _SMALLEST_SHARING_BODY + 1):
-            for group in self.groups(TreeKind.FORMULA, size):
+        for size in range(2, self.room - SMALLEST_SHARING_BODY + 1):
+            for group in self.groups(FORMULA, size):
                 if 2 * sum(self._owed_after(group.shape)) - 1 <= self.room - size:
                     yield group
 
@@ -132,15 +119,16 @@ class Forest:
         inner.room, inner.owed = self.room - lines.shape.size, self._owed_after(lines.shape)
 
         def give(group: Group, shape: Shape, choices: Ints, places: Ints) -> None:
-            step, zeros = Step(shape, ops.SAME, group, _NO_CONSTANT), np.zeros_like(places)
+            step, zeros = Step(shape, ops.SAME, group, NO_CONSTANT), np.zeros_like(places)
             given = Group(shape, choices, group.values[places], places, zeros, zeros, (step,))
-            inner._given[shape.kind, shape.size].append(given)
+            inner._given.setdefault((shape.kind, shape.size), []).append(given)
 
-        places = np.arange(len(lines.values))[rows]
-        leaf = Shape(TreeKind.FORMULA, 1, lines.shape.depth, (0,) * len(self.owed) + (1,))
+        places = np.arange(*rows.indices(len(lines.values)))
+        inner.n_choices = len(places)
+        leaf = Shape(FORMULA, 1, lines.shape.depth, (0,) * len(self.owed) + (1,))
         give(lines, leaf, np.arange(len(places)), places)
         for kind in TreeKind:
-            for size in range(1, inner.room - (3 if kind is TreeKind.FORMULA else 5)):
+            for size in range(1, inner.room - (3 if kind is FORMULA else 5)):
                 for group in self.groups(kind, size):
                     shape = group.shape._replace(uses=(*map(min, group.shape.uses, inner.owed), 0))
                     if inner._fits(shape):
@@ -153,61 +141,29 @@ class Forest:
 
     def _fits(self, shape: Shape) -> bool:
         # Each further use takes a leaf and an operator, and a sum takes a relation and a constant.
-        missing = sum(self.owed) - sum(shape.uses) + (shape.kind is not TreeKind.FORMULA)
+        missing = sum(self.owed) - sum(shape.uses) + (shape.kind is not FORMULA)
         return shape.size + 2 * missing <= self.room
 
-    def _widths(self, most: int, fragment: Any) -> range:
-        """The numbers of bits that a constant may have, in a form that takes `fragment`."""
-        precision = self.program_class.precision
-        most = most if precision is None else min(most, precision)
-        return range(1, most + 1 if within(fragment, self.program_class.fragment) else 0)
+    def _leaves(self, size: int) -> list[Group]:
+        if size == 1:
+            named = [code for code, token in enumerate(self.tokens) if token is not None]
+            leaves = [False, True, *(self.tokens[code] for code in named)]
+            values = np.array([FALSE, TRUE, *self.behaviours.tokens[named]])
+            return [leaf_group(size, values, list(map(as_formula, leaves)))]  # type: ignore[arg-type]
+        if not (clocks := periods(self.program_class, size)):
+            return []
+        moduli, remainders = np.array(clocks).T
+        values = self.behaviours.apply(ops.PERIOD, remainders, moduli)
+        return [leaf_group(size, values, [builder.period(*clock) for clock in clocks])]
 
     def _operands(self, kind: TreeKind, size: int) -> Iterator[tuple[int, Group, Group | range]]:
-        def each(operators: list[int], kind: TreeKind, size: int, constants: range = _NO_CONSTANT) -> Any:
-            return product(operators, self.groups(kind, size), [constants])
-
-        is_signed = within("full", self.program_class.fragment)
-        if kind is not TreeKind.FORMULA and not self._widths(1, "plus"):
-            return
-        if kind is TreeKind.SUMMAND:
-            yield from each([ops.COUNT], TreeKind.FORMULA, size - 1)
-            for width in self._widths(size - 2, "plus")[1:]:
-                yield from each([ops.TIMES], TreeKind.FORMULA, size - 1 - width, _of_width(width))
-        elif kind is TreeKind.SUM:
-            # Negating both sides makes the first weight positive, at no cost.
-            yield from each([ops.SAME], TreeKind.SUMMAND, size)
-            for part in range(2, size - 2):
-                operands = self.groups(TreeKind.SUM, size - 1 - part), self.groups(TreeKind.SUMMAND, part)
-                yield from product([ops.PLUS, ops.MINUS] if is_signed else [ops.PLUS], *operands)
-        else:
-            for width in self._widths(size - 3, "plus"):
-                constants = _of_width(width, least=0)
-                # `> k` is `>= k + 1`, and the other thresholds come with fewer bits.
-                thresholds = range(constants.start + 1, constants.stop + 1)
-                yield from each([ops.AT_LEAST, ops.BELOW], TreeKind.SUM, size - 1 - width, thresholds)
-                yield from each([ops.EXACTLY], TreeKind.SUM, size - 1 - width, constants)
-                if is_signed:
-                    negatives = range(1 - constants.stop, 1 - constants.start)
-                    yield from each(
-                        [ops.AT_LEAST, ops.BELOW, ops.EXACTLY], TreeKind.SUM, size - 1 - width, negatives
-                    )
-            yield from each([ops.PREVIOUSLY, ops.HISTORICALLY, ops.NOT], TreeKind.FORMULA, size - 1)
-            for part in range(1, (size + 1) // 2):
-                smaller, larger = (
-                    self.groups(TreeKind.FORMULA, part),
-                    self.groups(TreeKind.FORMULA, size - 1 - part),
-                )
-                for place, group in enumerate(smaller):
-                    yield from product(
-                        [ops.BOTH, ops.EITHER], larger[place:] if larger is smaller else larger, [group]
-                    )
-            for width in self._widths(min(size - 2, bits(builder.MAX_AGO)), "extended"):
-                yield from each(
-                    [ops.AGO],
-                    TreeKind.FORMULA,
-                    size - 1 - width,
-                    _of_width(width)[: builder.MAX_AGO + 1 - (1 << width - 1)],
-                )
+        for op, left, right in rules(self.program_class, kind, size):
+            larger = self.groups(*left)
+            if isinstance(right, range):
+                yield from product([op], larger, [right])
+                continue
+            for place, group in enumerate(self.groups(*right)):
+                yield from product([op], larger[place:] if left == right else larger, [group])
 
     def _unseen(self, kind: TreeKind, pieces: list[Group]) -> list[Group]:
         """The rows that are the shallowest so far of their choice and value, gathered by shape."""
@@ -228,8 +184,3 @@ class Forest:
             if len(rows):
                 (by_shape[piece.shape] if piece.steps else kept).append(piece.take(rows))
         return kept + [joined(parts) for parts in by_shape.values()]
-
-
-def _of_width(width: int, *, least: int = 1) -> range:
-    """The constants from `least` up that take exactly `width` bits."""
-    return range(least if width == 1 else 1 << width - 1, 1 << width)

@@ -3,11 +3,14 @@
 import os
 import textwrap
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from crasp.bounds.bracket import Bracket
+from crasp.bounds.rivals import Rivals
 from crasp.bounds.stand_in import reopened
-from crasp.bounds.training_length import Bracket
+from crasp.bounds.training_length import SizeBracket, TrainingLength
 from crasp.enumeration.classes import ProgramClass
+from crasp.errors import InputError, needs_extra
 from crasp.files import StrPath, unfinished_path, write_text
 from crasp.logic.alphabet import Tokens, quote_all
 from crasp.logic.program import Program
@@ -16,6 +19,9 @@ from crasp.machine.evaluate import accepts
 from crasp.machine.lowering import lower
 from crasp.transformer.fixed.model import Transformer
 from crasp.transformer.fixed.training_length import ModelBracket
+
+if TYPE_CHECKING:
+    from crasp.bounds.training_set import FittingRivals
 
 _WIDTH = 100
 _LONGEST_SHOWN_NUMBER = 40
@@ -51,11 +57,7 @@ class _Ends:
         }
 
     def _range(self) -> str:
-        if self.exact:
-            return f"exactly {_number(self.lower)}"
-        return f"at least {_number(self.lower)}" + (
-            "" if self.upper is None else f", at most {_number(self.upper)}"
-        )
+        return _range(self.lower, self.upper)
 
     def _coverage(self, rivals: str) -> str:
         checked = f"All {rivals} up to size {self.covered} were checked, and none does better"
@@ -68,8 +70,9 @@ class _Ends:
 class Bound(_Ends):
     """The training length of a target. `impostor` agrees with it on every word shorter than `witness`.
 
-    `program_class` is None for a model, whose rivals are the models of its shape. `teaching_set` holds
-    labelled words that rule out every rival, where one was asked for and the enumeration finished.
+    `program_class` is None for a model, whose rivals are the models of its shape. `by_size` has the bracket
+    for each size from `least_size`, the least found for the target's language, up to the class's.
+    `teaching_set` holds labelled words that rule out every rival, where one was asked for and is known.
     """
 
     impostor: Program | Transformer | None = None
@@ -78,17 +81,22 @@ class Bound(_Ends):
     alphabet: Tokens = field(default=(), repr=False)
     impostor_file: str | None = field(default=None, repr=False)
     teaching_set: tuple[tuple[Tokens, bool], ...] | None = field(default=None, repr=False)
-    note: str | None = field(default=None, repr=False)
+    found_by: str | None = field(default=None, repr=False)
+    by_size: tuple[SizeBracket, ...] = field(default=(), repr=False)
+    least_size: int | None = field(default=None, repr=False)
+    least_size_proved: bool = field(default=False, repr=False)
     is_cut_short: bool = field(default=False, repr=False)
 
     @classmethod
-    def of(cls, bracket: Bracket, tokens: Tokens) -> "Bound":
-        record, ends = bracket.record, _ends(bracket)
-        if record.pair and record.witness:
-            ends["impostor"], ends["witness"] = reopened(record.pair[1], record.witness, tokens)
-            ends["target_accepts"] = record.verdicts[0]
+    def of(cls, search: TrainingLength, tokens: Tokens) -> "Bound":
         return cls(
-            **ends, program_class=record.program_class, alphabet=tokens, is_cut_short=bracket.is_cut_short
+            **_ends(search.bracket) | _impostor(search.rivals, tokens),
+            program_class=search.rivals.program_class,
+            alphabet=tokens,
+            by_size=search.by_size(),
+            least_size=search.least_size,
+            least_size_proved=search.is_least_proved,
+            is_cut_short=search.bracket.is_cut_short,
         )
 
     @classmethod
@@ -116,7 +124,12 @@ class Bound(_Ends):
             "class": self.program_class and self.program_class.to_json(),
             "alphabet": list(self.alphabet),
             "teaching_words": None if self.teaching_set is None else len(self.teaching_set),
-            "note": self.note,
+            "found_by": self.found_by,
+            "by_size": [
+                row._asdict() | {"impostor": row.impostor and str(row.impostor)} for row in self.by_size
+            ],
+            "least_size": self.least_size,
+            "least_size_proved": self.least_size_proved,
         }
 
     def save_impostor(self, path: StrPath) -> None:
@@ -126,14 +139,23 @@ class Bound(_Ends):
         elif self.impostor:
             self.impostor.save(path)
 
+    def plot(self, path: StrPath) -> None:
+        """Draws `by_size`, or the class's bracket alone if that is empty. It needs the `plot` extra."""
+        with needs_extra("plot"):
+            from crasp.bounds.plot import plot_by_size
+
+        if self.program_class is None or self.program_class.size is None:
+            raise InputError("a plot is by the size of programs, so it needs a class of them")
+        rows = self.by_size or [SizeBracket(self.program_class.size, self.lower, self.upper, None)]
+        plot_by_size(rows, f"Among {replace(self.program_class, size=None)}", path)
+
     def __str__(self) -> str:
         rivals = self.program_class or "inputs of the same kind and shape"
         parts = [f"training length: {self._range()}\namong {rivals}, over {quote_all(self.alphabet)}"]
-        parts += [self.note] if self.note else []
         if self.witness and self.impostor:
             agrees = f"agrees with the target on every word of length up to {_number(self.lower - 1)}"
             opening = (
-                f"Shorter words are not enough. This impostor {agrees}:"
+                f"Shorter words are not enough. {_this_impostor(self.found_by)} {agrees}:"
                 if self.lower > 1
                 else "This impostor is wrong at once:"
             )
@@ -152,14 +174,9 @@ class Bound(_Ends):
                 ),
                 _indent(self.witness),
             ]
-            if self.witness.needs_stand_in:
-                parts.append(
-                    "<other> is any token that the target does not mention; --alphabet rules those out."
-                )
-            elif isinstance(self.impostor, Program) and self.impostor.alphabet and None in self.alphabet:
-                name = quote_all(self.impostor.alphabet[-1:])
-                parts.append(f"{name} stands for any token that the target does not mention.")
+            parts += _stand_in_notes(self.impostor, self.witness, self.alphabet)
         parts.append(_wrap(f"{self._guarantee()} {self._coverage('programs')}"))
+        parts += self._sizes()
         if self.teaching_set is not None:
             longest = max((len(word) for word, _ in self.teaching_set), default=0)
             parts.append(
@@ -167,6 +184,18 @@ class Bound(_Ends):
                 "rule out every rival."
             )
         return "\n\n".join(parts)
+
+    def _sizes(self) -> list[str]:
+        """The table by size, unless it would only repeat an exact answer at the least size."""
+        if not self.by_size or (self.least_size_proved and not self.by_size[1:]):
+            return []
+        status = "proved least" if self.least_size_proved else "not proved least"
+        least = f"The smallest program found for the language has size {self.least_size} ({status})."
+        if not self.by_size[1:]:
+            return [least]
+        rows = [f"{row.size:>4}  {_range(row.lower, row.upper)}" for row in self.by_size]
+        advice = "The first row is what a learner that prefers small programs needs."
+        return [_wrap(f"{least} {advice}"), _indent("\n".join(["size  training length", *rows]))]
 
     def _guarantee(self) -> str:
         member = "program of the class" if self.program_class else "model of this shape"
@@ -178,6 +207,88 @@ class Bound(_Ends):
             f"Words up to length {_number(self.upper)} are enough: any {member} that fits them all "
             "is right at every length."
         )
+
+
+@dataclass(frozen=True)
+class DataBound:
+    """Whether a training set is `enough` to rule out every rival: None if that stayed open, for `reason`.
+
+    If it is not, `impostor` fits it, and `witness` is the word to add: a shortest such word if `shortest`.
+    `unlabelled_rows` of the `rows` had no verdicts, and took the target's on every prefix.
+    """
+
+    enough: bool | None
+    program_class: ProgramClass | None = field(default=None, repr=False)
+    alphabet: Tokens = field(default=(), repr=False)
+    rows: int = 0
+    unlabelled_rows: int = field(default=0, repr=False)
+    covered: int = 0
+    reason: str | None = field(default=None, repr=False)
+    impostor: Program | None = None
+    witness: Word | None = None
+    shortest: bool = field(default=False, repr=False)
+    target_accepts: bool | None = field(default=None, repr=False)
+    found_by: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, search: "FittingRivals", tokens: Tokens) -> "DataBound":
+        known = search.program_class, tokens, search.rows, search.unlabelled_rows, search.covered
+        if search.is_refuted:
+            return cls(False, *known, shortest=search.is_shortest, **_impostor(search, tokens))
+        return cls(None if search.reason else True, *known, search.reason)
+
+    def to_json(self) -> dict[str, Any]:
+        plain = (
+            "enough",
+            "rows",
+            "unlabelled_rows",
+            "covered",
+            "reason",
+            "shortest",
+            "target_accepts",
+            "found_by",
+        )
+        return {name: getattr(self, name) for name in plain} | {
+            "impostor": self.impostor and str(self.impostor),
+            "witness": self.witness and self.witness.to_json(),
+            "class": self.program_class and self.program_class.to_json(),
+            "alphabet": list(self.alphabet),
+        }
+
+    def save_impostor(self, path: StrPath) -> None:
+        """Writes the impostor, if there is one, as `.cr` text."""
+        if self.impostor:
+            write_text(path, str(self.impostor))
+
+    def __str__(self) -> str:
+        verdict = {True: "enough", False: "not enough", None: "not known to be enough"}[self.enough]
+        rivals = self.program_class or "programs"
+        parts = [f"training set: {verdict}\namong {rivals}, over {quote_all(self.alphabet)}"]
+        if self.unlabelled_rows:
+            parts.append(
+                f"The target labelled every prefix of {self.unlabelled_rows:,} rows without a verdict."
+            )
+        if self.impostor and self.witness:
+            ours, theirs = ("accepts", "rejects") if self.target_accepts else ("rejects", "accepts")
+            parts += [
+                f"{_this_impostor(self.found_by)} fits all {self.rows:,} rows:",
+                _indent(self.impostor),
+                _wrap(
+                    f"Add this word of length {_number(self.witness.length)}. "
+                    f"The target {ours} it, and the impostor {theirs} it:"
+                ),
+                _indent(self.witness),
+                *_stand_in_notes(self.impostor, self.witness, self.alphabet),
+            ]
+        elif self.enough:
+            parts.append(
+                f"Any program of the class that fits all {self.rows:,} rows is right at every length."
+            )
+        else:
+            parts.append(
+                _wrap(f"No impostor was found, and none has size {self.covered} or less; {self.reason}.")
+            )
+        return "\n\n".join(parts)
 
 
 @dataclass(frozen=True)
@@ -221,6 +332,36 @@ class ClassBound:
             f"Two programs that differ do so by length: {self.symmetric}\n\n"
             f"One-sided, a word that only the first accepts comes by length: {self.one_sided}"
         )
+
+
+def _impostor(rivals: Rivals, tokens: Tokens) -> dict[str, Any]:
+    if not (rivals.pair and rivals.witness):
+        return {}
+    impostor, witness = reopened(rivals.pair[1], rivals.witness, tokens)
+    return {
+        "impostor": impostor,
+        "witness": witness,
+        "target_accepts": rivals.verdicts[0],
+        "found_by": rivals.found_by,
+    }
+
+
+def _this_impostor(found_by: str | None) -> str:
+    return "This impostor, which the learner found," if found_by == "learner" else "This impostor"
+
+
+def _stand_in_notes(impostor: Program | Transformer, witness: Word, tokens: Tokens) -> list[str]:
+    if witness.needs_stand_in:
+        return ["<other> is any token that the target does not mention; --alphabet rules those out."]
+    if isinstance(impostor, Program) and impostor.alphabet and None in tokens:
+        return [f"{quote_all(impostor.alphabet[-1:])} stands for any token that the target does not mention."]
+    return []
+
+
+def _range(lower: int, upper: int | None) -> str:
+    if lower == upper:
+        return f"exactly {_number(lower)}"
+    return f"at least {_number(lower)}" + ("" if upper is None else f", at most {_number(upper)}")
 
 
 def _ends(bracket: Bracket) -> dict[str, Any]:

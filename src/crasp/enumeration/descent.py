@@ -1,0 +1,166 @@
+"""Searching down from the labels, for sizes with too many trees to list.
+
+The root of a tree must meet the goal of a screen (`screen`). Each rule of the grammar, with a listed right
+operand, turns that into a goal for the larger, left operand, and so on down to a formula of a listed size.
+Such a way down is a *spine*. The listed formulas that meet its goal are carried back up as signatures, and
+only those that reach the root get a value.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from crasp.compiling import run_compiled
+from crasp.enumeration import descent_loop as loop
+from crasp.enumeration import operators as ops
+from crasp.enumeration.behaviours import Behaviours, ByValue
+from crasp.enumeration.descent_loop import END, SIZE_BITS, SIZE_MASK
+from crasp.enumeration.grammar import FORMULA, NO_CONSTANT, SUMMAND, Slot, rules
+from crasp.enumeration.groups import Group, Step, TreeKind
+from crasp.enumeration.kernel import Ints
+from crasp.enumeration.screen import Screen
+from crasp.enumeration.trees import SMALLEST_SHARING_BODY, Forest
+
+# Enough to hide the cost of the NumPy calls that give them values.
+_SPINES_AT_ONCE = 1 << 15
+_SLOTS = np.arange((len(TreeKind) << SIZE_BITS) + 1)
+
+
+def listed_sizes(room: int) -> dict[TreeKind, int]:
+    """The largest formulas and summands that a descent reads from the forest.
+
+    They take in every right operand, every shared line, and every formula that does not use the newest line.
+    """
+    return {FORMULA: max(room - SMALLEST_SHARING_BODY, (room - 1) // 2), SUMMAND: (room - 3) // 2}
+
+
+class Descent:
+    """The search for the trees that fill the room of a forest and pass a screen.
+
+    All the listed trees that it reads are numbered, group after group; spines name them by those numbers.
+    """
+
+    def __init__(self, forest: Forest, screen: Screen) -> None:
+        self._forest, self._screen, self._listed = forest, screen, listed_sizes(forest.room)
+        self._groups: list[Group] = []
+        for kind, largest in self._listed.items():
+            for size in range(1, 1 + (forest.room if kind is FORMULA else largest)):
+                self._groups += forest.groups(kind, size) if size <= largest else forest.given(kind, size)
+        self._starts = [0, *accumulate(len(group.values) for group in self._groups)]
+        self._values = np.concatenate([group.values for group in self._groups])
+        formulas = self._starts[sum(group.shape.kind is FORMULA for group in self._groups)]
+        self._signatures, self._weights = screen.read(forest.behaviours, self._values, formulas)
+
+    def spines(self) -> Iterator[Ints]:
+        """Rows that each hold a listed formula and its size, and then the entries up to the root."""
+        forest, screen, groups = self._forest, self._screen, self._groups
+        if screen.accepted & screen.rejected:
+            return
+        choices = np.arange(forest.n_choices + 1)
+        first_rows = np.array([group.choices.searchsorted(choices) for group in groups])
+        most_matches = int(np.diff(first_rows).max(axis=1).sum())
+        first_rows += np.array(self._starts[:-1])[:, None]
+        segments = np.array([(group.shape.depth, _packed(group.shape.uses)) for group in groups])
+        first_segments = np.searchsorted([_number(group.shape[:2]) for group in groups], _SLOTS)
+        listed = segments, first_segments, first_rows, self._values, self._signatures, self._weights
+
+        root, depth = np.zeros(loop.FIELDS, np.int64), min(forest.program_class.depth or 0, forest.room)
+        root[: loop.FAILS + 1] = forest.room, depth, _packed(forest.owed), screen.accepted, screen.rejected
+        cursor = np.array([-1, -1])
+        stack = [
+            np.zeros((forest.room + 2, width), np.int64) for width in (loop.FIELDS, len(screen.positions))
+        ]
+        # Only the rows that are written take memory.
+        found = np.empty((_SPINES_AT_ONCE + most_matches, forest.room + 2), np.int64)
+        given = *self._rules(), *listed, screen.past, screen.positions
+        count = 0
+        while cursor[1] < forest.n_choices:
+            forest.behaviours.check()
+            count += run_compiled(
+                loop.descend, root, cursor, *stack, found[count:], _SPINES_AT_ONCE - count, *given
+            )
+            if count >= _SPINES_AT_ONCE or (count and cursor[1] == forest.n_choices):
+                yield found[:count].copy()
+                count = 0
+
+    def valued(self, spines: Ints, behaviours: Behaviours, least_sizes: ByValue) -> "Spines":
+        """The spines with their values, but for those with a part whose value has a smaller tree."""
+        values = self._values[spines[:, 0] >> SIZE_BITS]
+        climbing = np.flatnonzero(least_sizes[values] >= spines[:, 0] & SIZE_MASK)
+        is_kept = np.zeros(len(spines), bool)
+        for column in spines.T[1:]:
+            operators, sizes, rights = _unpacked(column[climbing])
+            is_kept[climbing[operators == END]] = True
+            goes_on = operators != END
+            for op in np.flatnonzero(np.bincount(operators)[: ops.COUNT]).tolist():
+                same = np.flatnonzero(operators == op)
+                rows, others = climbing[same], self._values[rights[same]] if op <= ops.MINUS else rights[same]
+                values[rows] = made = self._forest.apply(op, values[rows], others, behaviours)
+                if op not in (ops.PLUS, ops.MINUS, ops.TIMES):
+                    goes_on[same] = least_sizes[made] >= sizes[same]
+            if not len(climbing := climbing[goes_on]):
+                break
+        return Spines(values[is_kept], spines[is_kept], self)
+
+    def listed_tree(self, number: int) -> tuple[Group, int]:
+        place = bisect_right(self._starts, number) - 1
+        return self._groups[place], number - self._starts[place]
+
+    def _rules(self) -> tuple[Ints, Ints]:
+        """The rules of each slot that is not listed, as `descend` reads them, and where each slot's start."""
+        program_class, room = self._forest.program_class, self._forest.room
+        table = [
+            (
+                _number((kind, size)),
+                op,
+                program_class.depth is not None and op in ops.DEEPENING,
+                _number(left),
+                *((-1, right[0], right[-1]) if isinstance(right, range) else (_number(right), 0, 0)),
+            )
+            for kind in TreeKind
+            for size in range(self._listed[FORMULA] + 1 if kind is FORMULA else 2, room + 1)
+            for op, left, right in rules(program_class, kind, size)
+        ]
+        rows = np.array(table, np.int64).reshape(-1, 7)
+        return rows[:, 1:].copy(), rows[:, 0].searchsorted(_SLOTS)
+
+
+@dataclass(frozen=True)
+class Spines:
+    """Trees that a descent found."""
+
+    values: Ints
+    spines: Ints
+    descent: Descent
+
+    def take(self, rows: Ints) -> "Spines":
+        return Spines(self.values[rows], self.spines[rows], self.descent)
+
+    def tree(self, row: int) -> tuple[Group, int]:
+        """The same tree as a row of a group, which has only what spelling and rebuilding it need."""
+        base, *entries = self.spines[row].tolist()
+        group, place = self.descent.listed_tree(base >> SIZE_BITS)
+        for op, _, right in map(_unpacked, entries):
+            if op == END:
+                break
+            operand, right = self.descent.listed_tree(right) if op <= ops.MINUS else (NO_CONSTANT, right)
+            columns = np.array([[0], [0], [place], [right], [0]])
+            group, place = Group(group.shape, *columns, steps=(Step(group.shape, op, group, operand),)), 0
+        return group, place
+
+
+def _number(slot: Slot) -> int:
+    return slot[0].value << SIZE_BITS | slot[1]
+
+
+def _packed(uses: tuple[int, ...]) -> int:
+    return sum(count << loop.USE_BITS * line for line, count in enumerate(uses))
+
+
+def _unpacked(entry: Any) -> tuple[Any, Any, Any]:
+    """The operator, size and right operand."""
+    return entry & SIZE_MASK, entry >> SIZE_BITS & SIZE_MASK, entry >> 2 * SIZE_BITS
