@@ -16,6 +16,7 @@ FRAGMENTS = ["plus", "full", "none"]
         ("plain.csv", 'regex,alphabet\n"a{1,2}|b",ab\n(ab)*,"a,b"\n(aa)*,\n'),
         ("excel.csv", "\ufeffMy list;\r\n;\r\nId; Regex \r\n1;a{1,2}|b\r\n;\r\n2; (ab)*\r\n3;(aa)*"),
         ("tabs.tsv", "PATTERN\tnote\na{1,2}|b\tx\n(ab)*\n(aa)*\ty\n"),
+        ("fenced.txt", "```text\na{1,2}|b\n(ab)*\n(aa)*\n```\n"),
         ("one.csv", 'regex\n"a{1,2}|b"\n(ab)*\n(aa)*\n'),
     ],
 )

@@ -160,6 +160,9 @@ def definition_of(
         answer = replace(answer, reason=str(stop) if answer.fragment == "unknown" else f"no evidence: {stop}")
         if given is not None and within(given.measures.fragment, "plus"):
             answer = replace(answer, fragment="plus", with_positions="plus", reason=None)
+        elif given is not None and answer.fragment == "unknown":
+            note = f"The input is itself a program of the fragment {given.measures.fragment}."
+            answer = replace(answer, reason=f"{stop}\n{note}")
     return answer if given is None or classify else _or_given(answer, task, given, budget)
 
 

@@ -27,12 +27,14 @@ class Actions:
         return (then(images, column) for column in self.columns)
 
     def shortest(self, most: int) -> list[tuple[list[int], Action]]:
-        """Shortest words with up to `most` different actions."""
-        found = BreadthFirst(
-            None,
-            lambda action: self.columns if action is None else self.following(action),
-            lambda search, _: len(search.nodes) > most,
-        )
+        """Shortest words with up to `most` different actions, of those that can end in several states."""
+
+        def successors(action: Action | None) -> Iterator[Action | None]:
+            # One of the images is `exit`. A word that is left out leads back to the root.
+            longer = self.columns if action is None else self.following(action)
+            return (images if len({*images}) > 2 else None for images in longer)
+
+        found = BreadthFirst(None, successors, lambda search, _: len(search.nodes) > most)
         return [(found.path(action), action) for action in found.nodes[1 : most + 1]]
 
     def cycles(self, action: Action) -> list[list[int]]:
@@ -70,9 +72,9 @@ class Actions:
         )
 
 
-def splitting_cost(states: int, width: int) -> int:
-    """In steps of one state along one token. The null space takes over from about 100 states."""
-    return states * width * (30 + states // 3)
+def splitting_cost(states: int, known_blocks: int, width: int) -> int:
+    """In steps of one state along one token. The null space takes over from about 100 unknowns."""
+    return width * (30 * states + (states - known_blocks) ** 2 // 3)
 
 
 def then(first: Sequence[int], second: Action) -> Action:

@@ -37,7 +37,7 @@ def stall_of_pieces(
     pads: dict[frozenset[int], _Pad] = {}
     most = _FIRST_WORDS
     while True:
-        yield 2 * most * actions.exit * actions.exit.bit_length()
+        yield most * actions.exit * (2 * actions.exit.bit_length() + 4 * len(actions.columns))
         for word, action in actions.shortest(most):
             cycles = actions.cycles(action)
             fixed, laps = frozenset().union(*cycles), lcm(*map(len, cycles))
@@ -81,7 +81,7 @@ def _stall(
     width, widest = 0, max(map(len, following))
     while width < widest:
         width = min(widest, max(1, width) * _GROWTH)
-        yield splitting_cost(out, width)
+        yield splitting_cost(out, len(pads), width)
         rows: list[tuple[int, ...]] = []
         for pad, pieces in zip(pads, following, strict=True):
             rows += zip(*[*pieces, *[(out,) * len(pad.fixed)] * width][:width], strict=True)

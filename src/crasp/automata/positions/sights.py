@@ -58,7 +58,7 @@ def cheapest_sight(actions: Actions, budget: Budget) -> Generator[int, None, Sig
             product, views = joined(actions.table, memories, budget)
             # The copies of the component differ only by a shift of the clock, so any one decides.
             states = [part for part in product.components() if views[part[0]].state != actions.exit][-1]
-            yield splitting_cost(len(states), product.width)
+            yield splitting_cost(len(states), len({views[state][1:] for state in states}), product.width)
             if split_by_views(product, states, views, budget).is_split:
                 return sight
         if window + 1 == len(shorter) and (words := next(lengths, None)):

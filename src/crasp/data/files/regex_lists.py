@@ -23,10 +23,14 @@ class RegexList:
                 f"{path} is not a list of regexes: a program or an automaton goes without --file"
             )
         self._table = table = read_table(path, _HEADERS)
-        self.origin, self.rows = table.origin, table.rows
-        if not table.rows:
+        # A list copied from Markdown keeps its fences.
+        self.origin, self.rows = (
+            table.origin,
+            [row for row in table.rows if not row.cell(0).startswith("```")],
+        )
+        if not self.rows:
             raise InputError(f"{table.origin} holds no regexes")
-        lines = [row.cells[0] for row in table.rows if table.header is None]
+        lines = [row.cells[0] for row in self.rows if table.header is None]
         is_labelled = len(lines) > 1 and all(map(_LABELLED.fullmatch, lines))
         if is_labelled or (lines and all(map(_PLAIN_WORD.fullmatch, lines))):
             raise InputError(
