@@ -1,7 +1,9 @@
 """The program of a definable table, and the proof that it is right."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 from crasp.automata.building.outputs import Draft, drafts, shallow_drafts
 from crasp.automata.building.proof import Prover, agree
@@ -15,7 +17,6 @@ from crasp.budget import Budget, OutOfBudget
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import Formula, Op, walk
-from crasp.logic.measures import measure
 from crasp.logic.program import Line, Program
 from crasp.machine.lowering import Lowering
 
@@ -23,7 +24,7 @@ MAX_PROGRAM_STATES = 10_000
 
 # Each try at shrinking is a proof. Programs that people read are small, and only those get enough tries to
 # gain.
-_MOST_SHRUNK_SIZE, _MOST_SHRUNK_TRANSITIONS, _SHRINKING_TRIES = 60, 100, 40
+_MOST_SHRUNK_SIZE, _MOST_SHRUNK_TRANSITIONS, _SHRINKING_TRIES = 32, 100, 24
 # A layer less is worth a program that is up to this many times as long, and always this size.
 _GROWTH_PER_LAYER, _READABLE_SIZE = 2, 60
 
@@ -58,14 +59,13 @@ def proved_outputs(
         analysis = with_sights(analysis, prediction.sights, budget, MAX_PROGRAM_STATES)
     arguments = analysis, predictor.columns, outputs, budget
     best = _best(predictor, list(drafts(*arguments)))
-    found = measure(*best.formulas)
-    positions = bool(prediction.sights)
-    needed = found.depth and depth_needed(
-        predictor.table, predictor.endings, budget, positions=positions, most=found.depth
+    (size, depth), positions = best.cost, bool(prediction.sights)
+    needed = depth and depth_needed(
+        predictor.table, predictor.endings, budget, positions=positions, most=depth
     )
-    if needed < 2 <= found.depth:
-        longest = max(_READABLE_SIZE, (found.size or 0) * _GROWTH_PER_LAYER ** (found.depth - 1))
-        if shallow := [d for d in shallow_drafts(*arguments) if (measure(*d.formulas).size or 0) <= longest]:
+    if needed < 2 <= depth:
+        longest = max(_READABLE_SIZE, size * _GROWTH_PER_LAYER ** (depth - 1))
+        if shallow := [draft for draft in shallow_drafts(*arguments) if draft.cost[0] <= longest]:
             best = _best(predictor, shallow)
     uses = Counter([*best.formulas, *(arg for node in walk(*best.formulas) for arg in node.args)])
     lines = [
@@ -78,24 +78,20 @@ def proved_outputs(
 
 def _best(predictor: Predictor, choices: list[Draft]) -> Draft:
     """The shortest of some drafts for one table, shrunk if it is small, and proved."""
-
-    def cost(draft: Draft) -> tuple[int, int]:
-        measures = measure(*draft.formulas)
-        return measures.size or 0, measures.depth
-
-    choices = sorted({tuple(draft.formulas): draft for draft in choices}.values(), key=cost)
+    choices = sorted({tuple(draft.formulas): draft for draft in choices}.values(), key=attrgetter("cost"))
     table = choices[0].table
-    is_small = (
-        len(table) * table.width <= _MOST_SHRUNK_TRANSITIONS and cost(choices[0])[0] <= _MOST_SHRUNK_SIZE
-    )
-    if is_small:
+    small = [
+        draft
+        for draft in choices
+        if draft.cost[0] <= _MOST_SHRUNK_SIZE and len(table) * table.width <= _MOST_SHRUNK_TRANSITIONS
+    ]
+    if small:
         table = with_late_sinks(table)
     is_proved = partial(_is_proved, Prover(table, predictor.groups, predictor.budget), predictor)
-    if is_small:
-        choices = [
-            draft._replace(formulas=shrunk(draft.formulas, is_proved, _SHRINKING_TRIES)) for draft in choices
-        ]
-    best = min(choices, key=cost)
+    choices += [
+        replace(draft, formulas=shrunk(draft.formulas, is_proved, _SHRINKING_TRIES)) for draft in small
+    ]
+    best = min(choices, key=attrgetter("cost"))
     if not (agree(table, predictor.table) and is_proved(best.formulas)):
         raise OutOfBudget("the program was built, but could not be proved equivalent")
     return best

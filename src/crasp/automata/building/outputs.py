@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from crasp.automata.breadth_first import BreadthFirst
 from crasp.automata.building.separator import Inseparable
@@ -15,6 +16,7 @@ from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import count, historically, previously
 from crasp.logic.connectives import conjoin, disjoin, negate
 from crasp.logic.formula import Formula, Node, as_formula
+from crasp.logic.measures import measure
 
 # A second way to choose cubes can shorten a small program, but seldom a larger one.
 _MOST_STATES_FOR_VARIANTS = 8
@@ -22,12 +24,19 @@ _MOST_STATES_FOR_VARIANTS = 8
 _MOST_COUNTING_STATES = 2000
 
 
-class Draft(NamedTuple):
+@dataclass
+class Draft:
     """A formula for each output, names for their parts, and the table on which they can be proved."""
 
     formulas: list[Formula]
     names: dict[Node, str]
     table: Mealy
+
+    @cached_property
+    def cost(self) -> tuple[int, int]:
+        """Its size and depth."""
+        measures = measure(*self.formulas)
+        return measures.size or 0, measures.depth
 
 
 def drafts(analysis: Analysis, columns: list[Tokens], outputs: int, budget: Budget) -> Iterator[Draft]:
