@@ -8,14 +8,13 @@ from operator import attrgetter
 from crasp.automata.building.outputs import Draft, drafts, shallow_drafts
 from crasp.automata.building.proof import Prover, agree
 from crasp.automata.building.shrinking import shrunk, with_late_sinks
-from crasp.automata.definability import Analysis
 from crasp.automata.depth import depth_needed
 from crasp.automata.obstacle import find_obstacle
 from crasp.automata.positions.product import with_sights
 from crasp.automata.prediction import Prediction, Predictor
-from crasp.budget import Budget, OutOfBudget
+from crasp.budget import OutOfBudget
 from crasp.errors import LimitError, UnsupportedError
-from crasp.logic.alphabet import Tokens, closed_alphabet
+from crasp.logic.alphabet import closed_alphabet
 from crasp.logic.formula import Formula, Op, walk
 from crasp.logic.program import Line, Program
 from crasp.machine.lowering import Lowering
@@ -38,11 +37,6 @@ def proved_program(predictor: Predictor, prediction: Prediction) -> Program:
         )
     (formula,), lines, _ = proved_outputs(predictor, prediction, 1)
     return Program(formula, alphabet=closed_alphabet(predictor.tokens), lines=lines)
-
-
-def checked_program(analysis: Analysis, tokens: Tokens, budget: Budget) -> Program:
-    predictor = Predictor(analysis.table, tokens, budget)
-    return proved_program(predictor, predictor.without_positions)
 
 
 def proved_outputs(

@@ -7,7 +7,7 @@ A program knows the block, so it can count the transitions of each *type*: a sou
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import gcd
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from crasp.automata.mealy import Mealy
 from crasp.budget import Budget
@@ -15,7 +15,6 @@ from crasp.errors import LimitError
 
 MAX_LOOP_COUNTS = 10_000_000
 
-Definability = Literal["plus", "full", "extended", "none"]
 Type = tuple[int, int]
 
 
@@ -42,7 +41,7 @@ class Potential:
 
 @dataclass(frozen=True)
 class Component:
-    """Strongly connected states, the potentials that split them in turn, and the blocks that are left."""
+    """Strongly connected states or their copies, the potentials that split them, and the blocks left."""
 
     states: list[int]
     potentials: list[Potential]
@@ -55,25 +54,11 @@ class Component:
 
 @dataclass(frozen=True)
 class Analysis:
-    """`components` are in topological order. For `none` they end with the one that does not split.
-
-    A product with positions has the `views` of its states.
-    """
+    """`components` are in topological order. A product with positions has the `views` of its states."""
 
     table: Mealy
     components: list[Component]
-    fragment: Definability
     views: list[ProductState] | None = None
-
-
-def analyse(table: Mealy, budget: Budget) -> Analysis:
-    """The smallest fragment that defines the language of a minimal table, without positions."""
-    components = []
-    for states in table.components():
-        components.append(split(table, states, budget))
-        if not components[-1].is_split:
-            return Analysis(table, components, "none")
-    return Analysis(table, components, "plus" if len(components) == len(table) else "full")
 
 
 def split(table: Mealy, states: list[int], budget: Budget) -> Component:

@@ -84,7 +84,7 @@ class Predictor:
                     break
         if stalls:
             return stalls
-        analysis = Analysis(table, components, level)
+        analysis = Analysis(table, components)
         found = (
             sights_or_stalls(analysis, lambda stall: bool(endings.pair_in(stall)), self.budget)
             if level == "extended"

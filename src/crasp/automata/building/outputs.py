@@ -84,9 +84,7 @@ def shallow_drafts(
     views = analysis.views and [analysis.views[state] for state, _ in found.nodes]
     parts = [Component(states, [], {}) for states in counting.components()]
     sink = found.numbers.get((free, ()))
-    tracker = Tracker(
-        Analysis(counting, parts, analysis.fragment, views), columns, sink, budget, is_shallow=True
-    )
+    tracker = Tracker(Analysis(counting, parts, views), columns, sink, budget, is_shallow=True)
     with suppress(Inseparable):
         yield Draft([_output(tracker, sink, output) for output in range(outputs)], {}, counting)
 

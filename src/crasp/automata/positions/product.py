@@ -94,7 +94,7 @@ def with_sights(analysis: Analysis, sights: dict[int, Sight], budget: Budget, mo
         else:
             inside = [part for part in strong_parts() if part[0] in whole.blocks]
             parts += [split_by_views(product, part, views, budget) for part in inside]
-    return Analysis(product, parts, "extended", views)
+    return Analysis(product, parts, views)
 
 
 def _memories(analysis: Analysis, sights: dict[int, Sight], budget: Budget) -> list[Memory]:
