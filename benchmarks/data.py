@@ -1,11 +1,19 @@
-"""Sampling beside automata-lib, sparse languages, and `sample` and `run --check` as whole commands."""
+"""Sampling beside automata-lib, sparse languages, and tasks through the whole command."""
 
 import argparse
+import json
+import string
+import subprocess
+import sys
+import tempfile
+import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from harness import best_of, print_table
 
 import crasp
+from crasp.tasks.catalogue.lookup import CATALOGUE
 
 TWO_DYCKS = """alphabet "a" "b" "c" "d"
 x = #"a" - #"b"
@@ -63,17 +71,84 @@ def hard_languages() -> Iterator[list[object]]:
         yield [name, lengths, kind, parts[0].found, seconds, parts[0].note]
 
 
+def header(tokens: list[str]) -> str:
+    """The alphabet, and each token's counts before and after the separator."""
+    names = " ".join(f'"{token}"' for token in [*tokens, "#"])
+    counts = (f'in_{x} = #("{x}" && !late)\nout_{x} = #("{x}" && late)\n' for x in tokens)
+    return f'alphabet {names}\nlate = previously("#")\n{"".join(counts)}'
+
+
+def own_programs() -> Iterator[tuple[str, str]]:
+    """As a user might write them: input, separator and answer as one accepted word, or as a task."""
+    letters, numbers = list(string.ascii_lowercase), [f"n{number}" for number in range(1, 121)]
+    wins = {x: " && ".join(f"in_{x} > in_{y}" for y in letters if y != x) for x in letters}
+    answer = " || ".join(f'("{x}" && {wins[x]})' for x in letters)
+    yield "majority of 26, recogniser", f'{header(letters)}#"#" == 1 && #late == 1 && ({answer})'
+    outputs = "".join(f'output "{x}" = {wins[x]}\n' for x in letters)
+    yield "majority of 26, task", f'{header(letters)}domain "#" && !late\n{outputs}'
+
+    distinct = '#"#" == 1 && ' + " && ".join(f"in_{x} <= 1" for x in numbers)
+    same = " && ".join(f"in_{x} == out_{x}" for x in numbers)
+    for name, order in ("sort", numbers), ("sort downwards", numbers[::-1]):
+        # Whether a token that comes earlier in the order is still due.
+        waits = f"wait_{order[0]} = false\n" + "".join(
+            f"wait_{y} = wait_{x} || in_{x} > out_{x}\n"
+            for x, y in zip(order, [*order[1:], "end"], strict=True)
+        )
+        early = " || ".join(f'("{x}" && wait_{x})' for x in order)
+        start = header(numbers) + waits
+        yield (
+            f"{name}, 120 tokens, recogniser",
+            f"{start}{distinct} && {same} && historically(!late || !({early}))",
+        )
+        outputs = "".join(f'output "{x}" = in_{x} > out_{x} && !wait_{x}\n' for x in numbers)
+        yield f"{name}, 120 tokens, task", f'{start}domain {distinct}\n{outputs}output "end" = !wait_end'
+    places = " && ".join(
+        f"(in_{x} == 0 || #(!late && in_{x} == 0) == #(late && out_{x} == 0))" for x in numbers
+    )
+    yield "unique copy, 120 tokens, recogniser", f"{header(numbers)}{distinct} && {same} && {places}"
+
+
+def whole_commands(seed: int, *, catalogue: bool) -> Iterator[list[object]]:
+    with tempfile.TemporaryDirectory() as folder:
+        sources = {f"`task:{name}`": f"task:{name}" for name in CATALOGUE} if catalogue else {}
+        for number, (name, text) in enumerate(() if catalogue else own_programs()):
+            sources[name] = f"{folder}/{number}.cr"
+            Path(sources[name]).write_text(text, encoding="utf-8")
+        for name, source in sources.items():
+            options = [
+                "--lengths",
+                "100-150",
+                "-n",
+                "10000",
+                "--kinds",
+                "accepted",
+                "--seed",
+                str(seed),
+                "--json",
+            ]
+            command = [sys.executable, "-m", "crasp", "sample", source, "-o", f"{folder}/d.jsonl", *options]
+            start = time.perf_counter()
+            manifest = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+            yield [name, manifest["words"], time.perf_counter() - start]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-words", type=int, default=10_000, help="fewer are scaled up to 10,000")
-    peer_words = parser.parse_args().peer_words
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
     print_table(
         "10,000 accepted words of D_4 of length 500",
         ["Sampler", "CPU seconds", "Speed-up"],
-        beside_automata_lib(peer_words),
+        beside_automata_lib(arguments.peer_words),
     )
     print_table(
         "Asking for 1,000 words",
         ["Language", "Lengths", "Kind", "Words", "CPU seconds", "Note"],
         hard_languages(),
     )
+    for title, catalogue in ("Programs with no way of drawing", False), ("The catalogue", True):
+        print_table(
+            title, ["Input", "Rows", "Wall seconds"], whole_commands(arguments.seed, catalogue=catalogue)
+        )

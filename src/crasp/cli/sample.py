@@ -85,6 +85,10 @@ def command(
         sample = crasp.sample(
             language, kinds=kinds or None, splits=splits or (), progress=progress, **options
         )
+    if language is not source and sample.input.startswith("<"):
+        # What was loaded has no text of its own, so the manifest says how it was named.
+        given = [source, *["--output", output or ""] * bool(output), *["--plus-is-union"] * plus_is_union]
+        sample = replace(sample, input=" ".join(given))
     is_short = any(part.stopped for part in sample.parts)
     if out:
         paths = replace(sample, input_files=(Path(source),)).save(out, format=format, per_bin=per_bin)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import chain
-from operator import itemgetter
+from itertools import chain, compress, count
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from crasp.data.dataset import Dataset, LabelledWord, abridged
@@ -34,11 +34,17 @@ class LabelCheck:
         self._dataset, self._rows, self._labeller, self._task = dataset, dataset.rows, labeller, labeller.task
         self.words = [labeller.coding.codes(row.word) for row in dataset.rows]
         self.notes: list[str] = []
+        # The fields that any row fills. Most files have one.
+        columns = zip(*self._rows, strict=True)
+        self._fields = {
+            field for field, column in zip(LabelledWord._fields, columns, strict=False) if any(column)
+        }
+        with_sets = self._having("outputs", "following")[1]
         self._given = {
-            name for row in self._rows for held in {*row.outputs, *row.following} for name in held or ()
+            name for row in with_sets for held in {*row.outputs, *row.following} for name in held or ()
         }
         # A language's own output may be written out, too.
-        is_own = any(row.outputs for row in self._rows) and self._given <= set(self._task.names)
+        is_own = "outputs" in self._fields and self._given <= set(self._task.names)
         self._by_next_tokens = self._task.language is not None and not is_own
         self._names = labeller.next_names if self._by_next_tokens else self._task.names
         self._end = self._names[-1 - (OTHER in self._names)] if self._by_next_tokens else end_of(self._task)
@@ -68,8 +74,10 @@ class LabelCheck:
 
     def _having(self, *fields: str) -> tuple[list[int], list[LabelledWord], list[Sequence[int]]]:
         """The rows that have one of these fields: their places, themselves, and their coded words."""
-        has = itemgetter(*map(LabelledWord._fields.index, fields), LabelledWord._fields.index(fields[0]))
-        places = [place for place, row in enumerate(self._rows) if any(has(row))]
+        filled = self._fields.intersection(fields)
+        places = sorted(
+            {p for field in filled for p in compress(count(), map(attrgetter(field), self._rows))}
+        )
         return places, [self._rows[place] for place in places], [self.words[place] for place in places]
 
     def _held(self, *fields: str) -> Iterator[tuple[int, LabelledWord, list[Holding]]]:
@@ -173,7 +181,7 @@ class LabelCheck:
         if not labelled:
             return []
         uses = Counter(use for _, names, held in labelled for use in zip(names, held, strict=True))
-        uses = Counter({use: count for use, count in uses.items() if use[1] is not None})
+        uses = Counter({use: times for use, times in uses.items() if use[1] is not None})
         readings: list[Callable[[Tokens], Hashable]] = [
             lambda held: held,
             lambda held: tuple(name for name in held if name != self._end),
@@ -253,9 +261,9 @@ def _misnamed(
 ) -> set[tuple[str, Holding]]:
     """The uses that break the pairing of names with meanings, one to one, that most of them follow."""
     meant: Counter[tuple[Hashable, Hashable]] = Counter()
-    for (name, held), count in uses.items():
-        meant[name, reading(held or ())] += count
+    for (name, held), times in uses.items():
+        meant[name, reading(held or ())] += times
     meanings = _commonest(meant)
-    names = _commonest(Counter({pair[::-1]: count for pair, count in meant.items()}))
+    names = _commonest(Counter({pair[::-1]: times for pair, times in meant.items()}))
     read = {use: reading(use[1] or ()) for use in uses}
     return {use for use, meaning in read.items() if meanings[use[0]] != meaning or names[meaning] != use[0]}

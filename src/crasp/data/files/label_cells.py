@@ -42,6 +42,8 @@ class LabelCells:
             found_here = f"{len(flags):,} flags for a word of {length:,} tokens"
             raise InputError(f"{found_here}, but other rows have {self.width} for each")
         _check_count(classes, "class names", length)
+        if labels and row.prefixes is row.states is row.following is row.outputs is None:
+            return [LabelledWord(word, labels, row.line)]
         verdict = () if row.prefixes is None or row.label is None else _verdicts(_text(row.label))
         states = () if row.states is None else _states(row.states, length)
         following, outputs = (

@@ -21,7 +21,7 @@ _PIECE = re.compile(rf"np\.\w++\(({_ITEM})\)|({_ITEM})|[^\s,]")
 _AS_JSON = {"(": "[", "[": "[", ")": "]", "]": "]", "None": "null"}
 
 # Numbers stay text, as they were typed.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 decode_json = _DECODER.decode
 _BETWEEN_ITEMS = re.compile(r"\s*[\[,]?\s*")
 

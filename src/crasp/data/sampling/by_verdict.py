@@ -278,12 +278,12 @@ class Drawer:
             for word in grow(seeds, missing(), partial(self.judge, verdict=verdict), n_tokens, self.random):
                 found[len(word), verdict].append(word)
 
-        if not missing():
-            return
-        skewed = self._hits(skewed_words(n_tokens, missing()[-1], _FEWEST_TRIALS, self._rng), verdict)
-        for length in missing():
-            found[length, verdict] += skewed.of_length(length)[: wanted[length]]
-        if missing():
+        # A second, unhurried pass is only for the solver.
+        if missing() and self._is_hurried:
+            skewed = self._hits(skewed_words(n_tokens, missing()[-1], _FEWEST_TRIALS, self._rng), verdict)
+            for length in missing():
+                found[length, verdict] += skewed.of_length(length)[: wanted[length]]
+        if missing() and self._is_hurried:
             known = [
                 crowd[0] for (_, its_verdict), crowd in found.items() if crowd and its_verdict == verdict
             ]

@@ -10,13 +10,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from itertools import compress
+from itertools import compress, groupby
 from random import Random
 
 import numpy as np
 
 from crasp.data.sampling.neighbours import Judge
-from crasp.logic.random_words import SAME_LENGTH, mutated
+from crasp.logic.random_words import SAME_LENGTH, mutated, stretched
 
 # Words are judged in rounds of at least so many, and some 1,000 fruitless tries in a row end a search.
 _ROUND, _STALE_ROUNDS = 128, 8
@@ -58,8 +58,10 @@ def grow(
 def _longer(word: bytes, length: int, n_tokens: int, random: Random) -> bytes:
     """The word with more tokens, and seldom more than `length`."""
     roll, room = random.random(), max(1, length - len(word))
+    if roll < 1 / 12:
+        return stretched(word, max(1, room // sum(1 for _ in groupby(word))))
     if roll < 1 / 3:
-        return mutated(word, n_tokens, random, ("add", "repeat", "repeat", "stretch"), widest=room)
+        return mutated(word, n_tokens, random, ("add", "repeat", "repeat"), widest=room)
     if roll < 2 / 3:
         token = bytes([random.randrange(n_tokens)])
         for _ in range(random.randint(1, 3)):
@@ -67,11 +69,13 @@ def _longer(word: bytes, length: int, n_tokens: int, random: Random) -> bytes:
             word = word[:place] + token + word[place:]
             token = token if random.random() < 0.5 else bytes([random.randrange(n_tokens)])
         return word
-    # A new token goes beside each copy of its neighbour in the alphabet, which keeps copies and order right.
+    # A new token goes beside each copy of its neighbour in the alphabet, which can keep an order right.
     present = sorted(set(word))
     new = random.choice([code for code in range(n_tokens) if code not in word] or present)
     old = present[min(max(bisect_left(present, new) - random.getrandbits(1), 0), len(present) - 1)]
-    return word.replace(bytes([old]), bytes(sorted([old, new])))
+    first, *rest = word.split(bytes([old]))
+    pair, may_turn = bytes(random.sample([old, new], 2)), random.getrandbits(1)
+    return first + b"".join(pair[:: -1 if may_turn and random.getrandbits(1) else 1] + part for part in rest)
 
 
 class Mixer:
@@ -90,6 +94,7 @@ class Mixer:
         n_fields = min(_MOST_FIELDS, len(markers) + 1)
         self._changes: list[Callable[[bytes], bytes]] = [
             partial(mutated, n_tokens=n_tokens, random=random, edits=SAME_LENGTH, most=2),
+            self._one_renamed,
             *(partial(self._renamed, keeps_order=keeps_order) for keeps_order in (False, True)),
             *(
                 partial(change, field=n)
@@ -155,6 +160,10 @@ class Mixer:
         swapped = [word.translate(bytes.maketrans(pair, pair[::-1])) for pair in pairs]
         free = {pair[0] for pair in compress(pairs, self._fits(swapped))}
         return bytes(sorted({pair[0] for pair in pairs} - free))
+
+    def _one_renamed(self, word: bytes) -> bytes:
+        pair = bytes([self._random.choice(word), self._random.randrange(self._n_tokens)])
+        return word.translate(bytes.maketrans(pair, pair[::-1]))
 
     def _renamed(self, word: bytes, *, keeps_order: bool) -> bytes:
         old, new = self._free.tobytes(), self._rng.permutation(self._free).tobytes()
