@@ -19,7 +19,7 @@ from pathlib import Path
 import crasp
 from crasp.data.files.reading import read_data
 from crasp.logic.alphabet import joint_tokens
-from crasp.machine.lowering import lower
+from crasp.machine.lowered_tasks import as_task, lower_task
 from crasp.syntax.equations import parse_equations
 from crasp.syntax.words import parse_word
 
@@ -58,6 +58,9 @@ ODDITIES = [
 ]
 
 
+FLARE_NEXT = '[{"s":"1","e":false},{"s":"0 1","e":true},{"s":"0 1","e":true}]\n'
+
+
 def mutated(rng, seeds):
     text = rng.choice(seeds)
     for _ in range(rng.choice([1, 1, 2, 3, 6])):
@@ -79,7 +82,7 @@ def read_program(text, _folder):
     program = crasp.parse(text)
     assert crasp.parse(encoded(str(program)).decode()) == program
     assert program.measures.depth >= 0
-    lower(program, joint_tokens(program))
+    lower_task(as_task(program), joint_tokens(program))
 
 
 def read_word(text, _folder):
@@ -109,6 +112,25 @@ def read_data_files(text, folder):
         with suppress(crasp.CraspError):
             read_data(folder / name, tokens=tokens)
     crasp.define_file(folder / "data.csv", classify=True, timeout=1)
+
+
+def read_automaton(text, folder):
+    for name in ("machine.att", "machine.dot"):
+        (folder / name).write_bytes(encoded(text))
+        with suppress(crasp.CraspError):
+            str(crasp.info(folder / name))
+
+
+def read_published(text, folder):
+    """The text stands for each file of a FLaRe folder in turn, and for a file by itself."""
+    whole = {"main.tok": "1 0\n\n0\n", "labels.txt": "1\n0\n0\n", "next-symbols.jsonl": FLARE_NEXT}
+    for changed in whole:
+        for name, content in {**whole, changed: text}.items():
+            (folder / name).write_bytes(encoded(content))
+        with suppress(crasp.CraspError):
+            str(crasp.check("re:1(0|1)*", folder, timeout=1))
+    (folder / "rows.txt").write_bytes(encoded(text))
+    str(crasp.check("re:1(0|1)*", folder / "rows.txt", timeout=1))
 
 
 @cache
@@ -151,6 +173,7 @@ def seeds_of(name):
     return {
         "cr": lambda: [
             *crasp.examples().values(),
+            'd = #"a" - #"b"\ndomain historically(d >= 0)\noutput "b" = d > 0\noutput end = d == 0',
             "#import pos_even\nx = #[pred2] 'a' + min(#!'b', 2 * -#true) if pos_even else 0; x != 1 <-> 'b'",
         ],
         "crasp": lambda: [
@@ -159,7 +182,13 @@ def seeds_of(name):
         ],
         "word": lambda: words,
         "word_file": lambda: ["\n".join(words), "// note\r\nab\r\n\r\na b\r\n", "ab" * 60 + "\nabab\n" * 9],
-        "regex": lambda: ["(a(ab)*b)*", 'a{2,5}[^b-d]+|"open"?.', "(aa|cd)*\\*", "(a+b)*ε"],
+        "regex": lambda: [
+            "(a(ab)*b)*",
+            'a{2,5}[^b-d]+|"open"?.',
+            "(aa|cd)*\\*",
+            "(aa)* ∩ ¬a − [ -~\\S]",
+            "(a+b)*ε",
+        ],
         "equations": lambda: [
             "x^2 + y^2 = z^2",
             "3x - 2y**2 = 1, x = y + 6",
@@ -172,6 +201,16 @@ def seeds_of(name):
             "001\n0 1\n",
             "regex\tname\n(ab)*\tpairs\na{2,3}\tfew\n",
         ],
+        "automaton": lambda: [
+            "0\t1\tx\tx\n1 0 y y 0.5\n0\n",
+            crasp.convert("re:(ab)*c", "dot").text,
+            'digraph g { s0 [shape="doublecircle"]; s0 -> s1 [label="a"]; __start0 -> s0 }',
+        ],
+        "published": lambda: [
+            *("1 0\n\n0\n", "1\n0\n0\n", FLARE_NEXT, "3 2\n1 2 1 0\n0 1 0\n0 0\n"),
+            '[{"word": "10", "label": "y"}, {"word": "0", "label": "n"}]',
+        ],
+        "task": lambda: ["sort(tokens=5)", "blocks(k=3)", "binary_majority(end=false)", "tomita_4"],
         "model": lambda: [model_parts()[0]["__metadata__"]["crasp"]],
     }[name]()
 
@@ -184,6 +223,9 @@ READERS = {
     "regex": read_regex,
     "equations": lambda text, _folder: parse_equations([text]),
     "data": read_data_files,
+    "automaton": read_automaton,
+    "published": read_published,
+    "task": lambda text, _folder: crasp.load(f"task:{text}"),
     "model": read_model,
 }
 

@@ -70,6 +70,8 @@ from .results.learned import Learned as Learned
 from .results.model_answer import ModelAnswer as ModelAnswer
 from .results.trace import Trace as Trace
 from .syntax.programs import parse as parse
+from .tasks.python_tasks import AnswerTask as AnswerTask
+from .tasks.python_tasks import PythonTask as PythonTask
 from .transformer.fixed.model import Transformer as Transformer
 from .transformer.fixed.numbers import FixedPoint as FixedPoint
 from .translate.chen import ChenMember as ChenMember

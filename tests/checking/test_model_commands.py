@@ -171,6 +171,13 @@ def test_a_token_that_is_taken_for_padding_is_an_error():
         crasp.diff(crasp.load(module, tokens=TOKENS), "example:majority")
 
 
+def test_one_output_is_checked_within_the_domain():
+    status, answer = diff(
+        MODELS / "dyck_next", MODELS / "dyck_next.cr", *NAMES, "--output", "b", "--max-length", 50
+    )
+    assert (status, answer["verdict"]) == (0, "agrees")
+
+
 def test_info_and_run():
     facts = json.loads(cli("info", MAJORITY, *NAMES, "--json").stdout)
     assert (facts["alphabet"], facts["layers"], facts["positions"], facts["bos"]) == (

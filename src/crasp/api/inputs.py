@@ -12,6 +12,7 @@ from crasp.errors import InputError
 from crasp.logic.alphabet import Tokens, joint_tokens, quote_some
 from crasp.logic.task_program import TaskProgram
 from crasp.machine.lowered_tasks import as_task, pick
+from crasp.machine.narrowing import only_output
 from crasp.machine.reader import Language
 from crasp.machine.task import Task
 from crasp.syntax.programs import ProgramText
@@ -50,11 +51,14 @@ def load_all(
     plus_is_union: bool = False,
     alphabet: Alphabet = None,
     whole_tasks: bool = False,
+    keeps_domains: bool = False,
     **naming: Any,
 ) -> list[Loaded]:
     """`load` for several inputs. Beside a task, a program that lacks the line `output` stays whole.
 
-    With `whole_tasks`, tasks stay whole too, and the caller picks from them.
+    With `whole_tasks`, tasks stay whole too, and the caller picks from them. With `keeps_domains`, a picked
+    output is still a task with its domain, and a Hugging Face model stays whole, to be matched with it by
+    name.
     """
     given = [option for option, value in naming.items() if value is not None]
     if given and not any(map(is_library_model, sources)):
@@ -68,13 +72,18 @@ def load_all(
 
     def picked(read: Loaded | ProgramText) -> Loaded:
         name = None if whole_tasks and _has_outputs(read) else output
+        if keeps_domains and isinstance(read, ProgramText) and read.is_task:
+            read = read.program(None)
         if isinstance(read, ProgramText):
             is_meant = name is not None and (read.is_task or not has_task or read.has(name))
             return read.program(name if is_meant else None)
         if name is None or not _has_outputs(read):
             return read
+        if keeps_domains and hasattr(read, "tokens_with"):
+            return read
         task = as_task(read)
-        return pick(task.over(joint_tokens(task, alphabet=alphabet)), name)
+        task = task.over(joint_tokens(task, alphabet=alphabet))
+        return only_output(task, name) if keeps_domains and name in task.names else pick(task, name)
 
     return list(map(picked, inputs))
 

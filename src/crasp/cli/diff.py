@@ -48,7 +48,7 @@ def command(
     if within[1:]:
         raise click.UsageError("--within takes one input: join the conditions with &&")
     reading = {name: options.pop(name) for name in ("output", "tokens", "bos", "read")}
-    first, second = load_inputs(left, right, plus_is_union=plus_is_union, **reading)
+    first, second = load_inputs(left, right, plus_is_union=plus_is_union, keeps_domains=True, **reading)
     among = load_input(within[0], plus_is_union=plus_is_union) if within else None
     with progress_display() as progress:
         answer = crasp.diff(first, second, within=among, progress=progress, **options)

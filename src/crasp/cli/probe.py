@@ -56,7 +56,6 @@ def command(
       crasp probe example:dyck_4 example:dyck
     """
     from crasp.api.sources import is_library_model
-    from crasp.machine import narrowing
     from crasp.machine.lowered_tasks import as_task
 
     if within[1:]:
@@ -64,11 +63,7 @@ def command(
     among = load_input(within[0], plus_is_union=plus_is_union) if within else None
     naming = {name: options.pop(name) for name in ("tokens", "bos", "read")}
     reading = {"plus_is_union": plus_is_union, **(naming if is_library_model(task) else {})}
-    target = as_task(load_input(task, output=output, whole_tasks=True, **reading))
-    if output is not None and not target.is_language:
-        picked = as_task(crasp.load(target, output=output))
-        # One output is still asked about only in its domain.
-        target = narrowing.within(picked, target.domain()) if output in target.names else picked
+    target = load_input(task, output=output, keeps_domains=True, **reading)
     if names_python(model):
         examined = python_object(model)
         if isinstance(examined, str):

@@ -34,7 +34,9 @@ _DIGITS = bytes.maketrans(b"\0\1", b"01")
     multiple=True,
     help="Report the wrong labels and blind spots of a data set. Further arguments are more data sets.",
 )
-@click.option("--labels", metavar="FILE", multiple=True, help="With --check: for each DATA, its labels line by line.")
+@click.option(
+    "--labels", metavar="FILE", multiple=True, help="With --check: for each DATA, its labels line by line."
+)
 @input_options
 @model_options
 @json_option

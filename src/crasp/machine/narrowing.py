@@ -1,4 +1,4 @@
-"""A task on a smaller domain."""
+"""A task on a smaller domain, or with fewer outputs."""
 
 from collections.abc import Hashable, Sequence
 from random import Random
@@ -22,6 +22,39 @@ if TYPE_CHECKING:
 def within(task: Task, language: Language) -> Task:
     """The task whose domain holds only the words of `language`. It draws words as `task` does."""
     return _Narrowed(task, language)
+
+
+def only_output(task: Task, name: str) -> Task:
+    """The task without its other outputs. Unlike `pick`, it says nothing outside the domain."""
+    if task.program:
+        whole = task.program
+        outputs = {name: whole.outputs[name]}
+        return ProgramTask(
+            TaskProgram(outputs, domain=whole.domain, alphabet=whole.alphabet, lines=whole.lines)
+        )
+    return _OneOutput(task, name)
+
+
+class _OneOutput(Task):
+    def __init__(self, task: Task, name: str) -> None:
+        self._task, self.names, self.can_draw = task, (name,), task.can_draw
+        self.alphabet, self.mentioned = task.alphabet, task.mentioned
+
+    def reader(self, tokens: Tokens) -> TaskReader:
+        return MachineReader(lower_task(self, tokens))
+
+    def domain(self) -> Language:
+        return self._task.domain()
+
+    def output(self, name: str) -> Language:
+        return self._task.output(name)
+
+    def lowered(self, lowering: Lowering) -> tuple[int, list[int]]:
+        domain, outputs = self._task.lowered(lowering)
+        return domain, [outputs[self._task.names.index(self.names[0])]]
+
+    def draw(self, length: int, rng: Random) -> Sequence[str] | None:
+        return self._task.draw(length, rng)
 
 
 class _Narrowed(Task):

@@ -102,6 +102,8 @@ def read_out(
                 "name the classes in id2label"
             )
         return ReadOut(read, tuple(range(width)))
+    if read == "top" and len(outputs) == 1 < width:
+        raise InputError("the top logit is judged against all of a task's outputs: leave --output out")
     places = {name: place for place, name in enumerate(logit_names)}
     if end is not None and logit_names[end] not in outputs:
         places = dict.fromkeys(_END, end) | places
