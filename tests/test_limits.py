@@ -9,6 +9,8 @@ import pytest
 import crasp
 from crasp.automata import construction, definability, drawing, mealy
 from crasp.automata import glushkov as positions
+from crasp.automata.files import arrows
+from crasp.automata.positions import search
 from crasp.data.files import parsing as examples
 from crasp.data.files import tables
 from crasp.data.sampling import kinds as sampling
@@ -21,6 +23,8 @@ from crasp.learner.evidence import queries
 from crasp.logic import builder, formula
 from crasp.machine import evaluate, lowering, tracing
 from crasp.syntax import equations, meaning, programs, regex, word_files, words
+from crasp.tasks import python_tasks
+from crasp.tasks.catalogue import lookup
 from crasp.transformer.fixed import files, model, numbers, weights
 from crasp.transformer.fixed.extraction import extractor
 from crasp.translate import diophantine, mona
@@ -77,6 +81,7 @@ def alphabet(count):
 
 DOUBLING = 'x = #"a"\n' + joined("\n", 'x = 2 * x if "t{0}" else x + {0}', 18) + "\nx > 5"
 COUNTS = joined(" + ", '{0} * #"t{0}"', 300)
+PYTHON_TASK = 'import crasp; task = crasp.PythonTask("ab", bool)'
 SAMPLE, TRAIN = ("sample", '"a"'), ("train", '"a"')
 
 CASES = {
@@ -162,6 +167,17 @@ CASES = {
     (settings, "MAX_LAYERS"): [*TRAIN, "--layers", settings.MAX_LAYERS + 1],
     (settings, "MAX_TRAINED_BITS"): [*TRAIN, "--bits", settings.MAX_TRAINED_BITS + 1],
     (probing, "MAX_PROBE_LENGTH"): ["probe", '"a"', '"a"', "--max-length", probing.MAX_PROBE_LENGTH + 1],
+    (search, "MAX_POSITION_STEPS"): ["define", "re:(a{12}|b{10}|c{7})*", "--positions"],
+    (arrows, "MAX_AUTOMATON_CHARACTERS"): [
+        "info",
+        saved("a.att", lambda: "0".ljust(arrows.MAX_AUTOMATON_CHARACTERS + 1)),
+    ],
+    (lookup, "MAX_TASK_PARAMETER"): ["info", f"task:blocks(k={lookup.MAX_TASK_PARAMETER + 1})"],
+    (python_tasks, "MAX_PYTHON_WORD"): [
+        "run",
+        lambda folder: f"{saved('t.py', lambda: PYTHON_TASK)(folder)}:task",
+        f"a^{python_tasks.MAX_PYTHON_WORD + 1}",
+    ],
     (grid, "MAX_SWEEP_RUNS"): [
         *("sweep", '"a"', "-o", "results", "--lengths", joined(",", "{}", 100)),
         *("--seeds", joined(",", "{}", grid.MAX_SWEEP_RUNS // 100 + 1)),

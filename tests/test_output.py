@@ -48,6 +48,20 @@ def test_an_unfinished_result_gets_a_free_name(tmp_path):
     assert unfinished_path(tmp_path) == tmp_path.with_name(f"{tmp_path.name}.unfinished")
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "source"),
+    [
+        ("p.cr", 'alphabet "a" "b"; "a"', "next:{}"),
+        ("t.py", "import crasp; task = crasp.PythonTask('ab', bool)", "{}:task"),
+    ],
+)
+def test_a_file_inside_an_input_is_not_replaced(tmp_path, name, text, source):
+    (tmp_path / name).write_text(text)
+    result = cli("learn", "--target", source.format(tmp_path / name), "-o", tmp_path / name)
+    assert (result.exit_code, (tmp_path / name).read_text()) == (2, text)
+    assert "another file of this command" in result.stderr
+
+
 def test_a_redirected_program_reads_back_whatever_the_locale():
     text = '#"é" > #"中"'
     printed = process("convert", text, "--to", "core", env=WINDOWS_PIPE)

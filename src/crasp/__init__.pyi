@@ -1,6 +1,6 @@
+from .api.auditing import check as check
 from .api.bounds import bound as bound
 from .api.bounds import class_bound as class_bound
-from .api.checking import check as check
 from .api.convert import chen_member as chen_member
 from .api.convert import concatenate as concatenate
 from .api.convert import convert as convert

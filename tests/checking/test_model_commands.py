@@ -195,6 +195,13 @@ def test_info_and_run():
     assert json.loads(result.stdout)["outputs"] == ["a", "end"]
 
 
+def test_limits(folder):
+    too_long = cli("run", ROOT / "examples" / "dyck_gpt2", *NAMES, "a^20001")
+    assert (too_long.exit_code, "20,000" in too_long.stderr) == (2, True)
+    (folder / "config.json").write_text("{}".ljust(10_000_001))
+    assert "10,000,000" in diff(folder, "example:majority", *NAMES)[1]
+
+
 def test_the_start_token():
     def bos(**naming):
         return crasp.info(crasp.load(MAJORITY, tokens=TOKENS, **naming)).details["bos"]
