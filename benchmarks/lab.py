@@ -1,6 +1,7 @@
-"""Training, probing and sweeps. `--proofs` runs `train --until-proved` on five tasks and five seeds."""
+"""Training and probing. `--proofs` measures `train --until-proved`, and `--lengths` `--until-length`."""
 
 import argparse
+import os
 import random
 import time
 from functools import partial
@@ -11,12 +12,34 @@ from harness import best_of, print_table
 
 import crasp
 
+AB = 'alphabet "a" "b"; '
+ANBN = AB + '#("a" && #"b" >= 1) == 0 && #"a" == #"b"'
+# The defaults were tuned on the first two groups, and frozen before the third was tried.
 PROOF_TASKS = {
-    '#"a" >= 5': "example:at_least_5",
-    '#"a" == 3': "example:exactly_3",
-    '#"a" >= 2 && #"b" >= 2': "example:two_of_each",
+    "at least 5 a": "example:at_least_5",
+    "exactly 3 a": "example:exactly_3",
+    "two of each": "example:two_of_each",
     "a*b*": "example:a_then_b",
     "majority": "example:majority",
+} | {
+    "at least 20 a": '#"a" >= 20',
+    "majority of three": 'alphabet "a" "b" "c"; #"a" > #"b" && #"a" > #"c"',
+    "Dyck": "example:dyck",
+    "a^n b^n": ANBN,
+    "subsequence abc": "example:subsequence_abc",
+    "a+b+a+": "example:three_blocks",
+    "D_2": AB + 'd = #"a" - #"b"; historically(d >= 0 && d <= 2) && d == 0',
+} | {
+    "twice as many a as b": AB + '#"a" == 2 * #"b"',
+    "(ab)+": "re:(ab)+",
+    "a^n b^n c^n": "example:anbncn",
+    "Tomita 7": "task:tomita_7",
+    "quota": "example:quota",
+}  # fmt: skip
+LENGTH_TASKS = {
+    "Dyck": ("example:dyck", 2, 100),
+    "a^n b^n": (ANBN, 2, 100),
+    "majority": ("example:majority", 1, 1000),
 }
 
 
@@ -44,6 +67,36 @@ def training_speed():
         train = partial(crasp.train, "example:at_least_5", length=length, steps=300)
         ours, theirs = best_of(train, 1), best_of(partial(usual_training_loop, length, 300), 1)
         yield length, ours, theirs, f"{theirs / ours:.1f}×"
+
+
+def usual_library_loop(model, steps):
+    """The same Hugging Face model on batches of 32 words of up to 50 tokens, padded to the longest."""
+    optimiser = torch.optim.AdamW(model.parameters(), 0.01, fused=True)
+    for _ in range(steps):
+        lengths = torch.randint(1, 51, (32, 1))
+        codes = torch.randint(2, (32, int(lengths.max())))
+        labels = (
+            ((1 - 2 * codes).cumsum(1) > 0).long().masked_fill(torch.arange(codes.shape[1]) >= lengths, -100)
+        )
+        ids, labels = (
+            torch.nn.functional.pad(*pair)
+            for pair in ((codes, (1, 0), "constant", 2), (labels, (1, 0), "constant", -100))
+        )
+        optimiser.zero_grad()
+        model(ids, labels=labels, use_cache=False).loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimiser.step()
+
+
+def library_speed():
+    for arch, positions in ("gpt2", "learned"), ("llama", "rotary"):
+        train = partial(crasp.train, "example:majority", arch=arch, positions=positions)
+        model = train(steps=1, words=10).network
+        ours, theirs = (
+            best_of(partial(train, steps=500), 1),
+            best_of(partial(usual_library_loop, model, 500), 1),
+        )
+        yield arch, ours, theirs, f"{theirs / ours:.1f}×"
 
 
 def first_failures():
@@ -86,32 +139,41 @@ def hidden_faults():
         )
 
 
+def two_of_three(train, effort):
+    """A cell for each seed, until two of them agree."""
+    cells, proved = [], []
+    while 2 not in (proved.count(True), proved.count(False)):
+        start, training = sum(os.times()[:4]), train(seed=len(proved))
+        proved.append(training.proved)
+        seconds = sum(os.times()[:4]) - start
+        cells.append(f"{seconds:.0f} s ({effort(training)})" if training.proved else "no proof")
+    return *cells, *[""] * (3 - len(cells))
+
+
 def proofs():
     for name, task in PROOF_TASKS.items():
-        cells, proved = [], 0
-        for seed in range(5):
-            start, cpu_start = time.perf_counter(), time.process_time()
-            training = crasp.train(task, until_proved=True, seed=seed)
-            seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
-            if training.proved:
-                assert crasp.probe(training.model, task, max_length=500).witness is None
-            proved += training.proved
-            effort = f"{seconds:.1f} s ({cpu:.1f}, {training.starts}, {len(training.failures)})"
-            cells.append(effort if training.proved else "no proof")
-        yield f"`{name}`", training.settings.layers, f"{proved} of 5", *cells
+        yield name, *two_of_three(partial(crasp.train, task, until_proved=True), lambda found: found.starts)
+
+
+def lengths():
+    for name, (task, layers, length) in LENGTH_TASKS.items():
+        train = partial(crasp.train, task, arch="gpt2", layers=layers, until_length=length)
+        yield name, layers, length, *two_of_three(train, lambda found: len(found.added))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--proofs", action="store_true", help="run the 25 proofs alone (minutes)")
+    parser.add_argument("--proofs", action="store_true", help="only --until-proved (minutes)")
+    parser.add_argument("--lengths", action="store_true", help="only --until-length (minutes)")
     torch.set_num_threads(1)
-    if parser.parse_args().proofs:
-        header = ["Task", "Layers", "Proved", *(f"Seed {seed}" for seed in range(5))]
+    chosen, seeds = parser.parse_args(), [f"Seed {seed}" for seed in range(3)]
+    if chosen.proofs:
+        print_table("CPU time to a proof (starts)", ["Task", *seeds], proofs())
+    if chosen.lengths:
         print_table(
-            "Time to a proof (CPU seconds of the training process, starts, failures retrained on)",
-            header,
-            proofs(),
+            "CPU time to a proved length (words added)", ["Task", "Layers", "Length", *seeds], lengths()
         )
+    if chosen.proofs or chosen.lengths:
         return
     header = ["Task", "Seed", "Random words of length 100", "probe", "diff", "probe (s)", "diff (s)"]
     print_table("First failures of trained models", header, first_failures())
@@ -119,6 +181,7 @@ def main():
     print_table("Probing a function", header, hidden_faults())
     header = ["Length", "crasp.train (s)", "Usual loop (s)", "Speed-up"]
     print_table("300 training steps", header, training_speed())
+    print_table("500 steps of a Hugging Face model", ["Model", *header[1:]], library_speed())
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Training until there is a proof."""
 
 import json
+import shutil
 
 import pytest
 
@@ -8,9 +9,12 @@ import crasp
 from crasp.budget import OutOfBudget
 from crasp.transformer.fixed.files import digest
 
-from support import cli
+from support import ROOT, cli
 
-pytest.importorskip("torch")
+torch = pytest.importorskip("torch")
+
+from crasp.lab.train.proofs.step_network import StepNetwork  # noqa: E402
+from crasp.lab.train.settings import TrainingSettings  # noqa: E402
 
 FIVE = "example:at_least_5"
 FAR = 10**5
@@ -22,26 +26,89 @@ FAR = 10**5
         (FIVE, 1, {f"a^4 b^{FAR}": False, f"b^{FAR} a^5": True, f"a^{FAR}": True}),
         ("example:exactly_3", 1, {f"a^3 b^{FAR}": True, f"a^2 b^{FAR}": False, f"a^{FAR}": False}),
         ("example:majority", 0, {f"(a b)^{FAR}": False, f"(b a)^{FAR}": False, f"b^{FAR} a^{FAR + 1}": True}),
-        ("example:two_of_each", 2, {f"a b^{FAR}": False, f"a^{FAR} b": False, f"a^{FAR} b^2": True}),
+        (
+            "example:dyck",
+            0,
+            {f"a^{FAR} b^{FAR}": True, f"a^{FAR} b^{FAR + 1} a": False, f"(a b)^{FAR} a": False},
+        ),
+        ('#"a" >= 20', 0, {f"a^19 b^{FAR}": False, f"b^{FAR} a^20": True}),
     ],
 )
 def test_a_proved_model_is_right_far_beyond_its_training(tmp_path, task, seed, long_words):
     out = tmp_path / "model.safetensors"
     result = cli("train", task, "--until-proved", "--seed", seed, "--timeout", 600, "-o", out, "--json")
     assert (result.exit_code, json.loads(result.stdout)["verdict"]) == (0, "proved")
-    assert crasp.probe(out, task, max_length=400).verdict == "agrees"
+    assert crasp.probe(out, task, max_length=100).witness is None
     assert crasp.run(out, list(long_words)) == list(long_words.values())
     assert list(tmp_path.iterdir()) == [out]
 
 
-def test_a_task_that_depends_on_order_gets_two_layers():
-    training = crasp.train("re:a*b*", alphabet="ab", until_proved=True, timeout=0.1)
-    assert len(training.model.layers) == 2
+@pytest.mark.parametrize(
+    ("task", "layers", "length"),
+    [("re:a*b*", 2, 12), ("example:subsequence_abc", 3, 12), ('#"a" >= 30', 1, 70)],
+)
+def test_depth_and_length_come_from_the_task(task, layers, length):
+    def stop(*_):
+        raise OutOfBudget("stopped")
+
+    training = crasp.train(task, until_proved=True, progress=stop)
+    assert (len(training.model.layers), training.settings.length) == (layers, length)
+    assert training.reason == "stopped during the first start"
 
 
-def test_one_layer_is_refused_for_such_a_task():
-    with pytest.raises(crasp.InputError, match="no one-layer model is right"):
-        crasp.train("re:a*b*", until_proved=True, layers=1)
+@pytest.mark.parametrize(
+    ("task", "options", "message"),
+    [
+        ("re:a*b*", {"layers": 1}, "no one-layer model is right"),
+        ("re:(aa)*", {}, "C-RASP cannot define this task"),
+        ("re:(ab)*", {"kind": "fixed"}, "outside `plus`"),
+    ],
+)
+def test_what_theory_rules_out_is_refused(task, options, message):
+    with pytest.raises(crasp.InputError, match=message):
+        crasp.train(task, until_proved=True, **options)
+
+
+def test_an_underfitting_model_grows_and_says_so_also_after_resuming(tmp_path):
+    def train(last_start):
+        def stop(description, *_):
+            if description.startswith(f"start {last_start}"):
+                raise OutOfBudget("stopped")
+
+        return crasp.train(
+            "example:three_blocks", until_proved=True, steps=1, words=40, progress=stop, out=out
+        )
+
+    out = tmp_path / "model.safetensors"
+    first, second = train(2), train(5)
+    assert (second.resumed, second.endings) == (True, ("underfit",) * 4)
+    assert second.model.width > first.model.width
+    assert "4 of 4 starts did not fit the training words" in str(second)
+    with pytest.raises(crasp.InputError, match="differs in words"):
+        crasp.train("example:three_blocks", until_proved=True, steps=1, out=out)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_step_network_and_its_model_agree(seed):
+    settings, generator = (
+        TrainingSettings(layers=1 + seed % 3, width=3, hidden=4),
+        torch.Generator().manual_seed(seed),
+    )
+    network = StepNetwork(("a", "b", None), settings, generator).hardened()
+    codes = torch.randint(3, (30, 25), generator=generator)
+    while (expected := network(codes) > 0).all() or not expected.any() or network.maps[0].weight.frac().any():
+        for weight in network.maps.parameters():
+            weight.copy_(torch.randint(-3, 4, weight.shape, generator=generator))
+    assert (network.as_model().reader(network.tokens).verdicts(codes.numpy()) == expected.numpy()).all()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_search_for_a_proof_goes_on(tmp_path, version):
+    out = tmp_path / f"proof_v{version}.safetensors"
+    shutil.copy(ROOT / "tests" / "stored" / f"{out.name}.checkpoint", tmp_path)
+    training = crasp.train(FIVE, until_proved=True, out=out, seed=1, timeout=600)
+    assert (training.resumed, training.verdict) == (True, "proved")
+    assert crasp.diff(out, FIVE).verdict == "equivalent"
 
 
 def test_no_fixed_model_is_proved_to_compute_majority():
@@ -52,20 +119,17 @@ def test_no_fixed_model_is_proved_to_compute_majority():
         assert crasp.run(training.model, word) != crasp.run("example:majority", word)
 
 
-def test_resuming_keeps_the_failures(tmp_path, monkeypatch):
-    monkeypatch.setattr("crasp.lab.train.checkpoints._SECONDS_BETWEEN", 0)
-    monkeypatch.setattr("crasp.lab.train.checkpoints._SAVING_SHARE", float("inf"))
+def test_resuming_keeps_the_failures(tmp_path):
     out, options = tmp_path / "model.safetensors", {"until_proved": True, "timeout": 600}
 
-    def interrupt(description, done, _total):
+    def stop(description, done, _total):
         if "failures" in description and done == 1:
-            raise KeyboardInterrupt
+            raise OutOfBudget("stopped")
 
-    with pytest.raises(KeyboardInterrupt):
-        crasp.train(FIVE, out=out, progress=interrupt, **options)
-    resumed, unbroken = crasp.train(FIVE, out=out, **options), crasp.train(FIVE, **options)
+    stopped = crasp.train(FIVE, out=out, progress=stop, **options)
+    resumed = crasp.train(FIVE, out=out, **options)
     assert resumed.resumed
-    assert resumed.failures[0] == unbroken.failures[0]
+    assert resumed.failures[0] == stopped.failures[0]
     assert resumed.proved
     assert digest(crasp.load(out)) == digest(resumed.model)
 

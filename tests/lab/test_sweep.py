@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,10 +15,11 @@ import psutil
 import pytest
 
 import crasp
+from crasp.budget import Budget
 from crasp.lab.coded import CodedInput
-from crasp.lab.sweep.grid import checked_testing, planned_grid
+from crasp.lab.sweep.grid import planned_grid
 
-from support import cli
+from support import ROOT, cli
 
 pytest.importorskip("torch")
 
@@ -81,13 +83,13 @@ def test_only_new_runs_are_done(tmp_path):
 
 
 def keys(device="cpu", lengths=10, seeds=0, **settings):
-    tasks = {"task": CodedInput(crasp.load('#"a" >= 5'), ("a", "b"))}
-    return list(
-        planned_grid(tasks, lengths, seeds, settings, device, checked_testing(20, 200, 256, 10, 4096)).jobs
-    )
+    tasks = {"task": CodedInput(crasp.load('#"a" >= 5'), ("a", "b")).as_task}
+    tests = {"lengths": 20, "bins": None, "words": 200, "max_length": 256, "budget": Budget(10, 4096)}
+    return list(planned_grid(tasks, lengths, seeds, settings, device, tests).jobs)
 
 
 def test_a_key_follows_the_kind_of_device_and_not_the_types_of_numbers():
+    assert keys() != keys(fraction=8) == keys(bits=20)
     assert keys() != keys("cuda") == keys("cuda:1")
     assert keys(seeds=3, learning_rate=1) == keys(
         lengths=np.array([10, 10]), seeds=np.int64(3), width=np.int32(8), learning_rate=np.float32(1)
@@ -214,6 +216,56 @@ def test_a_failing_cluster_is_named_and_loses_no_finished_run(tmp_path, dask):
     assert len(list(out.glob("runs/*.json"))) == 1
 
 
+def test_a_folder_of_release_0_1_0_opens(tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "sweep_v1", tmp_path / "runs")
+    result = crasp.sweep(
+        "example:majority", out=tmp_path, lengths=6, seeds=0, test_lengths=5, steps=30, width=2
+    )
+    (row,) = result.rows
+    assert (result.reused, row["crasp_version"], row["network_first_failure"]) == (1, "0.1.0", None)
+    assert (
+        row["none_up_to"] + 1
+        == row["first_failure"]
+        == crasp.diff(tmp_path / row["model"], row["task"]).witness.length
+    )
+
+
+def test_a_papers_table(tmp_path):
+    pytest.importorskip("transformers")
+    tasks = {"even_%": "next:re:(aa)*", "answer": "task:binary_majority"}
+    shapes = {"arch": "gpt2,llama", "positions": ["none", "learned"], "offsets": True, "layers": 1}
+    small = {
+        "lengths": 4,
+        "seeds": 0,
+        "steps": 60,
+        "words": 50,
+        "test_words": 10,
+        "max_length": 20,
+        "timeout": 60,
+    }
+    with ThreadPoolExecutor(1) as executor:
+        result = crasp.sweep(tasks, out=tmp_path, executor=executor, bins="1-4, 5\u201312", **shapes, **small)
+    assert [(row["arch"], row["positions"], row["prediction"]) for row in result.rows[:3]] == [
+        ("gpt2", "none", "fails"),
+        ("gpt2", "learned", "generalizes"),
+        ("llama", "none", "fails"),
+    ]
+    for row in result.rows:
+        answer = crasp.diff(tmp_path / row["model"], tasks[row["task"]], max_length=20)
+        assert (row["first_failure"], row["shortest"]) == (answer.witness.length, True)
+        assert row["none_up_to"] == row["first_failure"] - 1
+    for row in result.rows[:3]:
+        assert (row["accuracy_5-12"] == 1) == (row["first_failure"] > 12)
+    with (tmp_path / "results.csv").open() as file:
+        assert [row["model"] for row in csv.DictReader(file)] == [row["model"] for row in result.rows]
+    table = (tmp_path / "results.tex").read_text()
+    assert "\\texttt{even\\_\\%} & gpt2 & learned & 1 & 4 & generalizes & " in table
+    assert {line.count(" & ") for line in table.splitlines()} == {0, 9}
+    assert (
+        crasp.sweep(tasks, out=tmp_path, bins=[(1, 4), range(5, 13)], **shapes, **small).rows == result.rows
+    )
+
+
 def test_a_stopped_sweep_leaves_the_earlier_files_whole(tmp_path):
     def interrupt(description, _done, _total):
         if description.startswith("bounding"):
@@ -233,6 +285,14 @@ def test_a_stopped_sweep_leaves_the_earlier_files_whole(tmp_path):
         (["--lengths", "0"], "length must be"),
         (["--seeds", ""], "at least one seed"),
         (["--test-lengths", "1000000"], "past the limit"),
+        (["--arch", "bert"], "arch must be gpt2, llama or fixed-point"),
+        (["--arch", "gpt2", "--positions", "none,rotary"], "no run would have 'rotary'"),
+        (["--arch", "gpt2", "--offsets"], "needs learned"),
+        (["--arch", "gpt2", "--bits", "9"], "for the fixed-point model"),
+        (["--arch", "gpt2", "--test-lengths", "9"], "leave --test-lengths out"),
+        (["--bins", "1-50,51..100"], "a bin is two lengths"),
+        (["--bins", "50-1"], "last length must be"),
+        (["next:re:a*"], "pick an output with --output, or use --arch"),
         (["--workers", "0"], "at least 1"),
         (["--workers", "2", "--cluster", "unused://"], "choose one"),
     ],

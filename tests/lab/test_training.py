@@ -60,6 +60,24 @@ def test_the_report_shows_what_coarse_rounding_broke():
     assert f"changed {report.changed_verdicts:,} of" in str(training)
 
 
+def test_the_default_grid_is_refined_until_no_verdict_changes():
+    options = {"kind": "fixed", "length": 200, "words": 40, "steps": 60}
+    coarse, default = (crasp.train("example:majority", **options, fraction=own) for own in (8, None))
+    assert (coarse.model.numbers.fraction, default.rounding.changed_verdicts) == (8, 0)
+    assert coarse.rounding.changed_verdicts > 0
+    assert default.settings.fraction == default.model.numbers.fraction > 8
+
+
+def test_both_first_failures_are_reported():
+    training = crasp.train("example:majority", bits=4, fraction=1, steps=100, words=200)
+    network, model = (
+        crasp.probe(own, "example:majority").witness.length for own in (training.network, training.model)
+    )
+    assert model < network
+    assert f"before rounding: {network}, on " in str(training)
+    assert training.to_json()["first_failures"]["model"]["witness"]["length"] == model
+
+
 def test_round_aware_training_repairs_a_fixed_model():
     options = {"kind": "fixed", "fraction": 4, "steps": 300, "words": 200, "length": 12}
     plain, aware = (crasp.train(FIVE, round_aware=aware, **options).rounding for aware in (False, True))
@@ -77,8 +95,8 @@ class Interrupt:
 
 @pytest.fixture
 def saving_every_step(monkeypatch):
-    monkeypatch.setattr("crasp.lab.train.checkpoints._SECONDS_BETWEEN", 0)
-    monkeypatch.setattr("crasp.lab.train.checkpoints._SAVING_SHARE", float("inf"))
+    monkeypatch.setattr("crasp.lab.train.runs._SECONDS_BETWEEN", 0)
+    monkeypatch.setattr("crasp.lab.train.runs._SAVING_SHARE", float("inf"))
 
 
 @pytest.fixture
@@ -115,7 +133,7 @@ def test_another_runs_checkpoint_is_refused_and_kept(interrupted):
         (lambda data: data[:-9], "is damaged"),
         (lambda data: b"", "is damaged"),
         (lambda data: data.replace(b"weight/embedding", b"weight/embeddinG"), "is damaged"),
-        (lambda data: data.replace(b'version\\": 1', b'version\\": 7'), "format version 7"),
+        (lambda data: data.replace(b'version\\": 2', b'version\\": 7'), "format version 7"),
     ],
 )
 def test_a_bad_checkpoint_is_named(interrupted, damage, message):

@@ -1,4 +1,4 @@
-"""Training over a grid of tasks, lengths and seeds."""
+"""Training over a grid of tasks, models, lengths and seeds."""
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
@@ -6,14 +6,14 @@ from os import PathLike
 from typing import Any
 
 from crasp.api.bounds import bound
-from crasp.api.inputs import Alphabet, Source, load_together
-from crasp.budget import DEFAULT_MEMORY, Progress
-from crasp.errors import LimitError, UnsupportedError
+from crasp.api.inputs import Alphabet, Source, load_tasks
+from crasp.budget import DEFAULT_MEMORY, Budget, Progress
+from crasp.errors import LimitError, UnsupportedError, whole_number
 from crasp.files import StrPath
-from crasp.lab.coded import CodedInput
+from crasp.lab.coded import CodedInput, CodedTask
 from crasp.lab.sweep.executors import chosen_workers
-from crasp.lab.sweep.grid import Numbers, checked_testing, planned_grid
-from crasp.lab.sweep.jobs import Row, Testing
+from crasp.lab.sweep.grid import Bins, Numbers, planned_grid
+from crasp.lab.sweep.jobs import Cells, Testing
 from crasp.lab.sweep.sweeping import Sweep, run_sweep
 from crasp.logic.alphabet import closed_alphabet
 
@@ -22,9 +22,10 @@ def sweep(
     tasks: Iterable[Source] | Mapping[str, Source],
     *,
     out: StrPath,
-    lengths: Numbers = (10, 20, 40),
+    lengths: Numbers | None = None,
     seeds: Numbers = (0, 1, 2),
-    test_lengths: Numbers = (10, 20, 50, 100, 200),
+    test_lengths: Numbers | None = None,
+    bins: Bins | None = None,
     test_words: int = 200,
     max_length: int = 256,
     executor: Executor | None = None,
@@ -37,18 +38,28 @@ def sweep(
     progress: Progress | None = None,
     **settings: Any,
 ) -> Sweep:
-    """Trains a model for each task, training length and seed. Tables and plots go to the folder `out`.
+    """Trains a model for each task, shape, length and seed. Tables and plots go to the folder `out`.
+
+    The settings are those of `train`, where `arch`, `positions` and `layers` may be lists. Accuracy is
+    measured in `bins`, such as "1-50,51-100", or without `arch` at `test_lengths`. `timeout` limits each
+    call of `diff` and `bound`. A mapping gives the tasks their names, and one number is a list of one.
 
     Runs go to `executor`, to the Dask scheduler at `cluster`, or to `workers` local processes (one a core).
-    Those already in `out` are not repeated. `timeout` limits each call of `diff` and `bound`, and the other
-    settings are those of `train`. A mapping gives the tasks their names, and one number is a list of one.
+    Those already in `out` are not repeated.
     """
     targets = {}
     for name, source in _named(tasks).items():
-        (language,), tokens = load_together(source, alphabet=alphabet)
-        targets[name] = CodedInput(language, tokens)
-    testing = checked_testing(test_lengths, test_words, max_length, timeout, memory)
-    grid = planned_grid(targets, lengths, seeds, settings, device, testing)
+        (task,), tokens = load_tasks(source, alphabet=alphabet)
+        targets[name] = CodedTask(task, tokens)
+    budget = Budget(float(timeout), whole_number("memory", memory, least=1))
+    tests = {
+        "lengths": test_lengths,
+        "bins": bins,
+        "words": test_words,
+        "max_length": max_length,
+        "budget": budget,
+    }
+    grid = planned_grid(targets, lengths, seeds, settings, device, tests)
     starting = chosen_workers(executor, cluster, workers)
     return run_sweep(grid, out, starting, _bracket, progress or (lambda *_: None))
 
@@ -63,7 +74,7 @@ def _named(tasks: Iterable[Source] | Mapping[str, Source]) -> Mapping[str, Sourc
     }
 
 
-def _bracket(task: CodedInput, testing: Testing) -> Row:
+def _bracket(task: CodedInput, testing: Testing) -> Cells:
     """The task's training length, or None twice where it has none, as for a regex that no program defines."""
     alphabet = closed_alphabet(task.tokens)
     try:

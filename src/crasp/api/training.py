@@ -3,15 +3,16 @@
 from math import inf
 from typing import Any
 
-from crasp.api.inputs import Alphabet, Source, load_together
+from crasp.api.inputs import Alphabet, Source, load_tasks, load_together
 from crasp.budget import DEFAULT_MEMORY, Budget, Progress
-from crasp.errors import needs_extra
+from crasp.errors import InputError, needs_extra
 from crasp.files import StrPath
-from crasp.lab.coded import CodedInput
-from crasp.lab.train.results import Training
-from crasp.lab.train.settings import TrainingSettings
+from crasp.lab.coded import CodedInput, CodedTask
+from crasp.lab.train.results import ArchTraining, Training
+from crasp.lab.train.settings import ArchSettings, RunOptions, TrainingSettings
+from crasp.lab.train.theory import warn_if_ruled_out
 
-_PROOF_TIMEOUT = 120.0
+_PROOF_TIMEOUT = 300.0
 
 
 def train(
@@ -25,26 +26,47 @@ def train(
     memory: int = DEFAULT_MEMORY,
     progress: Progress | None = None,
     **settings: Any,
-) -> Training:
-    """Trains a small causal transformer on `task`, and rounds it to a `log` or `fixed` model.
+) -> Training | ArchTraining:
+    """Trains a small causal transformer on `task`.
 
-    With `until_proved` it retrains on the shortest failures that `diff` finds, until `diff` proves the model
-    right at every length or `timeout` passes (by default two minutes; plain training has no limit).
-    With `out` it writes the model file, and an interrupted call resumes when it is repeated.
-    If time runs out and `out` exists, the unfinished model goes beside it, to the result's `path`.
+    With `arch`, "gpt2" or "llama", it is a Hugging Face model, and `out` is its folder. With `until_length`,
+    it is then retrained on its failures until `diff` proves it right up to that length.
 
-    The settings are `length`, `kind`, `layers`, `heads`, `width`, `hidden`, `value_width`, `bits`,
-    `fraction`, `words`, `steps`, `batch`, `learning_rate`, `round_aware` and `seed`.
+    Without `arch` it is rounded to a `log` or `fixed` model, and `out` is its file. With `until_proved`, it
+    is retrained on its failures until `diff` proves it right at every length.
+
+    Both stop after `timeout`, by default five minutes; plain training has no limit. An interrupted call
+    resumes when it is repeated. An unfinished model never replaces `out`: it goes beside it, to the result's
+    `path`.
+
+    The settings are `length`, `layers`, `heads`, `width`, `hidden`, `words`, `steps`, `batch`,
+    `learning_rate` and `seed`; with `arch` also `positions`, `offsets`, `weight_decay`, `context` and
+    `read`; and without it `kind`, `value_width`, `bits`, `fraction` and `round_aware`.
     """
+    is_proving = until_proved or settings.get("until_length") is not None
+    budget = Budget((_PROOF_TIMEOUT if is_proving else inf) if timeout is None else timeout, memory)
+    options = RunOptions(budget, device, out, progress)
+    if settings.get("arch") is not None:
+        if until_proved:
+            raise InputError("--until-proved is for the fixed-point model: with --arch, use --until-length N")
+        shape, ((posed,), tokens) = ArchSettings.of(settings), load_tasks(task, alphabet=alphabet)
+        coded = CodedTask(posed, tokens).closed
+        with needs_extra("hf"):
+            from crasp.lab.train.library.fitting import train_arch
+        if not is_proving:
+            warn_if_ruled_out(coded, shape)
+            return train_arch(coded, shape, options)
+        from crasp.lab.train.library.extending import train_until_length
+
+        return train_until_length(coded, shape, options)
     (language,), tokens = load_together(task, alphabet=alphabet)
     target = CodedInput(language, tokens)
     chosen = TrainingSettings.of(settings, len(tokens), proving=until_proved)
     with needs_extra("torch"):
-        from crasp.lab.train.training import RunOptions, train_plainly
+        from crasp.lab.train.training import train_plainly
+    if not is_proving:
+        warn_if_ruled_out(target.as_task, chosen)
+        return train_plainly(target, chosen, options)
+    from crasp.lab.train.proofs.proving import train_until_proved
 
-    budget = Budget((_PROOF_TIMEOUT if until_proved else inf) if timeout is None else timeout, memory)
-    if not until_proved:
-        return train_plainly(target, chosen, RunOptions(budget, device, out, progress))
-    from crasp.lab.train.proving import train_until_proved
-
-    return train_until_proved(target, settings, RunOptions(budget, device, out, progress))
+    return train_until_proved(target, settings, options)

@@ -9,7 +9,9 @@ from typing import Any
 
 from crasp.errors import InputError
 from crasp.files import StrPath, write_text
-from crasp.lab.sweep.jobs import Row
+from crasp.lab.sweep.jobs import Cells, Trained
+from crasp.lab.train.library.saving import write_folder
+from crasp.transformer.fixed.model import Transformer
 
 VERSION = 1
 
@@ -24,12 +26,12 @@ class Folder:
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
 
-    def read(self, key: str) -> Row | None:
+    def read(self, key: str) -> Cells | None:
         file = self.path / "runs" / f"{key}.json"
         if not file.exists():
             return None
         try:
-            record: Row = json.loads(file.read_bytes())
+            record: Cells = json.loads(file.read_bytes())
             version = record.pop("version")
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{file} is damaged: delete it, and that run will be repeated") from None
@@ -37,12 +39,21 @@ class Folder:
             raise InputError(f"{file} has format version {version}, and this crasp reads version {VERSION}")
         return record
 
-    def write(self, key: str, record: Row) -> None:
+    def write(self, key: str, record: Cells) -> None:
         write_text(self.path / "runs" / f"{key}.json", json.dumps({"version": VERSION, **record}) + "\n")
 
-    def write_table(self, name: str, rows: Sequence[Row]) -> Path:
+    def write_run(self, key: str, record: Cells, model: Trained) -> Cells:
+        """The record as it is stored, with the name of its model."""
+        name = f"runs/{key}.safetensors" if isinstance(model, Transformer) else f"runs/{key}"
+        model.save(self.path / name) if isinstance(model, Transformer) else write_folder(
+            self.path / name, model
+        )
+        self.write(key, record := record | {"model": name})
+        return record
+
+    def write_table(self, name: str, rows: Sequence[Cells]) -> Path:
         text = io.StringIO()
-        cells = (map(_cell, row.values()) for row in rows)
+        cells = ([_cell(row[column]) for column in rows[0]] for row in rows)
         csv.writer(text, lineterminator="\n").writerows([rows[0], *cells])
         write_text(self.path / name, text.getvalue())
         return self.path / name

@@ -1,7 +1,8 @@
 """A job trains and tests one model of a sweep. It touches no files, so a worker needs no shared disk."""
 
 import json
-from collections.abc import Sequence
+import pickle
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 from importlib.metadata import version
@@ -11,87 +12,159 @@ from typing import Any
 import numpy as np
 
 from crasp.budget import Budget
-from crasp.decide.questions import find_difference
-from crasp.lab.coded import CodedInput, last_positions, padded
-from crasp.lab.probe.probing import Prober
-from crasp.lab.probe.subjects import of_language
-from crasp.lab.train.settings import TrainingSettings
+from crasp.errors import InputError
+from crasp.lab.coded import CodedInput, CodedTask, Codes, last_positions, padded
+from crasp.lab.train import first_failures
+from crasp.lab.train.first_failures import FirstFailure
+from crasp.lab.train.settings import ArchSettings, RunOptions, TrainingSettings
 from crasp.logic.alphabet import Tokens
-from crasp.machine.reader import Language
 from crasp.transformer.fixed.model import Transformer
+from crasp.transformer.fixed.numbers import Mask
 
-Row = dict[str, Any]
+Cells = dict[str, Any]
+# A fixed-point model, or the files of a library model's folder.
+Trained = Transformer | Mapping[str, bytes]
+
+# No run is likely to train with this seed, so the test words are not its training words.
+_TEST_SEED = 2**31 - 1
 
 
 @dataclass(frozen=True)
 class Testing:
-    """`timeout` and `memory` limit only `diff`, which settles what probing up to `max_length` does not."""
+    """Accuracy is measured at `lengths`, or else in `bins`. `timeout` and `memory` limit only `diff`."""
 
     lengths: tuple[int, ...]
     words: int
     max_length: int
     timeout: float
     memory: int
+    bins: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True)
 class Job:
-    language: Language
+    """`task` was pickled by this sweep, with any functions that it holds."""
+
+    task: bytes
     tokens: Tokens
-    settings: TrainingSettings
+    settings: TrainingSettings | ArchSettings
     device: str
     testing: Testing
 
     def key(self, fingerprint: str) -> str:
         """Changes with all that was asked for. The record says which release of crasp answered."""
+        settings, testing = (
+            self.settings,
+            {name: x for name, x in asdict(self.testing).items() if x or name != "bins"},
+        )
         # A GPU rounds otherwise than a processor, and so trains other weights. Its number does not matter.
-        parts = fingerprint, asdict(self.settings), self.device.partition(":")[0], asdict(self.testing)
+        parts = [fingerprint, settings.chosen, self.device.partition(":")[0], testing]
+        if isinstance(settings, TrainingSettings) and settings.insists_on_default_grid:
+            parts.append("this grid")
         return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def first_failures(rows: Sequence[Row]) -> dict[str, dict[int, list[Row]]]:
-    """One row of each run, by task and training length."""
-    grouped: dict[str, dict[int, list[Row]]] = {}
-    for row in rows:
-        if row["test_length"] == rows[0]["test_length"]:
-            grouped.setdefault(row["task"], {}).setdefault(row["train_length"], []).append(row)
-    return grouped
-
-
-def run_job(job: Job) -> tuple[Row, Transformer]:
-    from crasp.lab.train.training import RunOptions, train_plainly
-
-    task = CodedInput(job.language, job.tokens)
+def run_job(job: Job) -> tuple[Cells, Trained]:
+    """The record of a run, and its model."""
+    task = CodedTask(pickle.loads(job.task), job.tokens)
+    task = task.closed if isinstance(job.settings, ArchSettings) else task
     # Jobs fill the cores between them, and with one thread sums round alike on every worker.
-    training = train_plainly(task, job.settings, RunOptions(Budget(inf), job.device, one_thread=True))
-    model = CodedInput(training.model, job.tokens)
-    return {
-        "train_accuracy": training.rounding.accuracy_after,
-        **_first_failure(model, task, job),
-        "tests": [_accuracies(model, task, length, job.testing.words) for length in job.testing.lengths],
-        "crasp_version": version("crasp"),
-    }, training.model
+    options = RunOptions(Budget(inf), job.device, one_thread=True)
+    bins = {
+        f"accuracy_{low}-{high}": task.words(range(low, high + 1), job.testing.words, _TEST_SEED)
+        for low, high in job.testing.bins
+    }
+    run = _run_library_model if isinstance(job.settings, ArchSettings) else _run_fixed_model
+    record, trained, is_right = run(task, job.settings, job.testing, options, bins)
+    if bins:
+        record["tests"] = [{column: _share_right(words, is_right) for column, words in bins.items()}]
+    return record | {"crasp_version": version("crasp")}, trained
 
 
-def _first_failure(model: CodedInput, task: CodedInput, job: Job) -> Row:
-    testing = job.testing
+# The record so far, the model, and at which positions of some rows it is right.
+_Outcome = tuple[Cells, Trained, Callable[[Codes], Mask]]
+
+
+def _run_library_model(
+    task: CodedTask, settings: Any, testing: Testing, options: RunOptions, bins: Cells
+) -> _Outcome:
+    from crasp.checking.check import check_model
+    from crasp.checking.evidence import Question
+    from crasp.lab.train.library.fitting import train_arch
+
+    longest = max((len(word) for words in bins.values() for word in words), default=0)
+    training = train_arch(task, settings, options, longest)
+    model, tokens = training.model, task.tokens
+    posed, budget = model.on(tokens, task.names), Budget(testing.timeout, testing.memory)
+    max_length = None if model.sees_only_counts else max(testing.max_length, longest)
+    evidence = check_model(posed, task.task, tokens, budget, max_length=max_length)
+
+    def is_right(codes: Codes) -> Mask:
+        return posed.quick_margins(codes, task.labels(codes)) > 0
+
+    # A search that ran out of time may have missed a failure that the test words show.
+    for codes, inside in map(padded, () if evidence.proved else filter(None, bins.values())):
+        for end, row in np.argwhere((inside & ~is_right(codes)).T)[:1]:
+            question = Question(posed, task.task, tokens, max_length, Budget(inf))
+            evidence.judge(question, task.decode(codes[row, : end + 1]), "testing")
+    last = min(filter(None, (max_length, posed.longest)), default=None)
+    cells = _failure_cells(FirstFailure.of(evidence), last)
+    return {"train_accuracy": training.accuracy, **cells}, training.files, is_right
+
+
+def _run_fixed_model(
+    posed: CodedTask, settings: Any, testing: Testing, options: RunOptions, _bins: Cells
+) -> _Outcome:
+    from crasp.lab.train.adam import training_mode
+    from crasp.lab.train.training import train_plainly
+
+    task = as_language(posed)
+    training = train_plainly(task, settings, options)
+    model, limits = CodedInput(training.model, task.tokens), Budget(testing.timeout, testing.memory)
     # Probing has no time limit here, so that its answer does not depend on the worker's speed.
-    probe = Prober(of_language(model), task, Budget(inf), seed=job.settings.seed).run(testing.max_length)
-    word, settled = probe.witness, probe.shortest
-    if not settled:
-        budget = Budget(testing.timeout, testing.memory)
-        finding = find_difference(model.language, task.language, task.tokens, budget)
-        if finding.proved or word is None:
-            word, settled = finding.word, finding.proved
+    found = first_failures.of_model(training.model, task, testing.max_length, settings.seed, then=limits)
+    with training_mode(settings, one_thread=True):
+        before = first_failures.of_network(training.network, task, testing.max_length, settings.seed)
+    record = {
+        "train_accuracy": training.rounding.accuracy_after,
+        **_failure_cells(found),
+        "network_first_failure": before.witness and before.witness.length,
+        "network_shortest": before.shortest,
+        "tests": [_accuracies(model, task, length, testing.words) for length in testing.lengths],
+    }
+    return record, training.model, lambda codes: model.verdicts(codes) == task.verdicts(codes)
+
+
+def as_language(task: CodedTask) -> CodedInput:
+    if task.task.language is None:
+        raise InputError(
+            "the fixed-point model gives one verdict: pick an output with --output, or use --arch"
+        )
+    return CodedInput(task.task.language, task.tokens)
+
+
+def _failure_cells(found: FirstFailure, last: int | None = None) -> Cells:
+    """`last` is the greatest length that was asked about."""
+    word, reach = found
+    verdict = "equivalent" if reach is None else "agrees" if last and reach >= last else "unknown"
     return {
-        "verdict": "different" if word else "equivalent" if settled else "unknown",
+        "verdict": "different" if word else verdict,
         "first_failure": word and word.length,
-        "shortest": word and settled,
+        "shortest": found.shortest,
         "witness": word and str(word),
+        "none_up_to": reach,
     }
 
 
-def _accuracies(model: CodedInput, task: CodedInput, length: int, count: int) -> Row:
+def _share_right(words: list[bytes], is_right: Callable[[Codes], Mask]) -> float | None:
+    """The share of the words that are right at every position."""
+    if not words:
+        return None
+    codes, inside = padded(words)
+    return round(float((is_right(codes) | ~inside).all(1).mean()), 6)
+
+
+def _accuracies(model: CodedInput, task: CodedInput, length: int, count: int) -> Cells:
     def accuracy(*draws: list[bytes]) -> float | None:
         """The mean over the draws that have any words."""
         shares = [

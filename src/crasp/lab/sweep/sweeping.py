@@ -3,29 +3,33 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from dataclasses import dataclass, field
+from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from crasp.budget import Progress
 from crasp.errors import CraspError, needs_extra
-from crasp.files import StrPath
+from crasp.files import StrPath, write_text
 from crasp.lab.sweep.executors import Starting, Workers
 from crasp.lab.sweep.folder import Folder
-from crasp.lab.sweep.grid import SweepGrid
-from crasp.lab.sweep.jobs import Job, Row, first_failures, run_job
+from crasp.lab.sweep.grid import FIXED_POINT, SweepGrid
+from crasp.lab.sweep.jobs import Cells, Job, as_language, run_job
+from crasp.lab.sweep.tables import latex, summary
+from crasp.lab.train.settings import ArchSettings
+from crasp.lab.train.theory import outlook
 
 _SECONDS_BETWEEN_CHECKS = 5
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """`rows` has one entry for each task, training length, seed and test length, as `results.csv` does.
+    """`rows` is `results.csv`: an entry for each run, or without bins for each run and test length.
 
     `bounds` has each task's training length as a bracket. `reused` of the `runs` were finished before.
     """
 
-    rows: tuple[Row, ...] = field(repr=False)
-    bounds: tuple[Row, ...] = field(repr=False)
+    rows: tuple[Cells, ...] = field(repr=False)
+    bounds: tuple[Cells, ...] = field(repr=False)
     runs: int
     reused: int
     files: tuple[str, ...]
@@ -35,23 +39,14 @@ class Sweep:
 
     def __str__(self) -> str:
         lines = [f"Runs: {self.runs}, of which {self.reused} were finished before. First failure by seed:"]
-        for task, by_length in first_failures(self.rows).items():
-            lines.append(task)
-            for length, runs in by_length.items():
-                lines.append(f"  trained up to {length}: {', '.join(map(_summary, runs))}")
+        lines += summary(self.rows)
         if len(versions := sorted({row["crasp_version"] for row in self.rows})) > 1:
             lines.append(f"The runs are from crasp {' and '.join(versions)}: see the column crasp_version.")
         return "\n".join([*lines, f"Wrote {', '.join(self.files)}."])
 
 
-def _summary(run: Row) -> str:
-    if run["verdict"] != "different":
-        return "none (proved)" if run["verdict"] == "equivalent" else "none found"
-    return f"{'' if run['shortest'] else 'at most '}{run['first_failure']}"
-
-
 def run_sweep(
-    grid: SweepGrid, out: StrPath, workers: Starting, bracket: Callable[..., Row], progress: Progress
+    grid: SweepGrid, out: StrPath, workers: Starting, bracket: Callable[..., Cells], progress: Progress
 ) -> Sweep:
     """`bracket(task, testing)` gives the `lower` and `upper` of a task's training length."""
     with needs_extra("plot"):
@@ -62,26 +57,27 @@ def run_sweep(
     if (reused := len(records)) < len(grid.jobs):
         with workers as started:
             _run_missing(grid.jobs, records, folder, started, progress)
-    rows = [row for name, key in grid.runs for row in _tidy_rows(name, grid.jobs[key], records[key])]
-    bounds: list[Row] = []
-    for name, task in grid.tasks.items():
-        progress("bounding training lengths", len(bounds), len(grid.tasks))
+    predict = cache(lambda name, *shape: outlook(grid.tasks[name], *shape, seconds=testing.timeout))
+    rows = [row for name, key in grid.runs for row in _tidy_rows(name, grid.jobs[key], records[key], predict)]
+    bounds: list[Cells] = []
+    for name in (bounded := dict.fromkeys(row["task"] for row in rows if row["arch"] == FIXED_POINT)):
+        progress("bounding training lengths", len(bounds), len(bounded))
+        task = as_language(grid.tasks[name])
         key = f"bound-{task.fingerprint[:20]}-{testing.timeout:g}-{testing.memory}"
         if (record := folder.read(key)) is None:
             folder.write(key, record := bracket(task, testing))
         bounds.append({"task": name, **record})
     # Nothing is replaced until all is known, so a stopped sweep leaves the last one's files as a whole.
-    files = [
-        folder.write_table("results.csv", rows),
-        folder.write_table("bounds.csv", bounds),
-        plot_accuracy(rows, folder.path / "accuracy.png"),
-        plot_first_failure(rows, bounds, folder.path / "first_failure.png"),
-    ]
-    return Sweep(tuple(rows), tuple(bounds), len(grid.jobs), reused, tuple(map(str, files)))
+    files = [folder.write_table("results.csv", rows)]
+    files += [folder.write_table("bounds.csv", bounds)] if bounds else []
+    files.append(plot_accuracy(rows, folder.path / "accuracy.png"))
+    files.append(plot_first_failure(rows, bounds, folder.path / "first_failure.png"))
+    write_text(table := folder.path / "results.tex", latex(rows))
+    return Sweep(tuple(rows), tuple(bounds), len(grid.jobs), reused, tuple(map(str, [*files, table])))
 
 
 def _run_missing(
-    jobs: Mapping[str, Job], records: dict[str, Row], folder: Folder, workers: Workers, progress: Progress
+    jobs: Mapping[str, Job], records: dict[str, Cells], folder: Folder, workers: Workers, progress: Progress
 ) -> None:
     """Adds to `records` and to the folder. A job that fails does not stop the others."""
     futures = {workers.submit(run_job, job): key for key, job in jobs.items() if key not in records}
@@ -101,10 +97,7 @@ def _run_missing(
             if error := CancelledError() if future.cancelled() else future.exception():
                 errors.append(error)
                 continue
-            record, model = future.result()
-            records[key] = {**record, "model": f"runs/{key}.safetensors"}
-            model.save(folder.path / records[key]["model"])
-            folder.write(key, records[key])
+            records[key] = folder.write_run(key, *future.result())
     finally:
         for future in futures:
             future.cancel()
@@ -120,13 +113,26 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, CancelledError):
         return "the runs were cancelled, or their scheduler was lost"
     if isinstance(error, ImportError):
-        return f"a worker lacks {error.name}: each needs this version of crasp, with the extra torch"
+        return f"a worker lacks {error.name}: each needs this version of crasp, with the extras torch and hf"
     if type(error).__name__ == "KilledWorker":
         return "every worker that tried a run died, perhaps for lack of memory"
     return str(error) if isinstance(error, CraspError) else f"a run failed with {error!r}"
 
 
-def _tidy_rows(name: str, job: Job, record: Row) -> list[Row]:
-    run = {"task": name, "train_length": job.settings.length, "seed": job.settings.seed}
-    outcome = {column: value for column, value in record.items() if column != "tests"}
-    return [run | test | outcome for test in record["tests"]]
+def _tidy_rows(name: str, job: Job, record: Cells, predict: Callable[..., str]) -> list[Cells]:
+    settings = job.settings
+    arch, positions = (
+        (settings.arch, settings.positions) if isinstance(settings, ArchSettings) else (FIXED_POINT, "none")
+    )
+    run = {"task": name, "train_length": settings.length, "seed": settings.seed}
+    # Not every record has the later columns: those of release 0.1.0 have none.
+    later = {
+        "arch": arch,
+        "positions": positions,
+        "layers": settings.layers,
+        "prediction": predict(name, settings.layers, positions != "none", getattr(settings, "kind", None)),
+        "none_up_to": record.get("none_up_to", record["first_failure"] - 1 if record["shortest"] else None),
+        **{column: record.get(column) for column in ("network_first_failure", "network_shortest")},
+    }
+    outcome = {column: value for column, value in record.items() if column not in ("tests", *later)}
+    return [run | test | outcome | later for test in record["tests"]]

@@ -1,16 +1,23 @@
 """What training reports."""
 
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any, Literal
 
-from crasp.lab.train.settings import TrainingSettings
+from crasp.lab.coded import CodedInput
+from crasp.lab.train.first_failures import FirstFailure, of_model, of_network
+from crasp.lab.train.settings import ArchSettings, TrainingSettings
 from crasp.logic.alphabet import Token, quote
 from crasp.logic.words import Word
 from crasp.transformer.fixed.model import Transformer
 
 if TYPE_CHECKING:
     from crasp.lab.train.network import Network
+    from crasp.transformer.floating.model import FloatTransformer
+
+# As far as `probe` looks by default, and no longer than a small model takes to train.
+_PROBED_LENGTH, _PROBE_SECONDS = 256, 5.0
 
 
 @dataclass(frozen=True)
@@ -66,10 +73,12 @@ class Training:
     settings: TrainingSettings = field(repr=False)
     steps: int
     rounding: Rounding = field(repr=False)
+    task: CodedInput = field(repr=False)
     path: str | None = None
     resumed: bool = False
     failures: tuple[Failure, ...] = field(default=(), repr=False)
     starts: int = 1
+    endings: tuple[str, ...] = field(default=(), repr=False)
     method: str | None = None
     witness: Word | None = None
     none_up_to: int | None = None
@@ -79,12 +88,25 @@ class Training:
     def proved(self) -> bool:
         return self.verdict == "proved"
 
+    @cached_property
+    def first_failures(self) -> dict[str, FirstFailure]:
+        """After plain training, those of the `network` and of the `model`, as a short `probe` finds them."""
+        if self.verdict != "trained":
+            return {}
+        limits = max(_PROBED_LENGTH, 2 * self.settings.length), self.settings.seed, _PROBE_SECONDS
+        return {
+            "network": of_network(self.network, self.task, *limits),
+            "model": of_model(self.model, self.task, *limits),
+        }
+
     def to_json(self) -> dict[str, Any]:
         return {
-            **{name: value for name, value in vars(self).items() if name != "network"},
+            **{name: value for name, value in vars(self).items() if name not in ("network", "task")},
+            "first_failures": {name: found.to_json() for name, found in self.first_failures.items()},
+            "endings": list(self.endings),
             "proved": self.proved,
             "model": self.model.to_json(),
-            "settings": asdict(self.settings),
+            "settings": self.settings.chosen | {"stepwise": self.settings.stepwise},
             "rounding": asdict(self.rounding),
             "failures": [failure.to_json() for failure in self.failures],
             "witness": self.witness and self.witness.to_json(),
@@ -105,12 +127,94 @@ class Training:
         if self.none_up_to is not None:
             wrong = f", and wrong on {self.witness}" if self.witness else ""
             lines.append(f"The best model so far is right up to length {self.none_up_to:,}{wrong}.")
-        lines.append(str(self.rounding))
-        if self.path and self.verdict == "unknown":
-            lines.append(f"Wrote the unfinished model to {self.path}. Run the same command again to go on.")
-        elif self.path:
-            lines.append(f"{'Resumed a checkpoint, and wrote' if self.resumed else 'Wrote'} {self.path}.")
-        return "\n".join(lines)
+        if self.settings.stepwise:
+            lines.append("It was trained as a step network: uniform attention, and activations of 0 or 1.")
+            lines.append(f"Training accuracy: {percent(self.rounding.accuracy_after)}.")
+        else:
+            lines.append(str(self.rounding))
+        for when, found in zip(("before", "after"), self.first_failures.values(), strict=False):
+            lines.append(f"First failure {when} rounding: {found}.")
+        return "\n".join(lines + _written(self))
+
+
+@dataclass(frozen=True)
+class ArchTraining:
+    """What `train` gives with `arch`: `network` is the `transformers` model, and `tokens` names its ids.
+
+    The verdict is `trained`, `proved` (right up to length `none_up_to`), or `unknown` with its `reason`.
+    `accuracy` is the share of training words that are right throughout. `added` lists the words that had to
+    join them for a proof, and `files` holds the content of the model's folder.
+    """
+
+    verdict: Literal["trained", "proved", "unknown"]
+    network: Any = field(repr=False)
+    tokens: tuple[str, ...] = field(repr=False)
+    settings: ArchSettings = field(repr=False)
+    steps: int
+    accuracy: float
+    files: dict[str, bytes] = field(repr=False)
+    path: str | None = None
+    resumed: bool = False
+    added: tuple[Word, ...] = field(default=(), repr=False)
+    starts: int = 1
+    method: str | None = None
+    witness: Word | None = None
+    none_up_to: int | None = None
+    reason: str | None = None
+
+    @property
+    def proved(self) -> bool:
+        return self.verdict == "proved"
+
+    @cached_property
+    def model(self) -> "FloatTransformer":
+        """The model as an input, which needs no options."""
+        from crasp.transformer.floating.model import FloatTransformer, Naming
+
+        return FloatTransformer.from_module(self.network, Naming(self.tokens))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **{
+                name: value for name, value in vars(self).items() if name not in ("network", "files", "model")
+            },
+            "proved": self.proved,
+            "tokens": list(self.tokens),
+            "settings": asdict(self.settings),
+            "added": [word.to_json() for word in self.added],
+            "witness": self.witness and self.witness.to_json(),
+        }
+
+    def __str__(self) -> str:
+        settings = self.settings
+        headline = {
+            "trained": f"{self.steps:,} steps on words up to length {settings.length}",
+            "proved": f"the model is right on every word up to length {self.none_up_to} (by {self.method})",
+            "unknown": self.reason,
+        }[self.verdict]
+        lines = [
+            f"{self.verdict}: {headline}",
+            f"Model: {type(self.network).__name__}: depth {settings.layers}, width {settings.width}, "
+            f"heads a layer {settings.heads}, positions {settings.positions}, read as {settings.read}.",
+            f"Training accuracy: {percent(self.accuracy)} of words are right throughout.",
+        ]
+        if lengths := [word.length for word in self.added]:
+            lines.append(
+                f"Words added to the training data: {len(lengths):,}, of length {min(lengths):,} to "
+                f"{max(lengths):,}. The first was {self.added[0]}."
+            )
+        if self.verdict == "unknown" and self.none_up_to is not None:
+            wrong = f", and wrong on {self.witness}" if self.witness else ""
+            lines.append(f"The model is right up to length {self.none_up_to:,}{wrong}.")
+        return "\n".join(lines + _written(self))
+
+
+def _written(training: Training | ArchTraining) -> list[str]:
+    if training.path is None:
+        return []
+    if training.verdict == "unknown":
+        return [f"Wrote the unfinished model to {training.path}. Run the same command again to go on."]
+    return [f"{'Resumed a checkpoint, and wrote' if training.resumed else 'Wrote'} {training.path}."]
 
 
 def percent(share: float) -> str:

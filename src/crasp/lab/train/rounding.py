@@ -1,6 +1,7 @@
 """From a trained network to a model file's integers, and what that changed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from crasp.transformer.fixed.weights import Affine, Head, Layer, Stage
 # The report reads about so many tokens at most, and so many tokens times weights.
 _REPORTED_TOKENS = 100_000
 _REPORTED_WORK = 5 * 10**9
+# Bits and fractional bits. Both ends grow, since exp(score) is clamped above and floored to 0 below.
+_FINER_GRIDS = [(28, 12), (36, 16), (48, 22), (62, 30)]
 
 
 def rounded_model(network: Network, settings: TrainingSettings) -> Transformer:
@@ -47,27 +50,44 @@ def rounded_model(network: Network, settings: TrainingSettings) -> Transformer:
     )
 
 
-@torch.no_grad()
-def rounding_report(
-    network: Network, model: Transformer, task: CodedInput, words: Sequence[bytes], settings: TrainingSettings
-) -> Rounding:
-    arithmetic = Rounded.of(settings)
-    weights = torch.cat([weight.flatten() for weight in network.parameters()]).double()
-    changes = (arithmetic.weight(weights) - weights).abs()
-    most = min(_REPORTED_TOKENS, _REPORTED_WORK // len(weights))
-    codes, inside = padded(words[:: -(-sum(map(len, words)) // most)])
-    batches = torch.tensor(codes, dtype=torch.int64, device=weights.device).split(settings.batch)
-    before = torch.cat([network(batch) > 0 for batch in batches]).cpu().numpy()[inside]
-    after, labels = model.reader(task.tokens).verdicts(codes)[inside], task.verdicts(codes)[inside]
-    return Rounding(
-        largest_change=float(changes.max()),
-        clamped_weights=int((changes > arithmetic.step / 2).sum()),
-        verdicts=len(labels),
-        changed_verdicts=int((before != after).sum()),
-        accuracy_before=float((before == labels).mean()),
-        accuracy_after=float((after == labels).mean()),
-        ignored=_ignored(model),
-    )
+class TrainingVerdicts:
+    """What a network and its task say on the prefixes of the training words, or of an even sample of many."""
+
+    @torch.no_grad()
+    def __init__(self, network: nn.Module, task: CodedInput, words: Sequence[bytes], batch: int) -> None:
+        self._weights = torch.cat([weight.flatten() for weight in network.parameters()]).double()
+        most = min(_REPORTED_TOKENS, _REPORTED_WORK // len(self._weights))
+        self._codes, self._inside = padded(words[:: -(-sum(map(len, words)) // most)])
+        batches = torch.tensor(self._codes, dtype=torch.int64, device=self._weights.device).split(batch)
+        self._before = torch.cat([network(rows) > 0 for rows in batches]).cpu().numpy()[self._inside]
+        self._labels = task.verdicts(self._codes)[self._inside]
+
+    def report(self, model: Transformer) -> Rounding:
+        arithmetic = Rounded(model.kind, model.numbers.precision, model.numbers.fraction)
+        changes = (arithmetic.weight(self._weights) - self._weights).abs()
+        after = model.reader(model.tokens).verdicts(self._codes)[self._inside]
+        return Rounding(
+            largest_change=float(changes.max()),
+            clamped_weights=int((changes > arithmetic.step / 2).sum()),
+            verdicts=len(self._labels),
+            changed_verdicts=int((self._before != after).sum()),
+            accuracy_before=float((self._before == self._labels).mean()),
+            accuracy_after=float((after == self._labels).mean()),
+            ignored=_ignored(model),
+        )
+
+
+def faithful_rounding(
+    network: Network, settings: TrainingSettings, verdicts: TrainingVerdicts
+) -> tuple[TrainingSettings, Transformer, Rounding]:
+    """On the first grid that changes no training verdict, or else the fewest. A chosen grid is kept."""
+    tried = []
+    for bits, fraction in [(settings.bits, settings.fraction), *_FINER_GRIDS * settings.may_refine]:
+        model = rounded_model(network, refined := replace(settings, bits=bits, fraction=fraction))
+        tried.append((refined, model, report := verdicts.report(model)))
+        if not report.changed_verdicts:
+            break
+    return min(tried, key=lambda attempt: attempt[2].changed_verdicts)
 
 
 def _ignored(model: Transformer) -> tuple[tuple[int, Token], ...]:

@@ -1,97 +1,97 @@
 """A training run of the fixed-point model, from its data to its model file."""
 
-from dataclasses import dataclass
+from functools import cache, partial
 from math import inf
 from typing import Any
 
-from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.errors import InputError
-from crasp.files import StrPath, unfinished_path
+from torch import Tensor, nn
+
+from crasp.budget import Budget, OutOfBudget
+from crasp.files import unfinished_path
 from crasp.lab.coded import CodedInput, mixed_words
-from crasp.lab.train.checkpoints import Checkpoints, State
+from crasp.lab.train.adam import device_named, training_mode
 from crasp.lab.train.network import REAL, Network, Rounded
 from crasp.lab.train.results import Training
-from crasp.lab.train.rounding import rounded_model, rounding_report
-from crasp.lab.train.settings import TrainingSettings
-from crasp.lab.train.trainer import Trainer, device_named, training_mode
+from crasp.lab.train.rounding import TrainingVerdicts, faithful_rounding
+from crasp.lab.train.runs import Facts, Fill, Run
+from crasp.lab.train.settings import RunOptions, TrainingSettings
+from crasp.lab.train.trainer import Trainer
 from crasp.lab.train.training_set import TrainingSet
 from crasp.transformer.fixed.files import check_model_name
+from crasp.transformer.fixed.model import Transformer
 
 
-def training_words(task: CodedInput, settings: TrainingSettings) -> list[bytes]:
-    """Drawn outside the time limit, so that a resumed run has the same."""
-    sampler = task.sampler(settings.seed, Budget(inf))
-    return mixed_words(sampler, range(1, settings.length + 1), settings.words)
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """Where and how long a run works. Unlike its settings, these may change when it is resumed."""
-
-    budget: Budget
-    device: str = "cpu"
-    out: StrPath | None = None
-    progress: Progress | None = None
-    one_thread: bool = False
-
-
-class Run:
-    """The data, trainer and checkpoints of one call of `train`. It picks up where its checkpoint left off."""
+class FixedRun(Run):
+    """Trains the fixed-point model. `identity` has the settings that a checkpoint must share."""
 
     def __init__(
-        self, task: CodedInput, settings: TrainingSettings, options: RunOptions, proving: bool
+        self, task: CodedInput, settings: TrainingSettings, options: RunOptions, identity: Facts
     ) -> None:
         if options.out is not None:
             check_model_name(options.out)
-        self.task, self.settings, self.options = task, settings, options
-        self._device, self._exact = device_named(options.device), proving or settings.round_aware
-        self.checkpoints = Checkpoints(options.out, task.fingerprint, settings, proving)
-        saved = self.checkpoints.load(self.fresh_trainer)
-        self._resumed, self.state = saved is not None, saved or State(self.fresh_trainer(0), [])
-        self.words, as_counts = training_words(task, settings), self.state.trainer.network.sees_only_counts
-        self.examples = TrainingSet.of_prefixes(task, self.words, as_counts=as_counts).to(self._device)
-        # A folder that cannot be written shows now, and not after training.
-        self.checkpoints.save(self.state)
+        self.task, self.settings, self.device = task, settings, device_named(options.device)
+        self.trainer = self.new_trainer(settings, 0)
+        # Drawn outside the time limit, so that a resumed run has the same.
+        self._words = cache(partial(_drawn_words, task, settings.seed))
+        super().__init__(options, {"task": task.fingerprint, **identity})
 
-    def fresh_trainer(self, start: int) -> Trainer:
-        return Trainer(self.task.tokens, self.settings, self._device, start, self._exact)
+    def new_trainer(self, settings: TrainingSettings, start: int) -> Trainer:
+        return Trainer(self.task.tokens, settings, self.device, start, exact=settings.round_aware)
 
-    def tick(self, description: str, done: int, total: int | None) -> None:
-        """Called between steps."""
-        self.checkpoints.save(self.state, if_due=True)
-        self.options.budget.check()
-        if self.options.progress:
-            self.options.progress(description, done, total)
+    @property
+    def takes_counts(self) -> bool:
+        return isinstance(self.trainer.network, Network) and self.trainer.network.sees_only_counts
 
-    def finish(self, network: Network, verdict: Any, **facts: Any) -> Training:
-        settings, out = self.settings, self.options.out
-        if not all(weight.isfinite().all() for weight in network.parameters()):
-            self.checkpoints.remove()
-            raise InputError("training diverged: lower the learning rate")
-        model = rounded_model(network, settings)
-        if out is not None:
+    def drawn(self, settings: TrainingSettings) -> TrainingSet:
+        words = self._words(settings.length, settings.words)
+        return TrainingSet.of_prefixes(self.task, words, as_counts=self.takes_counts).to(self.device)
+
+    def snapshot(self) -> tuple[Facts, dict[str, Tensor]]:
+        return {"start": self.trainer.start, "steps": self.trainer.adam.steps}, self.trainer.adam.tensors()
+
+    def restore(self, facts: Facts, fill: Fill) -> None:
+        self.trainer = self.new_trainer(self.settings, facts["start"])
+        self.trainer.adam.steps = int(facts["steps"])
+        fill(self.trainer.adam.tensors())
+
+    def verdicts(self, network: nn.Module, settings: TrainingSettings) -> TrainingVerdicts:
+        return TrainingVerdicts(
+            network, self.task, self._words(settings.length, settings.words), settings.batch
+        )
+
+    def finish(
+        self, network: Any, model: Transformer, settings: TrainingSettings, verdict: Any, **facts: Any
+    ) -> Training:
+        if (out := self.options.out) is not None:
             model.save(out := unfinished_path(out) if verdict == "unknown" else out)
-        if verdict == "unknown":
-            self.checkpoints.save(self.state)
-        else:
-            self.checkpoints.remove()
-        rounding = rounding_report(network, model, self.task, self.words, settings)
-        facts |= {"path": out and str(out), "resumed": self._resumed}
-        return Training(verdict, model, network, settings, self.state.trainer.steps, rounding, **facts)
+        self.close(can_go_on=verdict == "unknown")
+        rounding = facts.pop("rounding", None) or self.verdicts(network, settings).report(model)
+        facts |= {"path": out and str(out), "resumed": self.resumed}
+        return Training(
+            verdict, model, network, settings, self.trainer.adam.steps, rounding, self.task, **facts
+        )
+
+
+def _drawn_words(task: CodedInput, seed: int, length: int, count: int) -> list[bytes]:
+    return mixed_words(task.sampler(seed, Budget(inf)), range(1, length + 1), count)
 
 
 def train_plainly(task: CodedInput, settings: TrainingSettings, options: RunOptions) -> Training:
     with training_mode(settings, options.one_thread):
-        run = Run(task, settings, options, proving=False)
-        trainer = run.state.trainer
+        run = FixedRun(task, settings, options, {"until_proved": False, **settings.chosen})
+        trainer, drawn, done = run.trainer, run.drawn(settings), 0
+        facts: Facts = {"verdict": "trained"}
         try:
-            while trainer.steps < settings.steps:
-                run.tick("training", trainer.steps, settings.steps)
+            while (done := trainer.adam.steps) < settings.steps:
+                run.tick("training", done, settings.steps)
                 # The learning rate falls to zero over the last third.
-                rate = min(1.0, 3 * (1 - trainer.steps / settings.steps))
+                rate = min(1.0, 3 * (1 - done / settings.steps))
                 arithmetic = Rounded.of(settings) if settings.round_aware and rate < 1 else REAL
-                trainer.step([run.examples], arithmetic, rate=rate)
+                trainer.step([drawn], arithmetic, rate=rate)
         except OutOfBudget as stop:
-            reason = f"{stop} after {trainer.steps:,} of {settings.steps:,} steps"
-            return run.finish(trainer.network, "unknown", reason=reason)
-        return run.finish(trainer.network, "trained")
+            facts = {"verdict": "unknown", "reason": f"{stop} after {done:,} of {settings.steps:,} steps"}
+        run.require_finite(trainer.network.parameters())
+        settings, model, rounding = faithful_rounding(
+            trainer.network, settings, run.verdicts(trainer.network, settings)
+        )
+        return run.finish(trainer.network, model, settings, rounding=rounding, **facts)

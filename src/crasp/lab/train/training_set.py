@@ -1,7 +1,7 @@
 """A training set: labelled words, in one of the two forms that a network trains on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -59,20 +59,27 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.codes)
 
-    @property
-    def contradict(self) -> bool:
-        """Whether two rows of counts look alike and differ in their labels."""
-        if self.counts is None:
-            return False
-        rows = torch.cat([self.codes, self.counts[:, 0]], 1)
-        return len(distinct(rows.cpu().numpy())[0]) < len(self)
-
     def mapped(self, change: Callable[[Tensor], Tensor]) -> "TrainingSet":
         counts = None if self.counts is None else change(self.counts)
         return TrainingSet(change(self.codes), change(self.labels), change(self.weights), counts)
 
     def to(self, device: torch.device) -> "TrainingSet":
         return self.mapped(lambda part: part.to(device))
+
+    def batch(self, positions: int, random: np.random.Generator) -> "TrainingSet":
+        """Random rows with about so many positions in all."""
+        size = max(1, positions // self.codes.shape[1])
+        if len(self) <= size:
+            return self
+        chosen = torch.tensor(random.integers(len(self), size=size), device=self.codes.device)
+        batch = self.mapped(lambda part: part[chosen])
+        return replace(batch, weights=batch.weights / batch.weights.sum())
+
+    def balanced(self) -> "TrainingSet":
+        """With the same weight on accepting as on rejecting, however rare one is."""
+        accepting = self.weights[self.labels].sum()
+        weights = self.weights / torch.where(self.labels, accepting, 1 - accepting).clamp(min=1e-6)
+        return replace(self, weights=weights / weights.sum())
 
     @staticmethod
     def merged(parts: Sequence["TrainingSet"]) -> Sequence["TrainingSet"]:
