@@ -11,6 +11,9 @@ from typing import NamedTuple
 # The tokens, the two programs, and the length of a shortest word on which they differ, if there is one.
 Pair = tuple[str, str, str, int | None]
 
+# The `shortest_length` of a pair whose answer is not known.
+NOT_KNOWN = -1
+
 
 class Case(NamedTuple):
     name: str

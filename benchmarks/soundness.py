@@ -9,13 +9,17 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from crasp.decide.engines import sets
 from crasp.decide.portfolio import METHODS
 
-from crosscheck import crosscheck, random_pair
+from crosscheck import InProcess, crosscheck, random_pair, wide_pair
+
+sets.Process = InProcess
 
 
 def check(options, seed):
-    return crosscheck(*random_pair(seed), timeout=options.timeout, alone_timeout=options.alone_timeout)
+    pair = random_pair(seed) if seed % 3 else wide_pair(seed)
+    return crosscheck(*pair, timeout=options.timeout, alone_timeout=options.alone_timeout)
 
 
 def main():

@@ -3,6 +3,7 @@
     python benchmarks/suite.py --jobs 2 --save timings.json --plot solved.svg
     python benchmarks/suite.py --load timings.json --tools crasp     # keeps the peers' timings
     python benchmarks/suite.py --families 10 1000
+    python benchmarks/suite.py --seed 1
 
 crasp's time is the wall time of one `crasp.diff` call on parsed programs, in a warm process. A peer's is the
 CPU time of its process, less that on a trivial input, and leaves out writing its input. The peers' full run
@@ -23,12 +24,13 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
-from families import Case, generated_cases
+from families import NOT_KNOWN, Case, generated_cases
+from fresh_pairs import fresh_cases
 from harness import CRASP, command_cost, print_table
 
 import crasp
 from crasp.decide.engines.spacer import GLOBAL_GUIDANCE
-from crasp.decide.smt.process import z3_path
+from crasp.decide.process import z3_path
 from crasp.files import write_text
 
 PEERS = ("mona", "spacer")
@@ -45,6 +47,7 @@ class Timing(NamedTuple):
     outcome: str
     seconds: float = 0.0
     method: str = ""
+    has_word: bool | None = None
 
 
 Timings = dict[str, dict[str, Timing]]
@@ -58,12 +61,17 @@ def time_crasp(case: Case, limit: float) -> Timing:
     length = answer.witness.length if answer.witness else None
     if answer.verdict == "unknown":
         outcome = "unknown"
-    elif length != case.shortest_length and (answer.shortest or None in (length, case.shortest_length)):
+    elif case.shortest_length not in (length, NOT_KNOWN) and (
+        answer.shortest or None in (length, case.shortest_length)
+    ):
         outcome = "WRONG"
     else:
         outcome = "unproved" if case.must_prove_shortest and not answer.shortest else "solved"
     return Timing(
-        "unknown" if outcome == "solved" and seconds > limit else outcome, seconds, answer.method or ""
+        "unknown" if outcome == "solved" and seconds > limit else outcome,
+        seconds,
+        answer.method or "",
+        None if outcome == "unknown" else length is not None,
     )
 
 
@@ -106,9 +114,9 @@ def time_peer(peer: str, cases: list[Case], limit: float, jobs: int) -> dict[str
             return Timing("n/a")
         has_word, seconds = run_peer(peer, text, limit)
         print(f"{peer} {case.name}: {seconds:.3f} s", file=sys.stderr)
-        is_right = has_word == (case.shortest_length is not None)
+        is_right = case.shortest_length == NOT_KNOWN or has_word == (case.shortest_length is not None)
         outcome = "unknown" if has_word is None or seconds > limit else "solved" if is_right else "WRONG"
-        return Timing(outcome, max(RESOLUTION, seconds - start_up))
+        return Timing(outcome, max(RESOLUTION, seconds - start_up), has_word=has_word)
 
     with ThreadPoolExecutor(jobs) as pool:
         timings = pool.map(timed, cases, [peer_input(peer, case) for case in cases])
@@ -162,9 +170,14 @@ def report(cases: list[Case], timings: Timings, commands: tuple[float, float] | 
 
     header = ["Case", "Fragment", *(f"{tool} (ms)" for tool in tools), "Speed-up", "Method"]
     print_table("Each case", header, map(row, cases))
-    summary: list[tuple[str, object]] = [
-        (f"Solved by {t}", f"{len(times[t])} of {len(cases)}") for t in tools
-    ]
+    summary: list[tuple[str, object]] = []
+    for tool in tools:
+        taken = sum(timings[tool].get(case.name, Timing("n/a")).outcome != "n/a" for case in cases)
+        summary.append((f"Solved by {tool}", f"{len(times[tool])} of {taken}"))
+        if tool != "crasp" and (
+            gains := [x / ours[name].seconds for name, x in times[tool].items() if name in ours]
+        ):
+            summary.append((f"Speed-up over {tool} on those, geometric mean", geometric_mean(gains)))
     summary.append(("Solved by either peer", len(best_peer)))
     if ratios:
         lag, name = max((ours[name].seconds - best_peer[name], name) for name in ratios)
@@ -207,6 +220,8 @@ def options() -> argparse.Namespace:
     add("--tools", nargs="*", choices=TOOLS, default=TOOLS, help="the tools to run now (default: all)")
     add("--cases", nargs="+", metavar="PATTERN", default=["*"], help="names or fragments, such as 'dyck_*'")
     add("--families", nargs="+", type=int, metavar="SIZE", help="generated pairs, instead of pairs.jsonl")
+    add("--seed", type=int, help="pairs of the same kinds drawn afresh, instead of pairs.jsonl")
+    add("--hard", action="store_true", help="hard_pairs.jsonl, instead of pairs.jsonl")
     add("--jobs", type=int, default=1, help="peer processes at once (default: 1)")
     add("--no-commands", action="store_true", help="do not time whole commands")
     add("--load", type=Path, metavar="FILE", help="timings for the tools that are not run now")
@@ -223,10 +238,10 @@ def options() -> argparse.Namespace:
 
 def main() -> None:
     chosen = options()
-    lines = Path(__file__).with_name("pairs.jsonl").read_text(encoding="utf-8").splitlines()
-    every = (
-        generated_cases(chosen.families) if chosen.families else (Case(**json.loads(line)) for line in lines)
-    )
+    stored = Path(__file__).with_name("hard_pairs.jsonl" if chosen.hard else "pairs.jsonl")
+    every = (Case(**json.loads(line)) for line in stored.read_text(encoding="utf-8").splitlines())
+    if chosen.families or chosen.seed is not None:
+        every = generated_cases(chosen.families) if chosen.families else fresh_cases(chosen.seed)
     cases = [
         c for c in every if any(fnmatch(c.name, wanted) or c.fragment == wanted for wanted in chosen.cases)
     ]
@@ -257,6 +272,9 @@ def main() -> None:
     plot(chosen.plot, cases, timings, chosen.seconds)
     if any(timing.outcome == "WRONG" for rows in timings.values() for timing in rows.values()):
         sys.exit("a tool gave a wrong answer")
+    for case in cases:
+        if {rows[case.name].has_word for rows in timings.values() if case.name in rows} >= {True, False}:
+            sys.exit(f"the tools disagree on {case.name}")
 
 
 if __name__ == "__main__":

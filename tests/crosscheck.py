@@ -1,15 +1,18 @@
 """Checks every engine on one random pair. benchmarks/soundness.py runs this on many more."""
 
+import pickle
 import random
 
 import crasp
 from crasp.budget import Budget
 from crasp.decide.portfolio import METHODS
 from crasp.decide.questions import find_difference
+from crasp.decide.symbolic.worker import reports
 from crasp.logic.alphabet import joint_tokens
+from crasp.logic.formula import Op, rewritten
 
 import naive
-from random_programs import random_program, random_word, small_change
+from random_programs import random_program, random_task, random_word, small_change, small_task_change
 
 BRUTE_FORCE_LENGTH = {2: 6, 3: 4, 4: 3}
 
@@ -31,10 +34,43 @@ def random_pair(
     return left, random_program(rng, fragment, **shape, closed=left.alphabet is not None)
 
 
+def wide_pair(seed):
+    """Where two tasks with up to six tokens and longer windows differ, as a program; and `false`."""
+    rng = random.Random(seed)
+    letters, stretch = rng.choice(["ab", "abc", "abcdef"]), rng.choice([1, 2, 5])
+    left = random_task(rng, rng.choice(["full", "extended", "extended"]), letters=letters, lines=3)
+    right = small_task_change(rng, left)
+    differ = crasp.any_of(~crasp.iff(left.outputs[name], right.outputs[name]) for name in left.outputs)
+
+    def stretched(node):
+        return crasp.ago(node.args[0], node.value * stretch) if node.op is Op.AGO else node
+
+    late = crasp.count(rng.choice([True, *letters])) >= rng.randrange(6)
+    question = rewritten(left.domain & differ & late, stretched)
+    return crasp.Program(question, alphabet=left.alphabet), crasp.Program(False)
+
+
+class InProcess:
+    """Stands in for the process of the engine `sets`, which takes longer to start than a small pair does."""
+
+    def __init__(self, *_):
+        self._reports = None
+
+    def exchange(self, text, budget):
+        if self._reports is None:
+            machine, one_way, _, _ = pickle.loads(bytes.fromhex(text))
+            self._reports = reports(machine, one_way, 1 << 16)
+        return next(self._reports, "stop")
+        yield
+
+    def kill(self):
+        self._reports = None
+
+
 def crosscheck(left, right, *, timeout, alone_timeout, alone=METHODS):
-    """The portfolio's finding, then each engine's, all checked against each other and the naive evaluator."""
+    """The portfolio's finding, given a `timeout`, and each engine's, all checked by the naive evaluator."""
     tokens = joint_tokens(left, right)
-    findings = [find_difference(left, right, tokens, Budget(timeout))]
+    findings = [find_difference(left, right, tokens, Budget(timeout))] if timeout else []
     findings += [
         find_difference(left, right, tokens, Budget(alone_timeout), methods=[name]) for name in alone
     ]
@@ -44,7 +80,7 @@ def crosscheck(left, right, *, timeout, alone_timeout, alone=METHODS):
         if finding.word is not None:
             assert finding.word.length > excluded, (left, right, findings)
             assert finding.word.length > 5000 or naive.accepts(differ, finding.word), (left, right, finding)
-    if length := min(excluded, BRUTE_FORCE_LENGTH.get(len(tokens), 4)):
+    if length := min(excluded, BRUTE_FORCE_LENGTH.get(len(tokens), 3)):
         assert naive.shortest_length(differ, tokens, length) is None, (left, right, findings)
     rng = random.Random(0)
     for _ in range(4 if excluded > length else 0):

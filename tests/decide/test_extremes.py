@@ -109,7 +109,7 @@ def test_wide_programs_look_at_the_budget_all_along(ask, monkeypatch):
             crasp.diff(program, "true") if ask == "diff" else crasp.convert(program, ask)
     finally:
         sys.setprofile(None)
-    assert len(calls) > tokens and max(calls) < 100 * tokens
+    assert len(calls) > tokens and max(calls) < tokens**2
 
 
 def test_shares_count_memory_from_one_reading():

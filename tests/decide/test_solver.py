@@ -15,8 +15,8 @@ import pytest
 
 import crasp
 from crasp.budget import Budget
+from crasp.decide import process
 from crasp.decide.questions import find_witness
-from crasp.decide.smt import process
 
 from support import cli
 

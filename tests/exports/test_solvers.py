@@ -11,8 +11,8 @@ import crasp
 from crasp.api.inputs import load_together
 from crasp.budget import Budget
 from crasp.decide.engines.spacer import GLOBAL_GUIDANCE
+from crasp.decide.process import z3_path
 from crasp.decide.smt.horn import horn_clauses
-from crasp.decide.smt.process import z3_path
 from crasp.machine import lowering
 from crasp.machine.gates import GuardedAtLeast
 from crasp.machine.lowering import lower

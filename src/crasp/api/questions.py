@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from crasp.api.inputs import Alphabet, Source, load, load_language, load_tasks
+from crasp.api.inputs import Alphabet, Source, load, load_language, load_tasks, load_together
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, Progress
 from crasp.decide.questions import domains_are_disjoint, find_difference, find_in_tasks, find_witness
 from crasp.errors import InputError
 from crasp.files import StrPath
+from crasp.logic.program import Program
+from crasp.machine.lowered_tasks import as_task
+from crasp.machine.reader import Recognizer
 from crasp.results.answer import Answer, Verdict
 
 # For noticing that an equivalence is vacuous. Domains that meet mostly do so in a very short word.
@@ -72,12 +75,14 @@ def diff(
         raise InputError(
             f"--{given[0].replace('_', '-')} is for a Hugging Face model, and there is none here{hint}"
         )
-    (first, second, *_), tokens = load_tasks(*inputs, *([among] if among else []), alphabet=alphabet)
     proved: Verdict = "included" if subset else "equivalent"
     options: dict[str, Any] = {"subset": subset, "within": among, "progress": progress}
-    if first.is_language and second.is_language and first.language and second.language:
-        finding = find_difference(first.language, second.language, tokens, budget, **options)
+    sources = [*inputs, among] if among else inputs
+    if all(isinstance(x, Program | Recognizer) or as_task(x).is_language for x in inputs):
+        languages, tokens = load_together(*sources, alphabet=alphabet)
+        finding = find_difference(languages[0], languages[1], tokens, budget, **options)
         return Answer.of(finding, "different", proved)
+    (first, second, *_), tokens = load_tasks(*sources, alphabet=alphabet)
     finding = find_in_tasks([first, second], tokens, budget, **options)
     if finding.is_empty and domains_are_disjoint([first, second], tokens, budget.share(_SECONDS_FOR_DOMAINS)):
         finding.reason = "no word is in both domains"

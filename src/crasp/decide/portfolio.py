@@ -4,20 +4,22 @@ from collections.abc import Collection, Sequence
 from functools import cache
 
 from crasp.budget import Budget
+from crasp.decide.engines.induction import induction
 from crasp.decide.engines.invariants import invariants
 from crasp.decide.engines.phases import count_stretches, phases
 from crasp.decide.engines.runs import runs
 from crasp.decide.engines.search import search_system
+from crasp.decide.engines.sets import plain_directions, sets, suits_sets
 from crasp.decide.engines.spacer import spacer
 from crasp.decide.engines.walks import walks
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.scheduling import delayed, run_engines
+from crasp.decide.scheduling import delayed, part_time, run_engines
 from crasp.decide.smt.solver import NEWER, OLDER
 from crasp.decide.system.normalising import Normalised
 from crasp.decide.system.states import LAZY, StateSpace
 from crasp.machine.gates import Machine
 
-METHODS = ("search", "phases", "invariants", "runs", "walks", "spacer")
+METHODS = ("search", "phases", "invariants", "induction", "sets", "runs", "walks", "spacer")
 
 # The search has the first millisecond to itself, which is all that most questions take.
 _SEARCH_ALONE = 0.001
@@ -26,7 +28,19 @@ _SEARCH_ALONE_PER_STRETCH = 0.004
 # The solver that suits less starts only where the other is slow.
 _SECOND_ARITHMETIC = 0.3
 # When an engine joins: in general, and where phases apply, which are complete.
-_DELAYS = {"invariants": (0, 0.1), "runs": (0.1, 3), "walks": (0.2, 3), "spacer": (0.3, 5)}
+_DELAYS = {
+    "invariants": (0, 0.1),
+    "induction": (0.03, 0.3),
+    "runs": (0.1, 3),
+    "walks": (0.2, 3),
+    "sets": (0.3, 1),
+    "spacer": (0.3, 5),
+}
+# Over many tokens, normalising is slow, and four times the effort takes the search less than half a token
+# further. So these engines, which need no system, start at once and get the cores.
+_MANY_TOKENS, _FOR_MANY_TOKENS = 16, ("induction", "sets")
+# For every so many gates times tokens, the other solvers then wait half a second longer.
+_LARGE = 10_000
 
 
 def decide(
@@ -39,23 +53,44 @@ def decide(
 ) -> None:
     """Works on whether the machine accepts a word, until `finding` is proved or the budget ends."""
     normalised = Normalised(machine, budget)
-    system = normalised.system
-    if not any(system.verdicts):
+    bulk = len(machine.gates) * len(machine.tokens) // _LARGE * (len(machine.tokens) > _MANY_TOKENS)
+    if (not bulk or machine.has_readers) and not any(normalised.system.verdicts):
         finding.exclude_all("normalising")
         return
     merged = cache(normalised.merged)
     stretches = cache(lambda: count_stretches(*merged()) if "phases" in methods else None)
+
+    def so_far() -> tuple[Machine, dict[int, int]]:
+        return merged() if normalised.is_ready else (machine, plain_directions(machine))
+
+    def is_complete() -> bool:
+        return normalised.is_ready and bool(stretches())
+
     starters = {
-        "invariants": lambda: invariants(system, finding, budget),
-        "runs": lambda: runs(system, machine.tokens, finding, budget),
-        "walks": lambda: walks(StateSpace(system, patience=LAZY), machine.tokens, finding),
+        "invariants": lambda: invariants(normalised.system, finding, budget),
+        "induction": lambda: induction(so_far()[0], finding, budget),
+        "sets": lambda: sets(*so_far(), finding, budget),
+        "runs": lambda: runs(normalised.system, machine.tokens, finding, budget),
+        "walks": lambda: walks(StateSpace(normalised.system, patience=LAZY), machine.tokens, finding),
         "spacer": lambda: spacer(merged()[0], finding, budget),
     }
+
+    def normalising() -> Engine:
+        yield from normalised.work
+        if not any(normalised.system.verdicts):
+            finding.exclude_all("normalising")
+
+    def once_normalised(engine: Engine) -> Engine:
+        while not normalised.is_ready:
+            yield True
+        yield from engine
 
     def joining(method: str) -> Engine:
         if len(methods) > 1:
             yield from delayed(_SEARCH_ALONE)
-            yield from delayed(_DELAYS[method][stretches() is not None])
+            yield from delayed(_DELAYS[method][is_complete()] + bulk / 2 * (method not in _FOR_MANY_TOKENS))
+        while not (normalised.is_ready or method in _FOR_MANY_TOKENS):
+            yield True
         yield from starters[method]()
 
     def by_phases(is_first: bool) -> Engine:
@@ -65,7 +100,10 @@ def decide(
             likely, other = (NEWER, OLDER) if count == 1 else (OLDER, NEWER)
             yield from phases(merged()[0], count, likely if is_first else other, finding, budget)
 
-    engines = search_system(system, machine.tokens, finding) if "search" in methods else []
+    engines = search_system(lambda: normalised.system, machine.tokens, finding) if "search" in methods else []
     engines += [by_phases(True), by_phases(False)] if "phases" in methods else []
+    engines = [normalising(), *map(once_normalised, engines)] if bulk else engines
+    if bulk and len(methods) > 1 and suits_sets(machine):
+        engines = list(map(part_time, engines))
     engines += [joining(method) for method in methods if method in starters]
-    run_engines([*engines, *beside], finding, budget, is_complete=lambda: bool(stretches()))
+    run_engines([*engines, *beside], finding, budget, is_complete=is_complete)

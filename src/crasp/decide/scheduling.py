@@ -21,6 +21,18 @@ def delayed(seconds: float) -> Engine:
         yield True
 
 
+def part_time(engine: Engine) -> Engine:
+    """The engine, resting three times as long as it works, which leaves its core to the solvers."""
+    started, worked = perf_counter(), 0.0
+    for waits in engine:
+        # Shorter rests would be spent on polling, not asleep.
+        if (worked := worked + (perf_counter() - started) * (not waits)) > 0.05:
+            yield from delayed(3 * worked)
+            worked = 0
+        yield waits
+        started = perf_counter()
+
+
 def run_engines(
     engines: list[Engine], finding: Finding, budget: Budget, *, is_complete: Callable[[], bool]
 ) -> None:

@@ -5,6 +5,9 @@ each flips at most once. A word is then a few stretches in which none flips, eac
 that flips some or ends the word. Within a stretch every token has a fixed effect, so only its count matters.
 """
 
+from collections import defaultdict
+from itertools import product
+
 from crasp.budget import Budget
 from crasp.decide.finding import Engine, Finding
 from crasp.decide.smt.shortening import Power, shorten
@@ -14,7 +17,9 @@ from crasp.decide.smt.terms import (
     conjunction,
     disjunction,
     literal_term,
+    negation,
     only_if,
+    set_bits,
     sum_term,
     times,
     total,
@@ -28,7 +33,7 @@ METHOD = "phases"
 _MOST_TERMS = 500_000
 
 
-def count_stretches(machine: Machine, one_way: set[int]) -> int | None:
+def count_stretches(machine: Machine, one_way: dict[int, int]) -> int | None:
     """How many stretches cover every word, or None if this method does not apply."""
     inner = [machine.gates[index] for index in machine.inner_gates]
     flips = {(gate.sum, gate.bound) for gate in inner if isinstance(gate, AtLeast)}
@@ -89,29 +94,35 @@ def _after_stretch(
     solver: Solver, machine: Machine, inner: set[int], before: Terms, counts: list[str], budget: Budget
 ) -> Terms:
     """The sums after so many of each token, while every inner comparison keeps its value."""
-    by_token: list[Terms] = [{} for _ in counts]
+    everything = (1 << len(counts)) - 1
+    # For each literal, the set of tokens at which it has each term. Where it is false it has none.
+    cases: dict[int, dict[str, int]] = {}
     sums = {}
     for index, gate in budget.paced(enumerate(machine.gates)):
         if isinstance(gate, Sum):
             added = (
-                times(weight, only_if(literal_term(literal, terms), count))
+                times(weight, only_if(term, counts[code]))
                 for weight, literal in budget.paced(gate.steps)
-                for terms, count in zip(by_token, counts, strict=True)
+                for term, mask in cases[literal].items()
+                for code in set_bits(mask)
             )
             sums[index] = solver.define("Int", total([before[index], *added]))
         elif index in inner or index == 0:
-            shared: dict[str, str] = {}
-            for code, terms in enumerate(by_token):
-                match gate:
-                    case IsToken(mask):
-                        term = "true" if mask >> code & 1 else "false"
-                    case And():
-                        term = truth_term(gate, terms, before)
-                    case AtLeast():
-                        term = truth_term(gate, before, before)
-                if term not in shared:
-                    shared[term] = solver.define("Bool", term)
-                terms[index] = shared[term]
+            match gate:
+                case IsToken(mask):
+                    holds = {"true": mask}
+                case AtLeast():
+                    holds = {truth_term(gate, before, before): everything}
+                case And(left, right):
+                    holds = defaultdict(int)
+                    for (x, first), (y, second) in product(cases[left].items(), cases[right].items()):
+                        holds[conjunction([x, y])] |= first & second
+            holds = {solver.define("Bool", term): mask for term, mask in holds.items() if mask}
+            fails = {negation(term): mask for term, mask in holds.items() if term != "true"}
+            cases[2 * index], cases[2 * index + 1] = (
+                holds,
+                {**fails, "true": everything - sum(holds.values())},
+            )
     return sums
 
 
@@ -123,7 +134,7 @@ def _after_token(
     for index, gate in enumerate(machine.gates):
         match gate:
             case IsToken(mask):
-                terms[index] = disjunction(flag for code, flag in enumerate(token) if mask >> code & 1)
+                terms[index] = disjunction(token[code] for code in set_bits(mask))
             case Sum():
                 terms[index] = solver.define("Int", sum_term(gate, terms, before[index], when=present))
             case AtLeast():

@@ -18,8 +18,8 @@ from crasp.machine.reader import Reader
 
 METHOD = "search"
 
-# Yielding after every state would cost a tenth of the time.
-_STATES_PER_SLICE = 8
+# With few tokens, yielding after every state would cost a tenth of the time.
+_STEPS_PER_SLICE = 24
 # About 50 ms, after which a search is likely to go on for long.
 _SLICES_BEFORE_PRUNING = 4000
 
@@ -34,7 +34,7 @@ class Graph(Protocol):
     def expand(self, state: Any) -> tuple[int | None, list[Successor]]: ...
 
 
-def search_system(system: System, tokens: Tokens, finding: Finding) -> list[Engine]:
+def search_system(system: Callable[[], System], tokens: Tokens, finding: Finding) -> list[Engine]:
     """Pruning costs more than it saves until the states are many, and sometimes even then.
 
     So a search that prunes eagerly starts late, and replaces the first only once it has caught up.
@@ -42,7 +42,7 @@ def search_system(system: System, tokens: Tokens, finding: Finding) -> list[Engi
     wants_pruning, pruned_length = False, 0
 
     def lengths(patience: float) -> Iterator[int]:
-        return _lengths_searched(StateSpace(system, patience=patience), tokens, finding)
+        return _lengths_searched(StateSpace(system(), patience=patience), tokens, finding)
 
     def lazy() -> Engine:
         nonlocal wants_pruning
@@ -86,6 +86,7 @@ def _lengths_searched(graph: Graph, tokens: Tokens, finding: Finding) -> Iterato
     long_steps: dict[int, int] = {}
     # Steps that end at a later length: that length, the origin, the token, its repeats, and the target.
     skips: list[tuple[int, int, int, int, Any]] = []
+    states_per_slice = max(1, _STEPS_PER_SLICE // len(tokens))
     level, length, place = [graph.start], 0, 0
     while level or skips:
         if not level:
@@ -102,6 +103,8 @@ def _lengths_searched(graph: Graph, tokens: Tokens, finding: Finding) -> Iterato
             codes.append(code)
         following = []
         for state in level:
+            if states_per_slice == 1 and isinstance(graph, StateSpace):
+                yield from (length for _ in graph.prepare(state))
             last, successors = graph.expand(state)
             if last is not None:
                 runs = [((tokens[last],), 1)]
@@ -121,7 +124,7 @@ def _lengths_searched(graph: Graph, tokens: Tokens, finding: Finding) -> Iterato
                 origins.append(place)
                 codes.append(code)
             place += 1
-            if not place % _STATES_PER_SLICE:
+            if not place % states_per_slice:
                 yield length
         level, length = following, length + 1
     finding.exclude_all(METHOD)

@@ -1,7 +1,7 @@
 """Finding the shortest of the words that a solver's models stand for."""
 
 from crasp.decide.finding import Finding
-from crasp.decide.smt.process import Waiting
+from crasp.decide.process import Waiting
 from crasp.decide.smt.solver import Solver
 from crasp.logic.alphabet import Token
 from crasp.logic.words import Word

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import count
 
 from crasp.budget import Budget, OutOfBudget
-from crasp.decide.smt.process import Process, Waiting, borrowed_process
+from crasp.decide.process import END, Process, Waiting, borrowed_z3
 from crasp.decide.smt.terms import disjunction, number, times, total
 from crasp.decide.system.diagrams import Diagram, Test
 from crasp.decide.system.system import System
@@ -38,7 +38,7 @@ class Solver:
         milliseconds = int(min(1000 * (self._budget.seconds_left + 1), _LARGEST_LIMIT))
         text = "\n".join([f"(set-option :timeout {milliseconds})", *self._commands, command])
         self._commands.clear()
-        return self._process.exchange(text, self._budget)
+        return self._process.exchange(f'{text}\n(echo "{END}")\n', self._budget)
 
     def check(self, command: str = "(check-sat)") -> Waiting[bool]:
         answer = (yield from self._ask(command)).rpartition("\n")[2]
@@ -88,7 +88,7 @@ class Solver:
 
 @contextmanager
 def open_solver(budget: Budget, arithmetic: int = OLDER) -> Iterator[Solver]:
-    with borrowed_process(arithmetic) as process:
+    with borrowed_z3(arithmetic) as process:
         yield Solver(process, budget)
 
 

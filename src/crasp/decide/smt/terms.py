@@ -65,6 +65,12 @@ def sum_term(gate: Sum, terms: Terms, before: str, *, when: str = "true") -> str
     return total([before, *added])
 
 
+def set_bits(mask: int) -> Iterable[int]:
+    while mask:
+        yield (lowest := mask & -mask).bit_length() - 1
+        mask ^= lowest
+
+
 def _joined(operator: str, neutral: str, terms: Iterable[str]) -> str:
     kept = [term for term in terms if term != neutral]
     return f"({operator} {' '.join(kept)})" if kept[1:] else kept[0] if kept else neutral

@@ -1,10 +1,16 @@
 """Rewriting a machine by what each token does, which makes many equal parts identical."""
 
 import operator
-from collections import Counter
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
+from itertools import chain, compress, islice
 from math import gcd
+from typing import Any
 
 from crasp.budget import Budget
+from crasp.decide.chains import chain_links, operands_of
+from crasp.decide.finding import Engine
 from crasp.decide.system.diagrams import Diagram, Diagrams, Test, weight
 from crasp.decide.system.system import Effect, System, Wire
 from crasp.errors import LimitError
@@ -19,7 +25,6 @@ from crasp.machine.gates import (
     Period,
     Reads,
     Sum,
-    inputs_of,
     moved,
 )
 from crasp.machine.reader import Reader
@@ -34,13 +39,18 @@ _MOST_TABLE_STATES = 1000
 # One step of a system with fewer parts is too short to look at the clock.
 _LARGE_SYSTEM = 500
 
+_DIGITS = bytes.maketrans(b"01", b"\0\1")
+
 # One entry for each token.
 Truth = tuple[Diagram, ...]
 Steps = tuple[tuple[Diagram, ...], ...]
 
 
 class Normalised:
-    """A machine as a `System`, and as a smaller machine in which gates proved equal are merged."""
+    """A machine as a `System`, and as a smaller machine in which gates proved equal are merged.
+
+    The work is done when the system is first needed, or else bit by bit through `work`.
+    """
 
     def __init__(self, machine: Machine, budget: Budget) -> None:
         self._machine, self._budget = machine, budget
@@ -55,18 +65,34 @@ class Normalised:
         self._truths: dict[int, Truth] = {}
         # For each sum gate: a factor, a variable, its steps, and whether it never falls.
         self._sums: dict[int, tuple[int, int, Steps, bool]] = {}
-        links = _chain_links(machine)
+        self._system: System | None = None
+        self.work = self._work()
+
+    @property
+    def is_ready(self) -> bool:
+        return self._system is not None
+
+    @property
+    def system(self) -> System:
+        deque(self.work, maxlen=0)
+        assert self._system
+        return self._system
+
+    def _work(self) -> Engine:
+        machine, budget = self._machine, self._budget
+        links = chain_links(machine)
         for index, gate in budget.paced(enumerate(machine.gates)):
             if 2 * index in links:
                 continue
+            yield False
             match gate:
                 case Sum(steps):
                     self._sums[index] = self._counter(steps)
                     continue
                 case IsToken(mask):
-                    truth: Truth = tuple([mask >> code & 1 for code in self._codes])
+                    truth: Truth = tuple(f"{mask:0{len(self._codes)}b}"[::-1].encode().translate(_DIGITS))
                 case And():
-                    truth = self._conjunction(gate, links)
+                    truth = yield from self._conjunction(gate, links)
                 case AtLeast(total, bound, before):
                     truth = self._at_least(total, bound, before)
                 case GuardedAtLeast(summands, bound):
@@ -80,20 +106,22 @@ class Normalised:
             self._truths[2 * index] = truth
         wires = {variable: wire for wire, variable in self._wires.items()}
         is_large = len(self._effects) + len(wires) + len(machine.tokens) > _LARGE_SYSTEM
-        verdicts, paced = self._truth(machine.output), budget.paced if is_large else iter
-        self.system = System(self._diagrams, verdicts, self._effects, wires, paced=paced)
+        verdicts, paced = self._truth(machine.output), partial(_in_batches, budget) if is_large else iter
+        self._system = System(self._diagrams, verdicts, self._effects, wires, paced=paced)
 
-    def merged(self) -> tuple[Machine, set[int]]:
-        """An equivalent machine, and its sum gates that move in one direction only."""
+    def merged(self) -> tuple[Machine, dict[int, int]]:
+        """An equivalent machine, and the direction, 1 or −1, of each sum gate that moves one way only."""
+        deque(self.work, maxlen=0)
         circuit = Circuit(self._machine.tokens)
         known: dict[Truth, int] = {}
         literals: dict[int, int] = {}
         sums: dict[int, tuple[int, int | None]] = {}
-        one_way = set()
+        one_way: dict[int | None, int] = {}
         for index, gate in self._budget.paced(enumerate(self._machine.gates)):
             if isinstance(gate, Sum):
                 sums[index] = circuit.sum((w, moved(literal, literals)) for w, literal in gate.steps)
-                one_way.update([sums[index][1]] if self._sums[index][3] else [])
+                if self._sums[index][3]:
+                    one_way[sums[index][1]] = 1 if sums[index][0] * self._sums[index][0] >= 0 else -1
                 continue
             truth = self._truths.get(2 * index)
             if truth is None:
@@ -107,12 +135,12 @@ class Normalised:
                 literals[index] = known[truth]
         output = moved(self._machine.output, literals)
         places = circuit.needed_by(output)
-        return circuit.machine(output), {place for place, index in enumerate(places) if index in one_way}
+        return circuit.machine(output), {place: one_way[x] for place, x in enumerate(places) if x in one_way}
 
     def _truth(self, literal: int) -> Truth:
         if literal not in self._truths:
             self._budget.check()
-            self._truths[literal] = tuple(map(self._diagrams.negation, self._truths[literal ^ 1]))
+            self._truths[literal] = _by_token(self._diagrams.negation, self._truths[literal ^ 1])
         return self._truths[literal]
 
     def _new_variable(self) -> int:
@@ -124,18 +152,18 @@ class Normalised:
             self._wires[wire] = self._new_variable()
         return self._diagrams.test(self._wires[wire], (bound,), (0, 1))
 
-    def _conjunction(self, gate: And, links: dict[int, And]) -> Truth:
+    def _conjunction(self, gate: And, links: dict[int, And]) -> Generator[bool, None, Truth]:
         """Joins a chain's operands in pairs: one at a time would rebuild the growing diagram for each."""
-        truths, pending = [], [gate.right, gate.left]
-        while pending:
-            literal = pending.pop()
-            if literal in links:
-                pending += sorted((links[literal].left, links[literal].right), key=links.__contains__)
-            else:
-                truths.append(self._truth(literal))
+        truths = deque[Truth]()
+        for literal in operands_of(gate, links):
+            yield False
+            truths.append(self._truth(literal))
         while len(truths) > 1:
-            pairs = self._budget.paced(zip(truths[::2], truths[1::2], strict=False))
-            truths = [tuple(map(self._both, *pair)) for pair in pairs] + truths[len(truths) // 2 * 2 :]
+            odd_one = [truths.pop()] if len(truths) % 2 else []
+            for _ in self._budget.paced(range(len(truths) // 2)):
+                yield False
+                truths.append(_by_token(self._both, truths.popleft(), truths.popleft()))
+            truths += odd_one
         return truths[0]
 
     def _both(self, left: Diagram, right: Diagram) -> Diagram:
@@ -148,25 +176,27 @@ class Normalised:
 
     def _counter(self, weighted: tuple[tuple[int, int], ...]) -> tuple[int, int, Steps, bool]:
         combine = self._diagrams.combine
-        by_token: list[list[Diagram]] = [[] for _ in self._codes]
+        by_token: defaultdict[int, list[Diagram]] = defaultdict(list)
         for factor, literal in self._budget.paced(weighted):
-            for parts, truth in zip(by_token, self._truth(literal), strict=True):
-                if truth:
-                    part = truth if factor == 1 else combine(operator.mul, truth, factor)
-                    if parts and _fit_together(parts[-1], part):
-                        part = combine(operator.add, parts.pop(), part)
-                    parts += [part] if part else []
-        leaves = [
-            leaf for parts in by_token for part in parts for leaf in self._diagrams.leaves(part) if leaf
-        ]
+            truth = self._truth(literal)
+            for code in compress(self._codes, truth):
+                parts = by_token[code]
+                part = truth[code] if factor == 1 else combine(operator.mul, truth[code], factor)
+                if parts and _fit_together(parts[-1], part):
+                    part = combine(operator.add, parts.pop(), part)
+                parts += [part] if part else []
+        moving = sorted(by_token)
+        leaves = [x for code in moving for part in by_token[code] for x in self._diagrams.leaves(part) if x]
         factor = gcd(*leaves) * (1 if leaves[0] > 0 else -1) if leaves else 0
-        steps = tuple(
-            tuple(parts if factor == 1 else [combine(operator.floordiv, part, factor) for part in parts])
-            for parts in by_token
-        )
+        scaled: list[tuple[Diagram, ...]] = [()] * len(self._codes)
+        for code in moving:
+            scaled[code] = tuple(
+                x if factor == 1 else combine(operator.floordiv, x, factor) for x in by_token[code]
+            )
+        steps = tuple(scaled)
         if steps not in self._counters:
             variable = self._counters[steps] = self._new_variable()
-            self._effects += [Effect(variable, code, part) for code in self._codes for part in steps[code]]
+            self._effects += [Effect(variable, code, part) for code in moving for part in steps[code]]
         return factor, self._counters[steps], steps, all(leaf * factor > 0 for leaf in leaves)
 
     def _at_least(self, total: int, bound: int, before: bool) -> Truth:
@@ -174,12 +204,12 @@ class Normalised:
         if not factor:
             return (int(bound <= 0),) * len(self._codes)
         threshold = -((-bound if factor > 0 else bound - 1) // abs(factor))
-        by_step = {
-            parts: self._reaches(variable, () if before else parts, threshold, never_falls)
-            for parts in set(steps)
-        }
-        truth = tuple([by_step[parts] for parts in steps])
-        return truth if factor > 0 else tuple(map(self._diagrams.negation, truth))
+
+        def reaches(parts: tuple[Diagram, ...]) -> Diagram:
+            holds = self._reaches(variable, () if before else parts, threshold, never_falls)
+            return holds if factor > 0 else self._diagrams.negation(holds)
+
+        return tuple(map({parts: reaches(parts) for parts in dict.fromkeys(steps)}.__getitem__, steps))
 
     def _reaches(self, variable: int, parts: tuple[Diagram, ...], bound: int, never_falls: bool) -> Diagram:
         """Whether the variable's old value plus `parts` is at least `bound`."""
@@ -266,17 +296,19 @@ class Normalised:
         return tuple(self._diagrams.test(variable, cuts, row) for row in verdicts)
 
 
-def _chain_links(machine: Machine) -> dict[int, And]:
-    """The conjunctions that only one other conjunction reads, by their literal."""
-    uses = Counter(index for gate in machine.gates for index in inputs_of(gate))
-    operands = (x for gate in machine.gates if isinstance(gate, And) for x in (gate.left, gate.right))
-    return {
-        literal: gate
-        for literal in operands
-        if not literal & 1
-        and uses[literal >> 1] == 1
-        and isinstance(gate := machine.gates[literal >> 1], And)
-    }
+def _in_batches(budget: Budget, items: Iterable[Any]) -> Iterator[Any]:
+    """Like `Budget.paced`, for items so cheap that a check for each would add half to their cost."""
+    rest = iter(items)
+    return chain.from_iterable(budget.paced(iter(lambda: list(islice(rest, 32)), [])))
+
+
+def _by_token(function: Callable[..., Diagram], *arguments: tuple[Any, ...]) -> Truth:
+    """The function's value for each token. Among many tokens most have the same arguments."""
+    if len(arguments[0]) <= 8:
+        return tuple(map(function, *arguments))
+    rows = list(zip(*arguments, strict=True))
+    values = {row: function(*row) for row in dict.fromkeys(rows)}
+    return tuple(map(values.__getitem__, rows))
 
 
 def _fit_together(left: Diagram, right: Diagram) -> bool:

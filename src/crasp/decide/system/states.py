@@ -1,6 +1,7 @@
 """A system's states as packed integers, for the search and as a `Reader`."""
 
 import sys
+from collections.abc import Iterator
 from math import inf
 from typing import Any
 
@@ -84,6 +85,9 @@ class StateSpace(Reader):
             target, repeats = state + move, 1
             if ((target | guards) - low) & (high - target) & guards != guards:
                 target = self._arrive(region, target)
+                # No other token can do better than that, and with many of them the rest would take long.
+                if target and self._regions[target & REGION_MASK].accepts:
+                    return None, [(target, code, 1)]
             elif on_a_line:
                 # Nothing new happens until the line leaves the region, if it ever does.
                 repeats = region.atlas.steps_to_leave(region, state, move)
@@ -91,6 +95,16 @@ class StateSpace(Reader):
             if target:
                 successors.append((target, code, repeats))
         return None, successors
+
+    def prepare(self, state: Any) -> Iterator[None]:
+        """Compiles the regions that `expand` will need, with a pause after each."""
+        region = self._regions.get(state & REGION_MASK)
+        if region and not (region.accepts or region.expansions or region.forward):
+            for move in list(region.options):
+                target = self._arrive(region, state + move)
+                if target and self._regions[target & REGION_MASK].accepts:
+                    return
+                yield
 
     def _arrive(self, origin: Region, state: int) -> int:
         """Corrects the region number of a state that may have left `origin`."""

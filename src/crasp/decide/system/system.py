@@ -6,6 +6,7 @@ The values at which some diagram tells a variable's values apart are that variab
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import count
 from math import inf
 from typing import Any, NamedTuple
 
@@ -71,8 +72,11 @@ class System:
         # Variables whose exact value matters, because a wire multiplies them.
         self.factors: set[int] = set()
         pending = list(verdicts)
-        for read in paced(pending):
-            for variable, points in diagrams.cuts(read).items():
+        # The count only paces the loop, which ends when nothing is pending.
+        for _ in paced(count()):
+            if not pending:
+                break
+            for variable, points in diagrams.cuts(pending.pop()).items():
                 if variable not in cuts:
                     cuts[variable] = set()
                     pending += sources.pop(variable, ())

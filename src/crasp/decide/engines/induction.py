@@ -1,0 +1,125 @@
+"""Proofs and lower bounds from the last few positions of a shortest witness, however long it is.
+
+At its end the machine accepts, and at the positions before it does not. The solver sees these positions,
+those that `ago` reads from them, and perhaps the first at which each counted formula held. If no model is
+shorter than some length, no witness is. Each model also suggests a word, which is tried.
+"""
+
+from collections import deque
+from contextlib import suppress
+
+from crasp.budget import Budget, OutOfBudget
+from crasp.decide.finding import Engine, Finding
+from crasp.decide.process import Waiting
+from crasp.decide.smt.frames import Anchor, distances_needed
+from crasp.decide.smt.solver import NEWER, Solver, open_solver
+from crasp.decide.smt.tallies import Tallies
+from crasp.decide.smt.terms import negation
+from crasp.errors import LimitError
+from crasp.logic.alphabet import Token, Tokens
+from crasp.logic.words import Run, Word
+from crasp.machine.evaluate import accepts
+from crasp.machine.gates import Machine, Sum
+
+METHOD = "induction"
+
+# How many positions before the last are seen, and whether the first places of the counted formulas are.
+_VIEWS = [(1, False), (1, True), (4, False), (16, False), (64, False)]
+# Z3 seldom answers larger queries within a minute.
+_MOST_TERMS = 60_000
+
+
+def induction(machine: Machine, finding: Finding, budget: Budget) -> Engine:
+    if machine.has_readers:
+        return
+    tallies = Tallies(machine, budget)
+    for view in _VIEWS:
+        # A view that the solver cannot finish must leave some time for the later ones.
+        with suppress(OutOfBudget), open_solver(budget.share(budget.seconds_left * 0.7), NEWER) as solver:
+            if end := (yield from _describe(solver, machine, tallies, *view)):
+                yield from _shortest_model(solver, end, machine, finding, budget)
+        yield False
+
+
+def _describe(
+    solver: Solver, machine: Machine, tallies: Tallies, depth: int, with_firsts: bool
+) -> Waiting[Anchor | None]:
+    """The anchor at the witness's end, or None if this view is too large or adds nothing."""
+    firsts = [x for x in tallies.counted if with_firsts and any(t.atoms for t in tallies.forms[x])]
+    sums = [index for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)]
+    allowed = _MOST_TERMS // (1 + len(firsts))
+    needs = distances_needed(machine, [machine.output >> 1, *sums], depth, allowed)
+    if needs is None or len({0}.union(*needs)) * tallies.kinds > allowed or with_firsts != bool(firsts):
+        return None
+    end = Anchor(solver, machine, tallies, needs)
+    yield from end.write()
+    solver.require(end.holds(machine.output))
+    for back in range(1, depth + 1):
+        solver.require(negation(end.holds(machine.output, back)))
+    for literal in firsts:
+        first = Anchor(solver, machine, tallies, distances_needed(machine, sums, 0, allowed) or [])
+        yield from first.write()
+        is_first = f"(and {first.holds(literal)} (= {first.count(literal).before} 0))"
+        solver.require(is_first, when=f"(> {end.count(literal).after} 0)")
+        later = end.frames[0].rising
+        for key, count in first.frames[0].rising.items():
+            if key in later:
+                solver.require(
+                    f"(and (<= {count.before} {later[key].before}) (<= {count.after} {later[key].after}))"
+                )
+    return end
+
+
+def _shortest_model(
+    solver: Solver, end: Anchor, machine: Machine, finding: Finding, budget: Budget
+) -> Engine:
+    """Bisects between the lengths that are excluded and the shortest model."""
+    counts = [frame.by_kind for frame in reversed(end.frames.values())]
+    names = [end.length, *(term for row in counts for count in row for term in count)]
+    least, rounds = None, 0
+    while least is None or finding.none_up_to + 1 < least:
+        lengths = [length for length in (least, finding.word.length if finding.word else None) if length]
+        limit = min(lengths) - 1 if lengths else None
+        # A model is often the best one already, so every other round asks only for one token fewer.
+        if limit is not None and rounds % 2:
+            limit = (finding.none_up_to + 1 + limit) // 2
+        rounds += 1
+        within = [
+            f"(> {end.length} {finding.none_up_to})",
+            *([f"(<= {end.length} {limit})"] * (limit is not None)),
+        ]
+        if model := (yield from solver.model(within, names)):
+            least = model[end.length]
+            rows = [[(model[before], model[step]) for before, step in row] for row in counts]
+            for order in (1, -1):
+                word = _suggested_word(rows, machine.tokens, order)
+                with suppress(LimitError, OutOfBudget):
+                    if accepts(machine, word, budget.share(0.2)):
+                        finding.found(word, METHOD)
+        elif limit is None:
+            return finding.exclude_all(METHOD)
+        else:
+            finding.exclude_up_to(limit, METHOD)
+        yield False
+
+
+def _suggested_word(rows: list[list[tuple[int, int]]], tokens: Tokens, order: int) -> Word:
+    """A word with these counts of each kind before and at each frame, and sorted tokens between frames."""
+    modulus = len(rows[0]) // len(tokens)
+    runs: list[Run] = []
+    seen, position = [0] * len(rows[0]), 0
+    for counts in (totals for row in rows for totals in ([x for x, _ in row], [x + step for x, step in row])):
+        # For each remainder, the tokens still to be placed and how often.
+        queues: list[deque[tuple[Token, int]]] = [deque() for _ in range(modulus)]
+        for kind in range(len(counts))[::order]:
+            if counts[kind] > seen[kind]:
+                queues[kind % modulus].append((tokens[kind // modulus], counts[kind] - seen[kind]))
+        while turn := [queue for step in range(modulus) if (queue := queues[(position + step) % modulus])]:
+            repeats = min(queue[0][1] for queue in turn)
+            runs.append((tuple(queue[0][0] for queue in turn), repeats))
+            position += repeats * len(turn)
+            for queue in turn:
+                token, left = queue.popleft()
+                queue.extendleft([(token, left - repeats)] * (left > repeats))
+        seen = counts
+    return Word.from_runs(runs)
