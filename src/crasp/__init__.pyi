@@ -40,6 +40,7 @@ from .errors import ParseError as ParseError
 from .errors import UnsupportedError as UnsupportedError
 from .lab.probe.probing import Probe as Probe
 from .lab.sweep.sweeping import Sweep as Sweep
+from .lab.train.results import ArchTraining as ArchTraining
 from .lab.train.results import Training as Training
 from .logic.builder import ago as ago
 from .logic.builder import all_of as all_of
@@ -63,6 +64,7 @@ from .results.answer import Answer as Answer
 from .results.bounds import Bound as Bound
 from .results.bounds import ClassBound as ClassBound
 from .results.bounds import Complexity as Complexity
+from .results.bounds import DataBound as DataBound
 from .results.conversion import Conversion as Conversion
 from .results.definitions import Definitions as Definitions
 from .results.diophantine import Diophantine as Diophantine

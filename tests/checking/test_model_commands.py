@@ -222,6 +222,13 @@ def test_a_tokenizer_names_the_ids(folder):
     [
         (lambda f: edit_weights(f, **{"classifier.bias": None}), "lacks the weight classifier.bias"),
         (lambda f: edit_weights(f, **{"classifier.bias": torch.tensor([0, torch.nan])}), "not finite"),
+        (
+            lambda f: (
+                edit_config(f, architectures=["MyForTokenClassification"]),
+                edit_weights(f, **{"transformer.wpe.weight": torch.ones(1024, 16)}),
+            ),
+            "whose code is unknown",
+        ),
         (lambda f: edit_config(f, n_embd=32), "has the shape"),
         (lambda f: edit_config(f, n_head=5), "cannot load"),
         (lambda f: edit_config(f, auto_map={"AutoModel": "own.Model"}), "own code"),
@@ -237,6 +244,57 @@ def test_a_bad_folder(folder, spoil, message):
     assert status == 2
     assert message in error
     assert "Traceback" not in error
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"dtype": "bfloat16"},
+        {"reorder_and_upcast_attn": True},
+        {"architectures": ["NoPEForTokenClassification"]},
+    ],
+)
+def test_the_stored_weights_are_what_is_checked(folder, change):
+    edit_config(folder, **change)
+    assert diff(folder, "example:majority", *NAMES)[1]["witness"]["length"] == 175
+
+
+def test_default_special_ids_take_no_token_from_an_open_alphabet():
+    options = {"intermediate_size": 8, "bos_token_id": 1, "eos_token_id": 0}
+    module = small(transformers.LlamaForTokenClassification, transformers.LlamaConfig, **options)
+    module.score.bias.data[1] += 100
+    with pytest.raises(crasp.InputError, match="say with --bos"):
+        crasp.diff(crasp.load(module, tokens=TOKENS), '"a"')
+    answer = crasp.diff(crasp.load(module, tokens=TOKENS, bos="bos"), '"a"')
+    assert (str(answer.witness), answer.alphabet, answer.bos) == ("b", ("a", "b"), 2)
+
+
+def test_attention_or_positions_of_ones_own_are_not_described():
+    class Waves(torch.nn.Embedding):
+        def forward(self, positions):
+            return positions[..., None].sin()
+
+    windowed, wavy = (
+        transformers.AutoModelForTokenClassification.from_pretrained(MAJORITY) for _ in range(2)
+    )
+    transformers.AttentionInterface.register("own", transformers.AttentionInterface()["sdpa"])
+    windowed.config._attn_implementation = "own"
+    wavy.transformer.wpe = Waves.from_pretrained(torch.zeros(1024, 16))
+    assert "attention is own" in crasp.load(windowed, tokens=TOKENS).undescribed
+    assert "Waves" in crasp.load(wavy, tokens=TOKENS).undescribed
+
+
+@pytest.mark.parametrize("folder", [MODELS / "dyck_3_layers", ROOT / "examples" / "dyck_gpt2"])
+def test_a_short_or_empty_domain(folder):
+    model = crasp.load(folder, tokens=TOKENS)
+    assert crasp.diff(model, "example:dyck", within="#true <= 5").verdict == "equivalent"
+    assert "no word is in the domain" in str(crasp.diff(model, "example:dyck", within="false"))
+
+
+def test_too_many_tokens():
+    module = small(transformers.GPT2ForTokenClassification, transformers.GPT2Config, vocab_size=1002)
+    with pytest.raises(crasp.LimitError, match="at most 1,000 tokens"):
+        crasp.diff(crasp.load(module, tokens=[f"<{id}>" for id in range(1002)]), "true")
 
 
 def test_an_unknown_weight_rules_out_proofs(folder):

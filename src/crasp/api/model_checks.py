@@ -5,6 +5,7 @@ from typing import Any
 
 from crasp.api.inputs import Alphabet, Source, load_language
 from crasp.budget import Budget, Progress
+from crasp.decide.questions import domains_are_disjoint
 from crasp.errors import InputError, UnsupportedError, needs_extra, whole_number
 from crasp.files import StrPath
 from crasp.machine import narrowing
@@ -78,6 +79,8 @@ def diff_model(
     if device is not None:
         model.library.move_to(device)
     evidence = check_model(posed, task, tokens, budget, max_length=max_length, progress=progress)
+    if evidence.word is None and not evidence.reason and domains_are_disjoint([task], tokens, Budget(0.5)):
+        evidence.reason = "no word is in the domain"
     with asking(posed, task, tokens, Budget(budget.timeout / 2, budget.memory), max_length) as question:
         if plot is not None:
             plot_margins(margin_curves(question, evidence), evidence, plot)

@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
-from math import inf
+from math import inf, log
 
 import numpy as np
 import torch
@@ -30,10 +30,13 @@ from crasp.checking.paths.descent import worst_words
 from crasp.checking.paths.graph import WordGraph, has_cells
 from crasp.checking.paths.proving import prove_paths
 from crasp.checking.tree import run_every_word
+from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.machine.task import Task
 from crasp.transformer.floating.model import MAX_ATTENDED_TOKENS, PosedModel
 from crasp.transformer.floating.weights import Integers
+
+MAX_CHECKED_ALPHABET = 1000
 
 # Running so many words takes less time than loading the compiled loops of the other methods.
 _FEW_WORDS = 1 << 11
@@ -72,6 +75,8 @@ def check_model(
         evidence.reason = f"this model is only searched, since {posed.model.undescribed}"
     elif evidence.too_close_at == evidence.none_up_to + 1:
         evidence.reason = f"at length {evidence.too_close_at} a margin is within our bound on rounding"
+    elif evidence.none_up_to == MAX_ATTENDED_TOKENS:
+        evidence.reason = f"for this model a word has a limit of {MAX_ATTENDED_TOKENS:,} tokens"
     else:
         evidence.reason = evidence.reason or "the next length would take more than the time left"
     return evidence
@@ -97,6 +102,11 @@ def asking(
     posed: PosedModel, task: Task, tokens: Tokens, budget: Budget, max_length: int | None
 ) -> Iterator[Question]:
     """The question, with a thread for each core. Each keeps its small matrices to itself."""
+    if len(tokens) > MAX_CHECKED_ALPHABET:
+        raise LimitError(
+            f"a model is checked over at most {MAX_CHECKED_ALPHABET:,} tokens, and here are {len(tokens):,}: "
+            "name those of the task with --alphabet"
+        )
     cores, longest = usable_cores(), min(filter(None, (max_length, posed.longest)), default=None)
     with (
         ThreadPoolExecutor(cores, initializer=_one_thread) as pool,
@@ -126,7 +136,7 @@ def _settle(question: Question, evidence: Evidence) -> None:
     seconds, proof = budget.seconds_left, _proof(question, evidence, graph)
     _advance(proof, question, evidence, _FIRST_PROOF * seconds)
     _search(question, evidence, graph, _SEARCH * seconds)
-    if graph and len(question.tokens) ** (evidence.none_up_to + 2) <= _MANY_WORDS:
+    if graph and (evidence.none_up_to + 2) * log(len(question.tokens)) <= log(_MANY_WORDS):
         _advance(
             run_every_word(question, evidence, most_words=_MANY_WORDS), question, evidence, _SEARCH * seconds
         )
@@ -165,9 +175,7 @@ def _search(question: Question, evidence: Evidence, graph: WordGraph | None, sec
     if _is_settled(question, evidence):
         return
     seconds, (least, most) = min(seconds, question.budget.seconds_left), _SEARCHED_LENGTHS
-    longest = int(
-        min(evidence.last_open(question), MAX_ATTENDED_TOKENS, max(least, min(most, 4 * evidence.none_up_to)))
-    )
+    longest = int(min(evidence.last_open(question), max(least, min(most, 4 * evidence.none_up_to))))
     if longest <= evidence.none_up_to:
         return
     share = question.budget.share(seconds)
@@ -211,12 +219,11 @@ def _climb(question: Question, evidence: Evidence) -> list[tuple[float, Integers
         question.posed.quick_margins,
         question.longest,
         question.budget,
-        seeds=question.codes_of(evidence.word)
-        if evidence.word and evidence.word.length <= question.longest
-        else (),
         reads_prefixes=question.posed.model.is_causal,
         confirms=fails,
     )
+    if evidence.word and evidence.word.length <= question.longest:
+        climber.add(question.codes_of(evidence.word))
     climber.right_up_to = max(evidence.none_up_to, evidence.run_up_to)
     with suppress(OutOfBudget):
         for reach in climber.steps(_PATIENCE):

@@ -40,23 +40,11 @@ def margin_curves(question: Question, result: Evidence) -> Curves:
     lengths = [length for length in lengths if length > exact]
     proved |= {length: 0.0 for length in lengths if result.is_empty or length <= result.none_up_to}
     with suppress(OutOfBudget, GivenUp):
-        prove: Callable[[int, float], Generator[None, None, bool]] | None = None
-        if graph := graph_of(question):
-            for length in lengths:
-                worst_words(question, evidence, graph, length)
-            evidence.word = None
-            prove = partial(prove_length, question, evidence, graph)
-        elif question.posed.model.sees_only_counts:
-            prover = CountProver(question, evidence)
-            for length in lengths:
-                prover.find_worst(length)
-            prove = lambda length, goal: prover.lengths(length, length, goal)  # noqa: E731
-        for length in (
-            length for length in lengths if prove and length in proved and length in evidence.worst
-        ):
+        prove = _after_searching(question, evidence, lengths)
+        for length in sorted(proved.keys() & evidence.worst.keys() & set(lengths)):
             for share in _GOALS:
                 goal = share * evidence.worst[length]
-                if prove and goal > 0 and _succeeds(prove(length, goal), question, len(lengths)):
+                if goal > 0 and _succeeds(prove(length, goal), question, len(lengths)):
                     proved[length] = goal
                     break
     shown = {
@@ -65,6 +53,22 @@ def margin_curves(question: Question, result: Evidence) -> Curves:
     if result.word and result.margin is not None:
         shown[result.word.length] = min(result.margin, shown.get(result.word.length, 0))
     return Curves(dict(sorted(shown.items())), {n: proved[n] for n in sorted(proved) if n in shown})
+
+
+def _after_searching(
+    question: Question, evidence: Evidence, lengths: list[int]
+) -> Callable[[int, float], Generator[None, None, bool]]:
+    """Finds the worst margins at these lengths, and gives the proof that a length's are above a goal."""
+    if graph := graph_of(question):
+        for length in lengths:
+            worst_words(question, evidence, graph, length)
+        return partial(prove_length, question, evidence, graph)
+    if not question.posed.model.sees_only_counts:
+        raise GivenUp
+    prover = CountProver(question, evidence)
+    for length in lengths:
+        prover.find_worst(length)
+    return lambda length, goal: prover.lengths(length, length, goal)
 
 
 def _succeeds(proof: Generator[None, None, bool], question: Question, rivals: int) -> bool:

@@ -28,6 +28,8 @@ from crasp.transformer.floating.weights import Floats, Integers
 _SURELY_NOT_ROUNDING = 1e-6
 # Words that are too close to call in float64 are run precisely, for up to this share of the time left.
 _PRECISE_SHARE = 0.3
+# Such a run cannot be stopped, so its time is estimated first.
+_SECONDS_A_PRODUCT = 5e-7
 
 # A method works in short steps, and ends when it can do no more.
 Method: TypeAlias = Iterator[None]
@@ -133,7 +135,8 @@ class Evidence(Finding):
 
     def last_open(self, question: Question) -> float:
         """The greatest length at which a failure would still be news."""
-        return min(question.longest or np.inf, np.inf if self.word is None else self.word.length - 1)
+        limit = np.inf if question.posed.model.sees_only_counts else MAX_ATTENDED_TOKENS
+        return min(question.longest or limit, limit if self.word is None else self.word.length - 1, limit)
 
     def saw(self, length: int, margin: float) -> None:
         if margin < self.worst.get(length, np.inf):
@@ -154,21 +157,37 @@ class Evidence(Finding):
         """
         with self._lock:
             margin, doubt = question.margin_on(word)
-            can_afford = self._precise_seconds < _PRECISE_SHARE * question.budget.seconds_left
-            is_unclear = -min(doubt, _SURELY_NOT_ROUNDING) <= margin <= doubt
-            if is_unclear and can_afford and question.posed.model.architecture:
+            if _is_right(margin, doubt) is None and self._can_run_precisely(question, word):
                 began = monotonic()
                 margin, doubt = question.margin_on(word, precisely=True)
                 self._precise_seconds += monotonic() - began
             self.saw(word.length, margin)
-            if margin > doubt or (word.length <= self.none_up_to and margin >= -doubt):
-                return True
-            if margin >= -min(doubt, _SURELY_NOT_ROUNDING):
-                self.too_close_at = min(word.length, self.too_close_at or word.length)
-                return None
+            is_right = _is_right(margin, doubt)
             if word.length <= self.none_up_to:
-                raise AssertionError(f"{word} fails, though its length was proved: please report this")
-            self.found(word, method)
-            if self.word is word:
-                self.margin = float(margin)
+                if margin < -doubt:
+                    raise AssertionError(f"{word} fails, though its length was proved: please report this")
+                return True
+            if is_right is None:
+                self.too_close_at = min(word.length, self.too_close_at or word.length)
+            elif not is_right:
+                self.found(word, method)
+                self.margin = float(margin) if self.word is word else self.margin
+            return is_right
+
+    def _can_run_precisely(self, question: Question, word: Word) -> bool:
+        model = question.posed.model
+        if model.architecture is None:
             return False
+        positions, width = (
+            len(word.counts) if model.sees_only_counts else word.length,
+            model.architecture.embedding.shape[1],
+        )
+        products: int = len(model.architecture.layers) * positions * width * (12 * width + positions)
+        return (
+            self._precise_seconds + products * _SECONDS_A_PRODUCT
+            < _PRECISE_SHARE * question.budget.seconds_left
+        )
+
+
+def _is_right(margin: float, doubt: float) -> bool | None:
+    return True if margin > doubt else False if margin < -min(doubt, _SURELY_NOT_ROUNDING) else None

@@ -47,6 +47,14 @@ class Prefixes(NamedTuple):
         return Prefixes(self.codes[chosen], self.states[chosen], [part[chosen] for part in self.memory])
 
 
+class Grown(NamedTuple):
+    """The leaves that are still too short, the nodes run, and whether the domain may have longer words."""
+
+    children: list[Prefixes]
+    nodes: int
+    goes_on: bool
+
+
 @cache
 def _bush(n_tokens: int, height: int) -> Bush:
     words = [word for depth in range(1, height + 1) for word in np.ndindex((n_tokens,) * depth)]
@@ -57,27 +65,42 @@ def _bush(n_tokens: int, height: int) -> Bush:
 
 def run_every_word(question: Question, evidence: Evidence, *, most_words: float = np.inf) -> Method:
     """Goes through longer and longer words, while the next pass fits the time left and `most_words`."""
-    done, growth, seconds_a_word = evidence.run_up_to, float(len(question.tokens)), 0.0
+    done, growth, seconds_a_word = evidence.run_up_to, float(len(question.tokens)), 1e-9
     words = growth ** min(done, 64)
     while done < evidence.last_open(question):
-        affordable = min(most_words, question.budget.seconds_left / (seconds_a_word or 1e-9))
-        target = min(affordable, max(_GROWTH, growth) * max(words, 1 << 8))
-        levels = int(np.log(max(target / words, 1)) / np.log(growth) + 1e-9) if growth > 1.1 else max(8, done)
-        if not levels or words > affordable:
+        levels = _further_levels(
+            done, words, growth, min(most_words, question.budget.seconds_left / seconds_a_word)
+        )
+        if not levels:
             return
-        length, counted = int(min(done + levels, evidence.last_open(question))), 0
-        stack, busy = [_root(question)], 0.0
+        length = int(min(done + levels, evidence.last_open(question)))
+        stack, counted, busy, goes_on = [_root(question)], 0, 0.0, False
         while stack:
             wave, stack, began = stack[-2 * question.cores :], stack[: -2 * question.cores], monotonic()
-            for children, nodes in question.spread(partial(_grow, question, evidence, length), wave):
-                stack += children
-                counted += nodes
+            for grown in question.spread(partial(_grow, question, evidence, length), wave):
+                stack, counted, goes_on = (
+                    stack + grown.children,
+                    counted + grown.nodes,
+                    goes_on or grown.goes_on,
+                )
             busy += monotonic() - began
             yield
         growth = min(len(question.tokens), max(counted / words, 1) ** (1 / (length - done)))
-        words, seconds_a_word, done = counted, busy / counted, length
+        words, seconds_a_word, done = counted, busy / counted + 1e-9, length
         evidence.run_up_to = int(min(length, evidence.last_open(question)))
         evidence.right_up_to(length, METHOD)
+        if not goes_on:
+            if evidence.word is None and not evidence.too_close_at:
+                evidence.exclude_all(METHOD)
+            return
+
+
+def _further_levels(done: int, words: float, growth: float, affordable: float) -> int:
+    """How much further the next pass goes. Each level multiplies the last one's `words` by `growth`."""
+    if growth < 1.1:
+        return max(8, done) if words < affordable else 0
+    wanted = min(affordable, max(_GROWTH, growth) * max(words, 256))
+    return int(np.log(max(wanted / words, 1)) / np.log(growth) + 1e-9)
 
 
 def _root(question: Question) -> Prefixes:
@@ -115,14 +138,12 @@ def _read(
     return model.logits(x), grown
 
 
-def _grow(
-    question: Question, evidence: Evidence, length: int, prefixes: Prefixes
-) -> tuple[list[Prefixes], int]:
-    """Checks a bush below each prefix. Gives the leaves that are still too short, and the number of nodes."""
+def _grow(question: Question, evidence: Evidence, length: int, prefixes: Prefixes) -> Grown:
+    """Checks a bush below each prefix."""
     n_tokens, (rows, done) = len(question.tokens), prefixes.codes.shape
     left = int(min(length, evidence.last_open(question))) - done
     if left <= 0:
-        return [], 1
+        return Grown([], 1, True)
     tallest = max(1, int(np.log(_BUSH_LEAVES + 0.5) / np.log(max(n_tokens, 1.1))))
     # The odd bush comes first, where there is only one.
     height = (left - 1) % tallest + 1
@@ -146,15 +167,17 @@ def _grow(
             codes = np.concatenate([prefixes.codes[row], bush.codes[bush.sees[nodes[node]]]])
             is_right = evidence.judge(question, question.word_of(codes), METHOD)
             if is_right is False:
-                return [], margins.size
+                return Grown([], margins.size, True)
             if is_right is None:
                 break
     if height == left:
-        return [], margins.size
+        return Grown([], margins.size, bool((states != DEAD).any()))
     parents, leaves = np.nonzero(states != DEAD)
     columns = np.hstack([np.tile(np.arange(known), (len(bush.paths), 1)), known + bush.paths])[leaves]
     codes = np.hstack([prefixes.codes[parents], bush.codes[bush.paths[leaves]]])
     children = Prefixes(codes, states[parents, leaves], [part[parents[:, None], columns] for part in memory])
     nodes_each = len(_bush(n_tokens, tallest).codes)
     size = max(1, _NUMBERS_AT_ONCE // (question.architecture.embedding.shape[1] * nodes_each))
-    return [children.rows(slice(at, at + size)) for at in range(0, len(codes), size)], margins.size
+    return Grown(
+        [children.rows(slice(at, at + size)) for at in range(0, len(codes), size)], margins.size, False
+    )

@@ -129,8 +129,8 @@ def load_inputs(*sources: str, plus_is_union: bool = False, **reading: Any) -> "
     alphabet = click.get_current_context().params.get("alphabet")
     inputs = load_all(sources, alphabet=alphabet, plus_is_union=plus_is_union, **reading)
     for source, loaded in zip(sources, inputs, strict=True):
-        if plus_is_union and (reading := getattr(loaded, "reading", None)):
-            click.echo(f"read {source} as {reading}", err=True)
+        if plus_is_union and (shown := getattr(loaded, "reading", None)):
+            click.echo(f"read {source} as {shown}", err=True)
     return inputs
 
 

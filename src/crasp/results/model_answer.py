@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import TYPE_CHECKING
 
+from crasp.logic.alphabet import Tokens, quote_some
 from crasp.results.answer import Answer
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ class ModelAnswer(Answer):
     `margin` is the model's on the witness, and below 0. `replayed` says whether the model's own library
     confirms the failure in float64, and `fails_in_own_dtype` whether it does in the model's dtype. Both are
     None where the witness is too long for that. `run_up_to` is the length up to which every word was run.
+    Words are over `alphabet`, and the id `bos` is put first.
     """
 
     margin: float | None = None
@@ -25,23 +27,25 @@ class ModelAnswer(Answer):
     fails_in_own_dtype: bool | None = None
     dtype: str = "float32"
     run_up_to: int = 0
+    alphabet: Tokens = ()
+    bos: int | None = None
 
     @classmethod
     def of_model(
         cls, question: "Question", evidence: "Evidence", replay: "Replay | None", model_is_first: bool
     ) -> "ModelAnswer":
-        about_tasks, order = not question.task.is_language, 1 if model_is_first else -1
+        posed, about_tasks, order = question.posed, not question.task.is_language, 1 if model_is_first else -1
         if evidence.word is not None:
             logits, holds = question.logits_on(evidence.word).center, question.labels_on(evidence.word).holds
-            sides = [question.posed.readout.outputs(logits)[0], holds[0]][::order]
-            evidence.verdicts = tuple(bool(side[0]) for side in sides)
-            names = [sorted(compress(question.task.names, side)) for side in sides]
-            if question.posed.readout.read == "top":
-                # The top logit may stand for a token that is no output.
-                names[::order][0][:] = names[::order][0] or [
-                    question.posed.model.logit_name(logits[0].argmax())
-                ]
-            evidence.outputs = tuple(names)
+            claims = posed.readout.outputs(logits)[0]
+            said, meant = (sorted(compress(question.task.names, side)) for side in (claims, holds[0]))
+            if posed.readout.read == "top" and not said:
+                # The top logit stands for a token that is no output.
+                said = [posed.model.logit_name(logits[0].argmax())]
+            evidence.verdicts, evidence.outputs = (
+                (bool(claims[0]), bool(holds[0, 0]))[::order],
+                (said, meant)[::order],
+            )
         answer = vars(Answer.of(evidence, "different", "equivalent", about_tasks=about_tasks))
         if answer["verdict"] == "unknown" and evidence.none_up_to == question.longest:
             answer = {**answer, "verdict": "agrees"}
@@ -52,13 +56,18 @@ class ModelAnswer(Answer):
             fails_in_own_dtype=replay and replay.in_own_dtype,
             dtype=question.posed.model.library.dtype,
             run_up_to=evidence.run_up_to,
+            alphabet=question.tokens,
+            bos=int(posed.start[0]) if len(posed.start) else None,
         )
 
     def __str__(self) -> str:
+        lines = [super().__str__()]
         if self.verdict == "agrees":
             claim = f"the model is right on every word up to length {self.none_up_to}"
-            return f"agrees: {claim} (proved by {self.method})"
-        lines = [super().__str__()]
+            lines = [
+                f"agrees: {claim} (proved by {self.method})",
+                *[f"Note that {self.reason}."] * bool(self.reason),
+            ]
         if self.run_up_to > (self.none_up_to or 0) and self.verdict != "equivalent":
             lines.append(f"Every word up to length {self.run_up_to} was run in float64, and none fails.")
         if self.witness is not None:
@@ -71,4 +80,5 @@ class ModelAnswer(Answer):
                 )
             elif not self.fails_in_own_dtype:
                 lines.append(f"In its own {self.dtype} the model gets this word right, by rounding.")
-        return "\n".join(lines)
+        first = "nothing" if self.bos is None else f"id {self.bos}"
+        return "\n".join([*lines, f"Words are over {quote_some(self.alphabet)}, with {first} put first."])

@@ -103,13 +103,14 @@ def _values(
 ) -> list[bool | Unknown]:
     """Each gate's value at a position with the token `last`, where the given conditions hold.
 
-    `earlier` has the values one position back. Without it those are what is worked out.
+    `earlier` has the values one position back. If it is None, those are what is worked out.
     """
+    is_last = earlier is not None
     values: list[bool | Unknown] = []
     for gate in machine.gates:
         value: bool | Unknown = None
         match gate:
-            case IsToken(mask) if earlier or not mask:
+            case IsToken(mask) if is_last or not mask:
                 value = bool(mask >> last & 1)
             case And(left, right):
                 first, second = _value_of(values, left), _value_of(values, right)
@@ -117,12 +118,12 @@ def _values(
                     value = False
                 else:
                     value = second if first is True else first if second is True else first or second
-            case AtLeast(total, bound, before) if earlier or not before:
+            case AtLeast(total, bound, before) if is_last or not before:
                 counted = machine.gates[total]
                 assert isinstance(counted, Sum)
                 if weights := _token_weights(machine, counted):
-                    value = _truth((*weights, -bound - weights[last] * (before or not earlier)), given)
-                elif earlier and all(weight > 0 for weight, _ in counted.steps):
+                    value = _truth((*weights, -bound - weights[last] * (before or not is_last)), given)
+                elif earlier is not None and all(weight > 0 for weight, _ in counted.steps):
                     has_earlier = _truth((*[1] * len(machine.tokens), -2), given)
                     known = [values] * (not before) + [earlier] * (has_earlier is True)
                     value = _surely_reaches(counted, bound, known)

@@ -102,7 +102,7 @@ class Architecture:
         gain, offsets = self.final_norm.gain, Balls.exactly(self.final_norm.bias).through(self._padded_head)
         columns = self._padded_head.weight.T
         reach = UP * len(gain) ** 0.5 * lengths((columns[winners] - columns[losers]) * gain)
-        return offsets.center[winners] - offsets.center[losers] - reach - 3 * offsets.radius
+        return np.asarray(offsets.center[winners] - offsets.center[losers] - reach - 3 * offsets.radius)
 
     @computed_once
     def _padded_head(self) -> Dense:

@@ -14,6 +14,8 @@ from crasp.transformer.floating.weights import Dense, Floats, Norm, Rotary
 
 # Bounds on rounding say nothing long before this, and the description would take gigabytes.
 _MOST_WEIGHTS = 30_000_000
+# Below this no score or sum of values can overflow, which the passes over paths rely on.
+_LARGEST_WEIGHT = 1e15
 
 # By the name of the class or function. Those that round their constants otherwise are left out.
 _ACTIVATIONS = {
@@ -39,8 +41,17 @@ def describe(module: Any) -> Architecture:
         hooks = [*part._forward_hooks.values(), *part._forward_pre_hooks.values()]
         if not isinstance(part, Encoder | NoPositions) and not all(map(_is_library, [part.forward, *hooks])):
             raise Undescribed(f"its {type(part).__name__} runs code that is not the library's")
-    if isinstance(module, Encoder):
-        return _encoder(module)
+    if max(weight.abs().max() for weight in module.parameters() if weight.numel()).item() > _LARGEST_WEIGHT:
+        raise Undescribed(f"it has weights above {_LARGEST_WEIGHT:g}")
+    model = _encoder(module) if isinstance(module, Encoder) else _hugging_face(module)
+    if not model.layers:
+        raise Undescribed("it has no layers")
+    return model
+
+
+def _hugging_face(module: Any) -> Architecture:
+    if (attention := module.config._attn_implementation) not in ("eager", "sdpa"):
+        raise Undescribed(f"its attention is {attention}, and not eager or sdpa")
     kind = module.config.model_type
     if kind not in _DESCRIBERS:
         raise Undescribed(f"it is a {kind} model, and not GPT-2, Llama or GPT-NeoX")

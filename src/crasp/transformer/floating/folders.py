@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 import transformers
+from safetensors import safe_open
 
 from crasp.errors import CraspError, InputError
 from crasp.files import read_text
@@ -16,6 +18,7 @@ MAX_CONFIG_CHARACTERS = 10_000_000
 
 _POSITION_TABLE = "wpe.weight"
 _TOKENIZER_FILES = "tokenizer.json", "vocab.json", "vocab.txt", "tokenizer.model"
+_FLOATS = {"F16": torch.float16, "BF16": torch.bfloat16, "F32": torch.float32, "F64": torch.float64}
 _HEADS = {
     "ForTokenClassification": "AutoModelForTokenClassification",
     "ForSequenceClassification": "AutoModelForSequenceClassification",
@@ -33,7 +36,7 @@ class Loaded(NamedTuple):
 
 def read_folder(folder: Path) -> Loaded:
     """The model as `transformers` builds it. A GPT-2 without a position table gets one of zeros."""
-    head = _head_of(folder)
+    name, head = _head_of(folder)
     if not any(folder.glob("*.safetensors")):
         raise InputError(
             f"{folder} has no .safetensors file, and pickled weights are never opened: "
@@ -47,19 +50,35 @@ def read_folder(folder: Path) -> Loaded:
             trust_remote_code=False,
             # The config could name an attention kernel, which would be fetched and run.
             attn_implementation="eager",
-            dtype="auto",
+            dtype=_stored_dtype(folder),
             output_loading_info=True,
             ignore_mismatched_sizes=True,
         )
-    for name, stored, expected in sorted(report["mismatched_keys"]):
+    for weight, stored, expected in sorted(report["mismatched_keys"]):
         raise InputError(
-            f"{folder}: {name} has the shape {list(stored)}, and config.json says {list(expected)}"
+            f"{folder}: {weight} has the shape {list(stored)}, and config.json says {list(expected)}"
         )
-    for name in sorted(report["missing_keys"]):
-        if not name.endswith(_POSITION_TABLE):
-            raise InputError(f"{folder} lacks the weight {name}")
-        torch.nn.init.zeros_(module.get_parameter(name))
+    for weight in sorted(report["missing_keys"]):
+        if not weight.endswith(_POSITION_TABLE):
+            raise InputError(f"{folder} lacks the weight {weight}")
+        torch.nn.init.zeros_(module.get_parameter(weight))
+    # People remove GPT-2's positions in a subclass. What any other class changes cannot be seen from here.
+    table = getattr(module.base_model, "wpe", None)
+    if name != type(module).__name__ and (table is None or table.weight.any()):
+        raise InputError(
+            f"{folder} was saved by the class {name}, whose code is unknown: load it in Python or, if it "
+            f'runs as {type(module).__name__} does, put that name under "architectures" in config.json'
+        )
     return Loaded(module, sorted(report["unexpected_keys"]))
+
+
+def _stored_dtype(folder: Path) -> torch.dtype:
+    """The narrowest type that holds every stored weight. The config's could round them."""
+    stored = set()
+    for path in folder.glob("*.safetensors"):
+        with safe_open(path, "pt") as file:
+            stored |= {_FLOATS.get(file.get_slice(name).get_dtype()) for name in file.keys()}  # noqa: SIM118
+    return reduce(torch.promote_types, [dtype for dtype in stored if dtype] or [torch.float32])
 
 
 def tokens_of(folder: Path) -> dict[str, int] | None:
@@ -75,8 +94,8 @@ def tokens_of(folder: Path) -> dict[str, int] | None:
         return dict(transformers.AutoTokenizer.from_pretrained(folder, **options).get_vocab())
 
 
-def _head_of(folder: Path) -> str:
-    """The class of `transformers` that loads a model with this config's head."""
+def _head_of(folder: Path) -> tuple[str, str]:
+    """The class that saved the model, and the one of `transformers` that loads a model with its head."""
     path = folder / "config.json"
     try:
         config = json.loads(read_text(path, max_characters=MAX_CONFIG_CHARACTERS))
@@ -95,7 +114,7 @@ def _head_of(folder: Path) -> str:
     name = str(names[0]) if isinstance(names, list) and names else ""
     for suffix, head in _HEADS.items():
         if name.endswith(suffix):
-            return head
+            return name, head
     raise InputError(
         f'{path}: "architectures" must name a language model, or one for token or sequence classification'
         + (f", not {name}" if name else "")

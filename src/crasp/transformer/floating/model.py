@@ -1,6 +1,7 @@
 """A floating-point transformer as an input: its weights, the names of its ids, and how it is read."""
 
 import copy
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,9 @@ from crasp.transformer.floating.weights import Floats, Integers
 # The longest word on which attention is worked out position by position, in time that grows as its square.
 MAX_ATTENDED_TOKENS = 20_000
 
-_TRIAL_SHAPE = 8, 48
+_SPECIAL_NAME = re.compile(r"<.+>|\[.+\]|bos|sos|eos|pad|start|end|cls", re.IGNORECASE)
+# Short rows try many tokens, and a long one shows a window or a scale that depends on the length.
+_TRIAL_SHAPES = (8, 32), (1, 300)
 # Llama and GPT-NeoX keep their norms, angles and softmax in float32, even in a float64 model.
 _TOLERANCE, _TOLERANCE_WITH_FLOAT32 = 1e-8, 1e-3
 _POSITIONS_AT_ONCE = 1 << 14
@@ -47,15 +50,17 @@ class FloatTransformer(Task):
     def __init__(self, library: LibraryModel, naming: Naming, undescribed: str | None = None) -> None:
         self.library, self.undescribed = library, undescribed
         config = library.config
-        embedding = library.module.embedding if config is None else library.module.get_input_embeddings()
-        self.vocabulary = int(embedding.num_embeddings)
+        self.vocabulary = library.vocabulary
         self.ids = _ids(naming.tokens, self.vocabulary)
         self._bos = naming.bos
         self._is_language_model = config is not None and library.module.get_output_embeddings() is not None
         self.read = self._default_read() if naming.read is None else checked_read(naming.read)
         self.architecture: Architecture | None = None
         self.is_causal = self._compare()
-        special = {self._config_id(role) for role in ("bos", "pad", "eos")} | {self._given_bos()}
+        # A config often has such ids by default, so they count only where their names agree.
+        marked = {id for token, id in self.ids.items() if _SPECIAL_NAME.fullmatch(token)}
+        special = {self._config_id(role) for role in ("bos", "pad", "eos")} & marked
+        special |= {self._config_id("bos") if self._bos is None else self._given_bos(), library.padding}
         self.alphabet = tuple(token for token, id in self.ids.items() if id not in special) or None
         logit_names = self._logit_names() or list(map(str, range(library.width)))
         self.names = (ACCEPT,) if self.read == "verdict" else tuple(filter(None, logit_names))
@@ -98,7 +103,16 @@ class FloatTransformer(Task):
     def tokens_with(self, *tasks: HasTokens, alphabet: Iterable[str] | None = None) -> Tokens:
         """The tokens of a question: those declared, or else the model's own and those mentioned."""
         tokens = joint_tokens(*tasks, alphabet=alphabet)
-        return tokens if None not in tokens else tuple(dict.fromkeys([*(self.alphabet or ()), *tokens[:-1]]))
+        if None not in tokens:
+            return tokens
+        start = None if self._bos is not None else self._config_id("bos")
+        for token, id in self.ids.items():
+            if id == start and token not in tokens and not _SPECIAL_NAME.fullmatch(token):
+                raise InputError(
+                    f"the config puts {quote(token)}, id {id}, first, and the task declares no alphabet: "
+                    "say with --bos what comes first, or with --alphabet which tokens words have"
+                )
+        return tuple(dict.fromkeys([*(self.alphabet or ()), *tokens[:-1]]))
 
     def on(self, tokens: Tokens, outputs: Sequence[str]) -> "PosedModel":
         """The model as it answers a task with these tokens and outputs."""
@@ -152,28 +166,24 @@ class FloatTransformer(Task):
 
     def _compare(self) -> bool:
         """Describes the model if our forward pass equals the library's, and says whether it is causal."""
-        rows, length = _TRIAL_SHAPE
-        ids = [id for id in self.ids.values() if id != self.library.padding] or [0]
-        trial = np.random.default_rng(0).choice(ids, (rows, min(length, self.positions or length)))
-        if self.undescribed is None:
-            try:
-                model = describe(self.library.module)
-            except Undescribed as reason:
-                self.undescribed = str(reason)
-            else:
-                library, ours = self.library.precise, forward(model, trial).center
-                theirs = library.logits(trial, is_causal=True)
-                is_float64 = library.config is None or library.config.model_type == "gpt2"
-                tolerance = _TOLERANCE if is_float64 else _TOLERANCE_WITH_FLOAT32
-                if _agree(ours, theirs, tolerance) and _agree(
-                    ours[:, -1], library.last_logits(trial), tolerance
-                ):
-                    self.architecture = model
-                    return True
-                self.undescribed = "our forward pass does not give the library's logits"
+        ids, rng = (
+            [id for id in self.ids.values() if id != self.library.padding] or [0],
+            np.random.default_rng(0),
+        )
+        trials = [
+            rng.choice(ids, (rows, min(length, self.positions or length))) for rows, length in _TRIAL_SHAPES
+        ]
+        try:
+            if self.undescribed is None:
+                self.architecture = _compared(describe(self.library.module), self.library.precise, trials)
+                return True
+        except Undescribed as reason:
+            self.undescribed = str(reason)
         if self.library.pools and not hasattr(self.library.module, "score"):
             return False
-        at_once, one_by_one = (self.library.logits(trial[:, :6], is_causal=each) for each in (True, False))
+        at_once, one_by_one = (
+            self.library.logits(trials[0][:, :6], is_causal=each) for each in (True, False)
+        )
         return _agree(at_once, one_by_one, 1e-4 if self.library.dtype in ("float32", "float64") else 2e-2)
 
     def _default_read(self) -> Read:
@@ -267,6 +277,17 @@ class _FloatReader(TaskReader):
 
     def labels(self, codes: Any) -> Labels:
         return Labels(np.ones(codes.shape, bool), self._posed.readout.outputs(self._posed.logits(codes)))
+
+
+def _compared(model: Architecture, library: LibraryModel, trials: list[Integers]) -> Architecture:
+    is_float64 = library.config is None or library.config.model_type == "gpt2"
+    tolerance = _TOLERANCE if is_float64 else _TOLERANCE_WITH_FLOAT32
+    for ids in trials:
+        ours = forward(model, ids).center
+        theirs, last = library.logits(ids, is_causal=True), library.last_logits(ids)
+        if not (_agree(ours, theirs, tolerance) and _agree(ours[:, -1], last, tolerance)):
+            raise Undescribed("our forward pass does not give the library's logits")
+    return model
 
 
 def _agree(ours: Floats, theirs: Floats, tolerance: float) -> bool:

@@ -32,9 +32,13 @@ class Encoder(nn.Module):
         super().__init__()
         if not (isinstance(embedding, nn.Module) and isinstance(head, nn.Module)):
             raise InputError("an nn.TransformerEncoder needs its embedding and its head, as modules")
-        table = positions.weight if isinstance(positions, nn.Embedding) else positions
+        if not any(isinstance(part, nn.Embedding) for part in embedding.modules()):
+            raise InputError("the embedding must be an nn.Embedding, or hold one")
+        table = positions.weight if type(positions) is nn.Embedding else positions
         if table is not None and not (isinstance(table, torch.Tensor) and table.dim() == 2):
-            raise InputError("positions must be an nn.Embedding, or a tensor with a row for each position")
+            raise InputError(
+                "positions must be a plain nn.Embedding, or a tensor with a row for each position"
+            )
         self.encoder, self.embedding, self.head = encoder, embedding, head
         self.register_buffer("position_table", table.detach() if table is not None and table.any() else None)
 
@@ -53,6 +57,11 @@ class LibraryModel:
     def __init__(self, module: Any) -> None:
         self.module = module.eval()
         self.config = getattr(module, "config", None)
+        if self.config is not None and module.base_model is module:
+            raise InputError(f"a {type(module).__name__} has no head: give a model that has logits")
+        for name, weight in module.state_dict().items():
+            if not weight.isfinite().all():
+                raise InputError(f"the weight {name} has numbers that are not finite")
         # Such a head reads only the last position that is not padding.
         self.pools = type(module).__name__.endswith("ForSequenceClassification")
         self.padding = module.config.pad_token_id if self.pools else None
@@ -68,12 +77,23 @@ class LibraryModel:
         """The same in float64, on the CPU."""
         other = copy.copy(self)
         other.module = copy.deepcopy(self.module).cpu().double()
+        for part in other.module.modules():
+            if hasattr(part, "reorder_and_upcast_attn"):
+                # With this GPT-2 insists on float32.
+                part.reorder_and_upcast_attn = False
         return other
 
     @cached_property
     def width(self) -> int:
         """The number of logits."""
         return int(self._call(np.zeros((1, 1), np.int64), every=False).shape[-1])
+
+    @property
+    def vocabulary(self) -> int:
+        """The number of ids."""
+        module = self.module
+        parts = (module.embedding if self.config is None else module.get_input_embeddings()).modules()
+        return next(part.num_embeddings for part in parts if isinstance(part, nn.Embedding))
 
     @property
     def dtype(self) -> str:
@@ -123,7 +143,9 @@ class LibraryModel:
 
 def _gives_zeros(table: Any) -> bool:
     """Whether a position table, or a module without weights in its place, adds nothing."""
-    if isinstance(table, nn.Embedding):
+    if table._forward_hooks or table._forward_pre_hooks:
+        return False
+    if type(table) is nn.Embedding:
         return not table.weight.any()
     return (
         not any(True for _ in table.parameters())

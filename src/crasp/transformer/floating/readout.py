@@ -93,7 +93,9 @@ def read_out(
     if tuple(outputs) == (ACCEPT,) and width > 1:
         raise InputError(
             f"the task only accepts or rejects, and the model has {width} logits, read as {read}: "
-            "give a task with outputs, such as next:INPUT" + ", or use --read verdict" * (width == 2)
+            "give a task with outputs, such as next:task:dyck or next:re:a*b"
+            + ", or use --read verdict"
+            * (width == 2)
         )
     if logit_names is None or tuple(outputs) == (ACCEPT,):
         if width != len(outputs):
