@@ -9,7 +9,6 @@ import numpy as np
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.checking.climbing import Climber, Coded, Rows, dead_end_finder, plainness
 from crasp.errors import InputError, LimitError, whole_number
-from crasp.lab.coded import CodedInput
 from crasp.lab.probe.exhaustive import bands_of_counts, bands_of_words
 from crasp.lab.probe.subjects import Subject, depends_only_on_counts, of_input
 from crasp.logic.alphabet import Tokens
@@ -78,16 +77,14 @@ class Prober:
     def __init__(
         self,
         subject: Subject,
-        task: Task | CodedInput,
+        task: Task,
         budget: Budget,
-        tokens: Tokens = (),
+        tokens: Tokens,
         *,
         counts_only: bool = False,
         seed: int = 0,
         progress: Progress | None = None,
     ) -> None:
-        if isinstance(task, CodedInput):
-            tokens, task = task.tokens, as_task(task.language)
         self._by_counts = (subject.sees_only_counts or counts_only) and depends_only_on_counts(task, tokens)
         if counts_only and not self._by_counts:
             raise InputError(

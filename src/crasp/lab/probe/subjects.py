@@ -11,7 +11,6 @@ from crasp.checking.climbing import Rows
 from crasp.errors import CraspError, InputError
 from crasp.lab.coded import CodedInput
 from crasp.logic.alphabet import OTHER, Tokens, quote_all
-from crasp.machine.lowered_tasks import as_task
 from crasp.machine.task import Labels, Task, matching_places
 from crasp.transformer.fixed.model import Transformer
 from crasp.transformer.fixed.numbers import Doubles
@@ -49,10 +48,6 @@ def of_input(model: Task, task: Task, tokens: Tokens) -> Subject:
     if isinstance(model.language, Transformer):
         return _FixedPointSubject(model.language, tokens)
     return _TaskSubject(model, places, tokens)
-
-
-def of_language(model: CodedInput) -> Subject:
-    return of_input(as_task(model.language), as_task(model.language), model.tokens)
 
 
 class _TaskSubject(Subject):

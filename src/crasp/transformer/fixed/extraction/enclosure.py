@@ -5,13 +5,13 @@ any number from −1 to 1. An affine map acts on both, so values that cancel sta
 affine adds an error: a ReLU, a clamp, the model's rounding, and the rounding of the doubles here.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from crasp.transformer.fixed.extraction.tail import Tail
-from crasp.transformer.fixed.numbers import Doubles, FixedPoint
-from crasp.transformer.fixed.weights import Affine
+from crasp.transformer.fixed.numbers import Doubles
 
 
 def doubt(sizes: Doubles, terms: int) -> Doubles:
@@ -21,6 +21,25 @@ def doubt(sizes: Doubles, terms: int) -> Doubles:
     few further operations of a step, for conversion from integers, and for underflow.
     """
     return (sizes + 1) * ((terms + 64) * 2.0**-52)
+
+
+class _RealMap(NamedTuple):
+    """An affine map in doubles. The model rounds each output down by `floored`, give or take as much."""
+
+    weight: Doubles
+    bias: Doubles
+    floored: Doubles
+
+
+@lru_cache(maxsize=1)
+def _real_maps(tail: Tail) -> list[_RealMap]:
+    """Up and down for each stage, and then the output."""
+    assert tail.output is not None
+    one = tail.numbers.one
+    return [
+        _RealMap(weight.T / one, bias.astype(float), (weight % one).any(axis=1) * ((1 - 1 / one) / 2))
+        for weight, bias in [*(part for stage in tail.stages for part in stage), tail.output]
+    ]
 
 
 class Enclosure(NamedTuple):
@@ -60,12 +79,11 @@ class Enclosure(NamedTuple):
         radii = gap + is_rounded * doubt(sizes * (over > 0) + abs(floor), 0)
         return Enclosure(rows, self.corners).widened(radii)
 
-    def mapped(self, affine: Affine, numbers: FixedPoint, onto: "Enclosure | None" = None) -> "Enclosure":
+    def mapped(self, affine: _RealMap, onto: "Enclosure | None" = None) -> "Enclosure":
         """`Affine.unclamped`, plus `onto`, which is an earlier step on the way to this enclosure."""
-        floored = (affine.weight % numbers.one).any(axis=1) * ((1 - 1 / numbers.one) / 2)
-        weight = affine.weight.T / numbers.one
-        rows, sizes = self.rows @ weight, np.abs(self.rows).sum(axis=0) @ np.abs(weight) + np.abs(affine.bias)
-        rows[: self.corners] += affine.bias - floored
+        weight, bias, floored = affine
+        rows, sizes = self.rows @ weight, np.abs(self.rows).sum(axis=0) @ np.abs(weight) + np.abs(bias)
+        rows[: self.corners] += bias - floored
         if onto is not None:
             rows[: len(onto.rows)] += onto.rows
             sizes += np.abs(onto.rows).sum(axis=0)
@@ -75,11 +93,10 @@ class Enclosure(NamedTuple):
 @np.errstate(all="ignore")
 def verdict_within(tail: Tail, corners: Doubles, radii: Doubles) -> bool | None:
     """The verdict, if it is proved the same for all inputs within `radii` of the hull of `corners`."""
-    assert tail.output is not None
-    numbers = tail.numbers
+    numbers, maps = tail.numbers, _real_maps(tail)
     stream = Enclosure(corners, len(corners)).widened(radii).clamped(numbers.smallest, numbers.largest)
-    for up, down in tail.stages:
-        hidden = stream.mapped(up, numbers).clamped(0, numbers.largest)
-        stream = hidden.mapped(down, numbers, onto=stream).clamped(numbers.smallest, numbers.largest)
-    (low,), (high,), _ = stream.mapped(tail.output, numbers).bounds()
+    for up, down in zip(maps[:-1:2], maps[1::2], strict=True):
+        hidden = stream.mapped(up).clamped(0, numbers.largest)
+        stream = hidden.mapped(down, onto=stream).clamped(numbers.smallest, numbers.largest)
+    (low,), (high,), _ = stream.mapped(maps[-1]).bounds()
     return True if low > 0 else False if high < 1 else None
