@@ -82,6 +82,7 @@ def known(options):
 def train(options):
     import crasp
 
+    options.folder.mkdir(exist_ok=True)
     for number, (task, arch, positions, layers, heads, width) in enumerate(FRESH):
         shape = {"arch": arch, "positions": positions, "layers": layers, "heads": heads, "width": width}
         if not (folder := options.folder / str(number)).exists():

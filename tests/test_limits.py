@@ -178,6 +178,7 @@ CASES = {
         lambda folder: f"{saved('t.py', lambda: PYTHON_TASK)(folder)}:task",
         f"a^{python_tasks.MAX_PYTHON_WORD + 1}",
     ],
+    (grid, "MAX_BINS"): ["sweep", '"a"', "-o", "results", "--bins", joined(",", "{}", grid.MAX_BINS + 1)],
     (grid, "MAX_SWEEP_RUNS"): [
         *("sweep", '"a"', "-o", "results", "--lengths", joined(",", "{}", 100)),
         *("--seeds", joined(",", "{}", grid.MAX_SWEEP_RUNS // 100 + 1)),

@@ -75,7 +75,7 @@ class Bulk:
             return verdicts
         abreast = self._abreast_for(count, length)
         kernel = None if abreast else self._kernel_for(table)
-        within: list[Any] = [slice(None)] * every
+        within: Any = [slice(None)] * every
         at_once = self._tokens_per_call if kernel else self._columns.tokens_at_once
         if abreast:
             at_once = max(64 * length, _VERDICTS_AT_ONCE // len(self.machine.results))

@@ -20,8 +20,9 @@ from crasp.transformer.floating.weights import Floats, Integers, rounding
 
 # Extreme paths show a set's long axes, and ordinary paths its short ones.
 _EXTREME_SAMPLES, _RANDOM_SAMPLES = 2, 8
-# Dinkelbach's iteration needs three or four, and more only under very sharp attention.
-_MOST_PASSES = 10
+# Dinkelbach's iteration mostly needs three or four passes. Under very sharp attention it creeps through the
+# scales of the weights, so after that every other pass halves the gap instead.
+_PLAIN_PASSES, _MOST_PASSES = 3, 30
 
 
 @cache
@@ -197,7 +198,7 @@ class HeadsAlone(PathEnclosure):
         own = 4 * rounding(attention.paths.steps) * np.abs(numbers).max(0) + 1e-300
         bounds, means = numbers.max(0), np.full(len(head), -np.inf)
         paths, guess = np.zeros((len(head), attention.paths.steps), np.int64), np.zeros(len(head))
-        for _ in range(_MOST_PASSES):
+        for turn in range(_MOST_PASSES):
             totals, found = attention.paths.best(weights * (numbers - guess))
             with np.errstate(over="ignore"):
                 proved = guess + own + UP * np.maximum(totals, 0) / least
@@ -208,5 +209,5 @@ class HeadsAlone(PathEnclosure):
             allowed = precision * np.abs(means) + 4 * own
             if (bounds - means <= allowed).all():
                 break
-            guess = means + allowed / 2
+            guess = (means + bounds) / 2 if turn >= _PLAIN_PASSES and turn % 2 else means + allowed / 2
         return bounds, paths
