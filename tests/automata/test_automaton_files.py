@@ -7,6 +7,7 @@ from automata.fa.nfa import NFA
 import crasp
 from crasp.automata.files.att import read_att
 from crasp.automata.files.dot import read_dot
+from crasp.machine.lowered_tasks import as_task
 
 from support import REAL, needs_real
 
@@ -52,7 +53,9 @@ def read(tmp_path, name, text):
         ("a.att", "\ufeff\r\n7 1 x\r\n\r\n1  7 y \r\n7\r\n"),
         ("a.att", "0 1 x x 0.5\n1 2 y y 1e-3\n2 0 <eps> <eps>\n0 0.0\n1 Infinity\n"),
         ("a.att", "0\n0 1 x 1.5\n1 0 y\n"),
+        ("a.att", "0 1 x\n1 2 y\n2 3 eps\n3 0 λ\n0\n"),
         ("a.dot", AALPY),
+        ("a.dot", AALPY.replace("label=x", 'label="{x, x}"')),
         ("a.dot", "\ufeff" + LEARNLIB.replace("\n", "\r\n")),
         ("a.dot", BY_HAND),
     ],
@@ -88,6 +91,7 @@ def test_nondeterministic_files_agree_with_automata_lib(tmp_path):
 def test_our_own_drawings_read_back(tmp_path):
     rng = random.Random(1)
     odd = [*'(),"\\ \nε&é', "&amp;", "a, b", "all but x", "<other>", "\\n", "f(x)", "x" * 20_000, " y"]
+    odd += ["a|b", "{a", "b}", "Σ", "eps"]
     for trial in range(60):
         tokens = rng.sample([*odd, *map(str, range(trial * 2))], rng.randint(1, 10 + trial))
 
@@ -108,6 +112,25 @@ def test_our_own_drawings_read_back(tmp_path):
         assert crasp.diff(back, language).verdict == "equivalent"
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "next:re:(ab)*",
+        "next:re:(a.){14}",
+        "next:task:tomita_3",
+        "task:sort(tokens=4)",
+        'domain historically(!"c"); "a"',
+        'output x = "a"; output "y, z" = previously("b")',
+    ],
+)
+def test_drawings_of_tasks_read_back(tmp_path, source):
+    back = read(tmp_path, "a.dot", crasp.convert(source, "dot").text)
+    before, after = crasp.info(source).to_json(), crasp.info(back).to_json()
+    assert (after["alphabet"], after["outputs"]) == (before["alphabet"], before["outputs"])
+    assert crasp.diff(back, source).verdict == "equivalent"
+    assert crasp.diff(back.domain(), as_task(crasp.load(source)).domain()).verdict == "equivalent"
+
+
 def test_commas_part_tokens_unless_they_are_inside_one(tmp_path):
     labels = ["a,b", "c, d\\ne", "(0, 1)", ","]
     arrows = "".join(f'0 -> 0 [label="{label}"];' for label in labels)
@@ -124,6 +147,16 @@ def test_commas_part_tokens_unless_they_are_inside_one(tmp_path):
         ("a.att", "0,1,a\n1\n", "a.att:1: expected an arrow"),
         ("a.att", "0 1 97 97\n1 0 0 0\n1\n", "symbol table"),
         ("a.att", "", "no arrow"),
+        ("a.att", "0 1 a\n1 0 b\n", "no accepting state"),
+        ("a.att", "0 1 @P.CASE.NOM@\n1\n", "a.att:1: @P.CASE.NOM@ is no token"),
+        ("a.att", "0 1 a\n0 1 <rho>\n1\n", "a.att:2: <rho> is no token"),
+        *(
+            ("a.dot", AALPY.replace("label=x", f'label="{label}"'), "a.dot:4: the label .* is ambiguous")
+            for label in ["a|b", "a b", "0 + 1", "a-c", "[ab]", "a/1"]
+        ),
+        ("a.dot", AALPY.replace("label=x", 'label="Σ"'), "a.dot:4: the label"),
+        ("a.dot", AALPY.replace("label=x", "label=x, dir=back"), "a.dot:4: leave dir out"),
+        ("a.dot", AALPY.replace("{", '{ outputs="[\\"x\\"]"; s0 [holds="1-1"]'), "places in the outputs"),
         ("a.dot", "graph { a -- b }", "a.dot:1:1: this is not part of a directed graph"),
         ("a.dot", AALPY[:-1], "never closed"),
         ("a.dot", AALPY.replace("[label=x]", ""), "a.dot:4: the label"),

@@ -30,7 +30,7 @@ def test_the_states_of_a_task_show_their_outputs():
         "1      {b}                 2    0",
         "2      outside the domain  2    2",
     ]
-    assert '0 [label="0: {a, end}"]' in to_dot(*arguments)
+    assert '0 [label="0: {a, end}",' in to_dot(*arguments)
 
 
 def test_dot_merges_parallel_arrows():

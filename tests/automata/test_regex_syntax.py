@@ -175,6 +175,8 @@ def test_plus_as_union_shows_its_reading():
         ("[ ab ]", 2, "space is ambiguous"),
         ('[ -~ "up"]', 2, "space is ambiguous"),
         ("a* & b", 4, "cap"),
+        ("(a|b)*&a*", 7, "cap"),
+        ("(0 + 1)*", 4, "plus-is-union"),
         ("a* - b", 4, "setminus"),
         (r".* \ b", 4, "setminus"),
         ("~(ab)", 1, "neg"),

@@ -83,7 +83,7 @@ def _next_tokens(source: str, plus_is_union: bool) -> Task:
     return found
 
 
-def _read_file(path: StrPath) -> Language | ProgramText:
+def _read_file(path: StrPath) -> Loaded | ProgramText:
     match Path(path).suffix.lower():
         case ".safetensors":
             from crasp.transformer.fixed.model import Transformer

@@ -32,7 +32,9 @@ _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n
 
 def to_dfa_text(source: Language | Task, tokens: Tokens, budget: Budget) -> str:
     """One row for each state, and one column for each token. The start is state 0."""
-    dfa, outputs = _minimal(source, tokens, budget)
+    dfa, labels = _minimal(source, tokens, budget)
+    task = as_task(source)
+    outputs = [_spelled(task, label) for label in labels]
     verdicts = outputs or ["accept" if accepts else "reject" for accepts in dfa.accepting]
     rows = [["state", "outputs" if outputs else "verdict", *map(quote, tokens)]]
     rows += [[str(state), verdicts[state], *map(str, targets)] for state, targets in enumerate(dfa.targets)]
@@ -40,24 +42,28 @@ def to_dfa_text(source: Language | Task, tokens: Tokens, budget: Budget) -> str:
     return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
 
 
-def _minimal(source: Language | Task, tokens: Tokens, budget: Budget) -> tuple[Dfa, list[str]]:
-    """The DFA. That of a task accepts its domain, and comes with each state's outputs."""
+def _minimal(source: Language | Task, tokens: Tokens, budget: Budget) -> tuple[Dfa, list[int]]:
+    """The DFA. That of a task accepts its domain, and comes with each state's label."""
     task = as_task(source)
     if task.is_language and task.language is not None:
         return minimal_dfa(task.language, tokens, budget), []
     table = task_table(task, tokens, budget)
     steps = zip(chain(*table.targets), chain(*table.accepts), strict=True)
     dfa = Dfa.of(table, next((label for target, label in steps if target == 0), OUTSIDE))
-    outputs = [spell_outputs(None if label == OUTSIDE else task.holding(label)) for label in dfa.accepting]
-    return Dfa(dfa.targets, [label != OUTSIDE for label in dfa.accepting]), outputs
+    return Dfa(dfa.targets, [label != OUTSIDE for label in dfa.accepting]), list(dfa.accepting)
+
+
+def _spelled(task: Task, label: int) -> str:
+    return spell_outputs(None if label == OUTSIDE else task.holding(label))
 
 
 def to_dot(source: Language | Task, tokens: Tokens, budget: Budget) -> str:
     """The state from which nothing is accepted is grey, or in a large automaton left out."""
-    return _dot(*_minimal(source, tokens, budget), as_task(source).language, tokens, budget)
+    return _dot(*_minimal(source, tokens, budget), as_task(source), tokens, budget)
 
 
-def _dot(dfa: Dfa, outputs: list[str], language: Language | None, tokens: Tokens, budget: Budget) -> str:
+def _dot(dfa: Dfa, labels: list[int], task: Task, tokens: Tokens, budget: Budget) -> str:
+    language = task.language
     dead = {state for state, row in enumerate(dfa.targets) if {*row} == {state} and not dfa.accepting[state]}
     hidden = dead if len(dfa.targets) > _MOST_STATES_WITH_DEAD_ONE else set()
     reading = _shortened(language.reading, 200) if isinstance(language, Regular) and language.reading else ""
@@ -65,22 +71,21 @@ def _dot(dfa: Dfa, outputs: list[str], language: Language | None, tokens: Tokens
     caption = [reading if reading.isprintable() else quote(reading)] if reading else []
     caption += [f"missing arrows lead to state {state}, which accepts nothing" for state in hidden]
     lines = [f"label={_text(' — '.join(caption))}"] if caption else []
-    # A task's drawing does not read back, so it lacks what would pass it off as a language's.
-    lines += [] if outputs else [f"alphabet={_text(json.dumps(tokens))}"]
+    lines += [f"alphabet={_text(json.dumps(tokens))}"]
+    lines += [f"outputs={_text(json.dumps(task.names))}"] if labels else []
     lines += [
         "rankdir=LR",
-        f"node [shape={'box' if outputs else 'circle'}]",
+        f"node [shape={'box' if labels else 'circle'}]",
         "start [shape=point]",
         "start -> 0",
     ]
     for state, accepts in enumerate(dfa.accepting):
-        if accepts:
-            look = (
-                f"label={_text(f'{state}: {_shortened(outputs[state], 200)}')}"
-                if outputs
-                else "shape=doublecircle"
-            )
-            lines.append(f"{state} [{look}]")
+        if accepts and labels:
+            shown = _text(f"{state}: {_shortened(_spelled(task, labels[state]), 200)}")
+            places = [place for place in range(len(task.names)) if labels[state] >> place & 1]
+            lines.append(f'{state} [label={shown}, holds="{_spans(places)}"]')
+        elif accepts:
+            lines.append(f"{state} [shape=doublecircle]")
     lines += [f"{state} [color=gray, fontcolor=gray]" for state in dead - hidden]
     for state, row in enumerate(dfa.targets):
         budget.check()
@@ -91,7 +96,7 @@ def _dot(dfa: Dfa, outputs: list[str], language: Language | None, tokens: Tokens
         for target, codes in arrows.items():
             members = [tokens[code] for code in codes]
             label = _label(members, tokens)
-            exact = "" if outputs or reads_back(label, members) else f", tokens={_text(_spans(codes))}"
+            exact = "" if reads_back(label, members) else f", tokens={_text(_spans(codes))}"
             colour = ", color=gray, fontcolor=gray" if target in dead else ""
             lines.append(f"{state} -> {target} [label={_text(label)}{exact}{colour}]")
     return "digraph dfa {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
@@ -104,7 +109,7 @@ def to_svg(source: Language | Task, tokens: Tokens, budget: Budget) -> str:
             "drawing needs Graphviz, and its command dot is not on the PATH: install it "
             "(apt install graphviz, brew install graphviz), or use --to dot and draw that elsewhere"
         )
-    dfa, outputs = _minimal(source, tokens, budget)
+    dfa, labels = _minimal(source, tokens, budget)
     if len(dfa.targets) > MAX_DRAWN_STATES:
         raise LimitError(
             f"the DFA is past the limit of {MAX_DRAWN_STATES:,} states in a picture: use --to dot"
@@ -112,7 +117,7 @@ def to_svg(source: Language | Task, tokens: Tokens, budget: Budget) -> str:
     try:
         drawn = subprocess.run(
             [dot, "-Tsvg"],
-            input=_dot(dfa, outputs, as_task(source).language, tokens, budget),
+            input=_dot(dfa, labels, as_task(source), tokens, budget),
             capture_output=True,
             encoding="utf-8",
             timeout=min(budget.seconds_left, 1e6),

@@ -42,7 +42,10 @@ _COMMAND = re.compile(
     r"|t(?:au|ext(?:bf|it|rm|sf|tt)?|imes|op|t)|v(?:arphi|dash|dots|ec|ee)|Delta)(?![a-zA-Z])"
 )
 # Tokens in an ordinary regex, but operators in other tools and in notes, where they stand like this.
-_LOOKS_LIKE_OPERATOR = re.compile(r"(?<=\s)(?:&&?|-|\\)\s|(?<![^\s(|∩−])[~!]\s*\(")
+_LOOKS_LIKE_OPERATOR = re.compile(
+    r"(?<=\s)(?:&&?|-|\\)\s|(?<=[^\\][)*])&\s*[^\s)|*+?{]|(?<![^\s(|∩−])[~!]\s*\("
+)
+_LOOKS_LIKE_UNION = re.compile(r"(?<=\s)\+\s+[^\s)|$]")
 # Braces of a set and spacing in LaTeX, but plain tokens in a regex.
 _AMBIGUOUS = {"\\" + mark for mark in "{},:;! "}
 _SPELLING = "|".join(
@@ -151,6 +154,9 @@ class _Parser:
             if text[0] in "&-\\~!" and (sign := _LOOKS_LIKE_OPERATOR.match(pattern, offset)):
                 hint = rf'the operators are ∩ − ¬ or \cap \setminus \neg, and the token is "{match[0][-1]}"'
                 raise Mistake(offset, f"{sign[0][0]} is ambiguous here", hint)
+            if text == "+" and _LOOKS_LIKE_UNION.match(pattern, offset):
+                hint = "for a union, write | or use --plus-is-union; for a repeat, put no space before the +"
+                raise Mistake(offset, "+ is ambiguous here", hint)
             is_repeat = text in _REPEATS or (text[0] == "{" and text != "{")
             # Anchors and lazy repeats change nothing when whole words are matched.
             if (text, offset) in (("^", first), ("$", last)) or (follows_repeat and text == "?"):

@@ -12,6 +12,9 @@ _STATE = re.compile(r"[A-Za-z]?[0-9]+")
 # Foma's and HFST's names for tokens that cannot be written plainly. None is every token that has no name.
 _ALIASES = {"@_SPACE_@": " ", "<space>": " ", "@_TAB_@": "\t", "@_IDENTITY_SYMBOL_@": None}
 
+# Flag diacritics, and labels whose meaning depends on the state's other arrows or on another automaton.
+_SPECIAL = re.compile(r"@[PNRDCU]\..+@|@_UNKNOWN_SYMBOL_@|<(?:sigma|rho|phi)>")
+
 
 def read_att(path: StrPath) -> Regular:
     """The first line's state is the start. A token may be repeated as an output, and a weight may follow."""
@@ -44,9 +47,13 @@ def read_att(path: StrPath) -> Regular:
             arrows.accepting.add(states[0])
         elif token in EPSILONS:
             arrows.silent[states[0]].append(states[1])
+        elif _SPECIAL.fullmatch(token):
+            raise InputError(f"{origin}:{number}: {token} is no token: write an arrow for each that it reads")
         else:
             arrows.add(states[0], _ALIASES.get(token, token), states[1])
     _check_zero(arrows, origin)
+    if arrows.tokens and not arrows.accepting:
+        raise InputError(f"{origin} has no accepting state, which is a line with just its number")
     return arrows.language(origin)
 
 

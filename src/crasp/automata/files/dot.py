@@ -6,39 +6,48 @@ import re
 from contextlib import suppress
 
 from crasp.automata.files.arrows import EPSILONS, MAX_AUTOMATON_CHARACTERS, Arrows
-from crasp.automata.files.dot_syntax import Attributes, Digraph, Edge, parse_digraph
+from crasp.automata.files.dot_syntax import Attributes, Digraph, parse_digraph
 from crasp.automata.regular import Regular
+from crasp.automata.task_tables import TableTask
 from crasp.errors import InputError
 from crasp.files import StrPath, origin_of, read_text
-from crasp.logic.alphabet import OTHER, Token
+from crasp.logic.alphabet import OTHER, Token, declared
 
 _ITEM = re.compile(r'"(?:[^"\\]|\\.)*+"|[^,\n\s][^,\n]*')
 # One input of a learned model, such as a tuple or a call, whose commas part nothing.
 _COMPOUND = re.compile(r"\w*[(\[][^()\[\]]*\w[^()\[\]]*[)\]]|,")
-_ABRIDGED = re.compile(r"all tokens$|all but ")
+_ABRIDGED = re.compile(r"all tokens$|all but |Σ")
+_SET = re.compile(r"\{\s*(\w[^{}]*)\}")
+# Perhaps one token, but likelier a union, a range, a class, or a token with an output.
+_AMBIGUOUS = re.compile(r"\w(?:(?: ?[-|+/:] ?| )\w)+|\[\^?[\w-]{2,}\]")
 
 
-def read_dot(path: StrPath) -> Regular:
+def read_dot(path: StrPath) -> Regular | TableTask:
     """Accepting states are double circles, and an arrow from a node that is not drawn marks the start."""
     origin, arrows = origin_of(path), Arrows()
     graph = parse_digraph(read_text(path, max_characters=MAX_AUTOMATON_CHARACTERS), origin)
-    alphabet = _declared(graph, origin)
+    alphabet, ambiguous = _declared(graph, "alphabet", origin), []
     arrows.tokens.update(alphabet)
     arrows.accepting = {name for name, node in graph.nodes.items() if _is_accepting(node)}
     markers = {name for name, node in graph.nodes.items() if _is_marker(name, node)} - arrows.accepting
     markers -= {edge.target for edge in graph.edges}
     for edge in graph.edges:
         label = _unescaped(edge.attributes.get("label", "")).strip()
+        if edge.attributes.get("dir") in ("back", "both"):
+            raise InputError(
+                f"{origin}:{edge.line}: leave dir out, and write each arrow the way that it leads"
+            )
         if edge.source in markers and label.lower() in ("", "start"):
             arrows.starts.append(edge.target)
         elif "tokens" in edge.attributes:
-            for token in _listed(edge, alphabet, origin):
-                arrows.add(edge.source, token, edge.target)
+            for place in _places(edge.attributes, "tokens", len(alphabet), f"{origin}:{edge.line}"):
+                arrows.add(edge.source, alphabet[place], edge.target)
         elif not (items := _items(label)) or _ABRIDGED.match(label):
             raise InputError(
                 f"{origin}:{edge.line}: the label of this arrow must list the tokens that it reads"
             )
         else:
+            ambiguous += [(edge.line, item) for item in items if _AMBIGUOUS.fullmatch(item)]
             for item in items:
                 if item in EPSILONS:
                     arrows.silent[edge.source].append(edge.target)
@@ -48,10 +57,23 @@ def read_dot(path: StrPath) -> Regular:
         raise InputError(
             f"{origin} marks no start: add an arrow such as  __start0 -> {next(iter(graph.nodes), 's0')}"
         )
+    if names := tuple(map(str, _declared(graph, "outputs", origin))):
+        masks = {
+            name: sum({1 << place for place in _places(node, "holds", len(names), f"{origin}: state {name}")})
+            for name, node in graph.nodes.items()
+            if "holds" in node
+        }
+        return arrows.task(origin, alphabet, declared(names), masks)
     if not arrows.accepting and not alphabet:
         raise InputError(
             f"{origin} has no accepting state, which is drawn with shape=doublecircle. "
             "Machines with outputs, such as Mealy and Moore machines, are not read"
+        )
+    if ambiguous:
+        line, item = ambiguous[0]
+        raise InputError(
+            f"{origin}:{line}: the label {item} is ambiguous: put commas between tokens, "
+            f'or write \\"{item}\\" for one token'
         )
     return arrows.language(origin, alphabet)
 
@@ -59,7 +81,8 @@ def read_dot(path: StrPath) -> Regular:
 def reads_back(label: str, tokens: list[Token]) -> bool:
     """Whether an arrow with this label alone would be read as one with these tokens."""
     items = _items(label)
-    return not _ABRIDGED.match(label) and EPSILONS.isdisjoint(items) and [*map(_token, items)] == tokens
+    is_plain = not any(item in EPSILONS or _AMBIGUOUS.fullmatch(item) for item in items)
+    return is_plain and not _ABRIDGED.match(label) and [*map(_token, items)] == tokens
 
 
 def _is_accepting(node: Attributes) -> bool:
@@ -78,6 +101,7 @@ def _unescaped(text: str) -> str:
 
 
 def _items(label: str) -> list[str]:
+    label = braced[1] if (braced := _SET.fullmatch(label)) else label
     return [label] if _COMPOUND.fullmatch(label) else [item.strip() for item in _ITEM.findall(label)]
 
 
@@ -88,22 +112,19 @@ def _token(item: str) -> Token:
     return None if item == OTHER else item
 
 
-def _declared(graph: Digraph, origin: str) -> list[Token]:
-    """The attribute `alphabet`, which crasp writes: a JSON list, with null for the stand-in."""
+def _declared(graph: Digraph, key: str, origin: str) -> list[Token]:
+    """The attribute `alphabet` or `outputs`, which crasp writes: a JSON list, with null for the stand-in."""
     with suppress(ValueError, RecursionError):
-        tokens = json.loads(_unescaped(graph.attributes.get("alphabet", "[]")))
+        tokens = json.loads(_unescaped(graph.attributes.get(key, "[]")))
         if isinstance(tokens, list) and all(isinstance(token, str | None) for token in tokens):
             return tokens
-    raise InputError(f"{origin}: the attribute alphabet must be a JSON list of tokens")
+    raise InputError(f"{origin}: the attribute {key} must be a JSON list of strings")
 
 
-def _listed(edge: Edge, alphabet: list[Token], origin: str) -> list[Token]:
-    """The attribute `tokens`, which crasp writes where a label is cut short: places in the alphabet."""
-    spans = [
-        re.fullmatch(r"([0-9]{1,9})-([0-9]{1,9})", span) for span in edge.attributes["tokens"].split(",")
-    ]
-    if not all(span and int(span[1]) <= int(span[2]) < len(alphabet) for span in spans):
-        raise InputError(
-            f"{origin}:{edge.line}: the attribute tokens must give places in the alphabet, as in 0-3,5-5"
-        )
-    return [token for span in spans if span for token in alphabet[int(span[1]) : int(span[2]) + 1]]
+def _places(attributes: Attributes, key: str, size: int, where: str) -> list[int]:
+    """An arrow's `tokens` or a state's `holds`, which crasp writes as places in a list of this size."""
+    spans = [re.fullmatch(r"([0-9]{1,9})-([0-9]{1,9})", span) for span in attributes[key].split(",") if span]
+    if not all(span and int(span[1]) <= int(span[2]) < size for span in spans):
+        listing = "alphabet" if key == "tokens" else "outputs"
+        raise InputError(f"{where}: the attribute {key} must give places in the {listing}, as in 0-3,5-5")
+    return [place for span in spans if span for place in range(int(span[1]), int(span[2]) + 1)]
