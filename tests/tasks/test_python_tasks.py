@@ -60,6 +60,13 @@ def test_a_token_that_the_task_lacks_ends_it():
     assert crasp.run("my_tasks.py:reverse", words, alphabet=tokens) == [None, None, ["a"]]
 
 
+def test_drawn_words_that_a_language_rejects_are_not_sampled_as_accepted():
+    task = PythonTask("ab", lambda word: word[-1] == "a", draw=lambda n, rng: rng.choices("ab", k=n))
+    assert [row["label"] for row in crasp.sample(task, lengths=[9], count=20, kinds=["accepted"]).rows()] == [
+        1
+    ] * 20
+
+
 def test_drawing_skips_inputs_without_an_answer():
     task = AnswerTask("ab", lambda given: "yes" if given[0] == "a" else None, answers=["yes", "no"])
     rng = Random(0)

@@ -48,8 +48,8 @@ def python_object(text: str) -> Any:
 
 def what_was_raised(error: BaseException) -> str:
     """An exception from the user's code, with the line of that code, for a message."""
-    own = str(Path(__file__).parents[1])
-    frames = [f for f in extract_tb(error.__traceback__) if not f.filename.startswith((own, "<frozen"))]
+    own = str(Path(__file__).parents[1]), "<frozen", import_module.__code__.co_filename
+    frames = [f for f in extract_tb(error.__traceback__) if not f.filename.startswith(own)]
     place = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
     return (
         f"{'failed' if isinstance(error, CraspError) else f'raised {type(error).__name__}'}{place}: {error}"

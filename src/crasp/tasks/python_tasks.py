@@ -28,7 +28,7 @@ Drawing = Callable[[int, Random], Iterable[str] | None]
 # Reading a word step by step copies each prefix, which costs the square of its length.
 MAX_PYTHON_WORD = 20_000
 
-# Inputs are drawn again until one has an answer. Where one in ten has, this hardly ever gives up.
+# Words are drawn again until one is valid. Where one in ten is, this hardly ever gives up.
 _MOST_DRAWS = 200
 
 
@@ -49,6 +49,7 @@ class PythonTask(Task):
     Without `outputs` this is a language, and `rule` says whether the word is accepted. With them, it gives
     the name or names of those that hold at the word's last position, or None outside the domain.
     `draw(length, rng)` gives a word of that length, or None if there is none; `rng` is a `random.Random`.
+    Words that a language rejects are drawn again.
     """
 
     alphabet: Spelled
@@ -72,7 +73,11 @@ class PythonTask(Task):
         return _RuleReader(self, tokens)
 
     def draw(self, length: int, rng: Random) -> Spelled | None:
-        return _drawn(self._draw, length, rng, self.alphabet)
+        for _ in range(_MOST_DRAWS):
+            word = _drawn(self._draw, length, rng, self.alphabet)
+            if not word or self.language is None or self.mask(word):
+                return word
+        return None
 
     def mask(self, word: Spelled) -> int | None:
         """The rule's result, as a reader's step gives it."""
