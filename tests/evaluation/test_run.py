@@ -182,3 +182,10 @@ def test_real_programs_on_their_words(program, words, expected):
 def test_real_programs_on_all_short_words(name, holds):
     words = ["".join(word) for word in naive.words("ab", 7)] + ["aaaabbbb", "aaaaabbbbb"]
     assert crasp.run(REAL / "programs" / name, words) == list(map(holds, words))
+
+
+def test_the_name_of_a_file_is_not_taken_for_a_word(tmp_path):
+    (tmp_path / "words.txt").write_text("a\n")
+    result = cli("run", '#"a" > 0', str(tmp_path / "words.txt"))
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "--file" in result.stderr

@@ -97,7 +97,9 @@ POWERS = [
         ),
         *((text, "is the empty word") for text in ["ε", " λ ", "eps"]),
         *((text, "would be one unknown token") for text in ["aa bbb", "a ab^5", "(ab)^5 b", "ax bx"]),
-        *((text, "commas do not separate") for text in ["a,b,a", "a, b", "['a', 'b']"]),
+        *((text, "commas do not separate") for text in ["a,b,a", "a, b", "['a', 'b']", '["a", "b"]']),
+        *((text, "only double quotes") for text in ["'a' 'b'", "['a' 'b']", "'a'^5", "'a'"]),
+        ('["a"]', "not written as a list"),
     ],
 )
 def test_other_notations_are_not_taken_for_unknown_tokens(text, cause, tmp_path):

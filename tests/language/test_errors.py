@@ -63,6 +63,7 @@ def test_the_whole_message(tmp_path):
         ('#"a" > #true // 2', (1, 14), "no division"),
         ('half = #true//2 // of the length\n#"a" > half', (1, 13), "no division"),
         ('k = 3\n#"a" > (#true + 1) // k && "b"', (2, 20), "no division"),
+        ('k = 3; #"a" > #true // k', (1, 21), "no division"),
         ('ratio = #"a" // #"b"\nratio >= 2', (1, 14), "no division"),
         ('#true // 2 < #"a"', (1, 1), "no division"),
         ('historically(#"a" > #true // 2)', (1, 13), "// comment"),

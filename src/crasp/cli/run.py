@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from collections.abc import Iterable
 from functools import cache
@@ -80,6 +81,10 @@ def command(
         raise click.UsageError("--out writes the page of --trace: add that, or redirect the verdicts with >")
     if positions and trace:
         raise click.UsageError("--trace already shows every position: leave out --positions")
+    for word in () if datasets else words:
+        # Path.is_file raises on a word that is too long to be a name.
+        if "." in word and os.path.isfile(word):  # noqa: PTH113
+            raise click.UsageError(f"{word} is a file: read its words with --file, or its data with --check")
     language = load_input(source, **reading)
     show = _show if as_task(language).is_language else _show_outputs
     if datasets:

@@ -74,7 +74,7 @@ class Coding:
         other = self._places.get(None, _UNKNOWN)
         table = bytearray(_SPACE if c.isspace() else self._places.get(c, other) for c in map(chr, range(256)))
         table[ord("\n")] = _NEWLINE
-        for mark in {*",*{"} - self._places.keys():
+        for mark in {*",*{'"} - self._places.keys():
             # These may be another notation, which the full reader refuses.
             table[ord(mark)] = _UNKNOWN
         return bytes(table)

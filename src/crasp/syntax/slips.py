@@ -21,7 +21,7 @@ def refuse_divisions(meaning: Meaning, is_cr: bool) -> None:
     for start, comment in meaning.comments_after_terms.items():
         body, line = comment["body"].strip(), meaning.text[meaning.text.rfind("\n", 0, start) + 1 : start]
         is_prose = comment["word"] not in meaning.names and comment["word"] not in (None, "min", "max")
-        if not is_prose and body != line.partition("=")[0].strip():
+        if not is_prose and body != line.rpartition(";")[2].partition("=")[0].strip():
             alone = value(body)
             if isinstance(alone, Term) or (alone is None and value(f"0 < {body}") is not None):
                 raise Mistake(comment.start("body") - 2, "this // starts a comment", NO_DIVISION)

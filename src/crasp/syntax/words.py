@@ -28,6 +28,8 @@ _PIECES = {
 }
 _ALL_OR_NO_SPACES = "a word with spaces is split only at them: put one after every token, or none at all"
 _BARE = re.compile(r"(?<![^\s()\0])[^\s()^\0]+")
+_SINGLE_QUOTED = re.compile(r"(?<![^\s(\[])'([^\s']+)'(?![^\s)\]^])")
+_LIST_OF_STRINGS = re.compile(r"\s*(\[)\0[\0\s]*\]\s*")
 _QUOTE_IT = "if it is a token, put it in double quotes"
 _QUOTE_BRACKETS = 'in a word with ^, a bracket that is a token takes quotes: "("^3'
 
@@ -164,16 +166,21 @@ class WordSyntax:
                 raise Mistake(
                     slip.start(group),
                     "a power is a plain whole number",
-                    f"write a^1000, not LaTeX or Python; {_QUOTE_IT}",
+                    f"write just its digits, as in a^1000000; {_QUOTE_IT}",
                 )
         if None not in known:
             return
-        if (
-            "," in bare
-            and "," not in self._characters
-            and known.issuperset(re.findall(r"[^\s,'\[\]]+", bare) or ",")
-        ):
-            raise Mistake(bare.index(","), "commas do not separate tokens", f"write spaces; {_QUOTE_IT}")
+        if "," in bare and "," not in self._characters:
+            items = re.findall(r"[^\s,'\[\]]+", bare)
+            if items and all(item in known or not item.strip("\0") for item in items):
+                raise Mistake(bare.index(","), "commas do not separate tokens", f"write spaces; {_QUOTE_IT}")
+        if "[" not in self._characters and (listed := _LIST_OF_STRINGS.fullmatch(bare)):
+            raise Mistake(listed.start(1), "a word is not written as a list", "leave the brackets out")
+        if "'" in bare and "'" not in self._characters:
+            for quoted in _SINGLE_QUOTED.finditer(bare):
+                if quoted[1] in known:
+                    hint = f"write {quoted[1]} or {quote(quoted[1])}"
+                    raise Mistake(quoted.start(), "in a word, only double quotes enclose a token", hint)
         if self.has_only_characters and not by_character:
             pieces = dict.fromkeys(_BARE.findall(bare))
             # Among known tokens, `an` is likelier to be a word of its own than `a` and `n`.
