@@ -48,6 +48,12 @@ def test_names_of_the_outputs():
     assert NextTokens(crasp.load("re:.*a")).over(("b", "a")).names == ("b", "a", "end")
 
 
+def test_a_token_that_only_one_input_mentions_has_an_output_in_both():
+    answer = crasp.diff("next:re:a*", "next:re:a*b?").to_json()
+    assert (answer["left"], answer["right"]) == (["a", "end"], ["a", "b", "end"])
+    assert crasp.diff("next:re:.*a", "next:re:.*a|b.*a").verdict == "equivalent"
+
+
 def test_a_batch_is_labelled_as_each_step_is():
     reader = NextTokens(crasp.load("example:dyck_4")).reader(("a", "b"))
     codes = np.random.default_rng(0).integers(0, 2, (50, 9), dtype=np.uint8)

@@ -7,7 +7,7 @@ from crasp.automata.regular import minimal_table
 from crasp.automata.task_tables import TableTask
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError
-from crasp.logic.alphabet import OTHER, Tokens, closed_alphabet, joint_tokens
+from crasp.logic.alphabet import OTHER, Token, Tokens, joint_tokens
 from crasp.machine.reader import Language
 
 
@@ -17,8 +17,8 @@ class NextTokens(TableTask):
     Over an open alphabet, the tokens that are not mentioned share the output `<other>`, if they can occur.
     """
 
-    def __init__(self, source: Language, alphabet: Iterable[str] | None = None) -> None:
-        self.source, self._tokens = source, joint_tokens(source, alphabet=alphabet)
+    def __init__(self, source: Language, tokens: Iterable[Token] | None = None) -> None:
+        self.source, self._tokens = source, joint_tokens(source) if tokens is None else tuple(tokens)
         try:
             table = minimal_table(source, self._tokens, Budget())
         except LimitError as error:
@@ -46,9 +46,9 @@ class NextTokens(TableTask):
         self.mentioned = source.mentioned
 
     def over(self, tokens: Tokens) -> "NextTokens":
-        """The task for a question about these tokens. Where they are declared, each has an output."""
-        alphabet = closed_alphabet(tokens)
-        return self if alphabet in (None, self.alphabet) else NextTokens(self.source, alphabet)
+        """The task for a question about these tokens, each of which has an output."""
+        is_kept = tokens == self._tokens or (self.alphabet is not None and None in tokens)
+        return self if is_kept else NextTokens(self.source, tokens)
 
     def __repr__(self) -> str:
         return f"<NextTokens of {self.source!r}>"
