@@ -66,7 +66,7 @@ def time_crasp(case: Case, limit: float) -> Timing:
     ):
         outcome = "WRONG"
     else:
-        outcome = "unproved" if case.must_prove_shortest and not answer.shortest else "solved"
+        outcome = "unproved" if case.must_prove_shortest and answer.reason else "solved"
     return Timing(
         "unknown" if outcome == "solved" and seconds > limit else outcome,
         seconds,
@@ -239,7 +239,7 @@ def options() -> argparse.Namespace:
 def main() -> None:
     chosen = options()
     stored = Path(__file__).with_name("hard_pairs.jsonl" if chosen.hard else "pairs.jsonl")
-    every = (Case(**json.loads(line)) for line in stored.read_text(encoding="utf-8").splitlines())
+    every = (Case(**{"fragment": "", **json.loads(line)}) for line in stored.read_text(encoding="utf-8").splitlines())
     if chosen.families or chosen.seed is not None:
         every = generated_cases(chosen.families) if chosen.families else fresh_cases(chosen.seed)
     cases = [

@@ -86,9 +86,7 @@ def more_outputs(seconds: float) -> Iterator[list[object]]:
     shared = crasp.parse('#"a" >= 500').output, crasp.convert('#"a" >= 500', "tl").program.output
     for outputs in (1, 10, 100):
         sides = [{f"o{j}": formula & (count("b") == j) for j in range(outputs)} for formula in shared]
-        together = timed(*map(crasp.TaskProgram, sides), seconds)
-        apart = [timed(sides[0][name], sides[1][name], seconds) for name in sides[0]]
-        yield [outputs, together[0], together[2], sum(row[2] for row in apart)]
+        yield [outputs, *timed(*map(crasp.TaskProgram, sides), seconds)]
 
 
 if __name__ == "__main__":
@@ -97,5 +95,5 @@ if __name__ == "__main__":
     limit = parser.parse_args().seconds
     print_table("Other ways", ["Task", "Against", "Verdict", "Method", "Seconds"], other_ways(limit))
     print_table(
-        "More outputs", ["Outputs", "Verdict", "One diff (s)", "A diff for each (s)"], more_outputs(limit)
+        "More outputs", ["Outputs", "Verdict", "Method", "Seconds"], more_outputs(limit)
     )

@@ -75,7 +75,10 @@ def _spots(machine: Machine, row: list[int], sharing: Counter[int]) -> list[int]
         # An edge that most sets have, as next to a separator, says little about any of them.
         edges = [spot for spot in range(1, len(row)) if (spot in covered) != (spot - 1 in covered)]
         sharing.update(edges)
-        return min(covered) if len(covered) == 1 else min(edges, key=sharing.__getitem__, default=-1)
+        if len(covered) == 1:
+            return min(covered)
+        # A total of everything comes after its parts.
+        return min(edges, key=sharing.__getitem__, default=len(row) if covered else -1)
 
     spots: list[int] = []
     # For each gate: whether gates all along the row read it, and how far it is from the tokens.
