@@ -239,7 +239,10 @@ def options() -> argparse.Namespace:
 def main() -> None:
     chosen = options()
     stored = Path(__file__).with_name("hard_pairs.jsonl" if chosen.hard else "pairs.jsonl")
-    every = (Case(**{"fragment": "", **json.loads(line)}) for line in stored.read_text(encoding="utf-8").splitlines())
+    every = (
+        Case(**{"fragment": "", **json.loads(line)})
+        for line in stored.read_text(encoding="utf-8").splitlines()
+    )
     if chosen.families or chosen.seed is not None:
         every = generated_cases(chosen.families) if chosen.families else fresh_cases(chosen.seed)
     cases = [

@@ -94,6 +94,4 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=10, help="the limit for one pair")
     limit = parser.parse_args().seconds
     print_table("Other ways", ["Task", "Against", "Verdict", "Method", "Seconds"], other_ways(limit))
-    print_table(
-        "More outputs", ["Outputs", "Verdict", "Method", "Seconds"], more_outputs(limit)
-    )
+    print_table("More outputs", ["Outputs", "Verdict", "Method", "Seconds"], more_outputs(limit))

@@ -35,9 +35,9 @@ def random_pair(
 
 
 def wide_pair(seed):
-    """Where two tasks with up to six tokens and longer windows differ, as a program; and `false`."""
+    """Where two tasks with up to 18 tokens and longer windows differ, as a program; and `false`."""
     rng = random.Random(seed)
-    letters, stretch = rng.choice(["ab", "abc", "abcdef"]), rng.choice([1, 2, 5])
+    letters, stretch = rng.choice(["ab", "abc", "abcdef", "abcdefghijklmnopqr"]), rng.choice([1, 2, 5])
     left = random_task(rng, rng.choice(["full", "extended", "extended"]), letters=letters, lines=3)
     right = small_task_change(rng, left)
     differ = crasp.any_of(~crasp.iff(left.outputs[name], right.outputs[name]) for name in left.outputs)
@@ -80,7 +80,7 @@ def crosscheck(left, right, *, timeout, alone_timeout, alone=METHODS):
         if finding.word is not None:
             assert finding.word.length > excluded, (left, right, findings)
             assert finding.word.length > 5000 or naive.accepts(differ, finding.word), (left, right, finding)
-    if length := min(excluded, BRUTE_FORCE_LENGTH.get(len(tokens), 3)):
+    if length := min(excluded, BRUTE_FORCE_LENGTH.get(len(tokens), 3 if len(tokens) < 8 else 2)):
         assert naive.shortest_length(differ, tokens, length) is None, (left, right, findings)
     rng = random.Random(0)
     for _ in range(4 if excluded > length else 0):
