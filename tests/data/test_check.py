@@ -66,10 +66,25 @@ def test_lengths_and_seeds_are_not_labels(tmp_path):
 
 
 def test_power_in_latex_is_refused_in_data():
-    with pytest.raises(crasp.InputError, match="LaTeX"):
+    with pytest.raises(crasp.InputError, match="plain whole number"):
         crasp.learn([("a^{3}", True), ("b", False)])
 
 
 def test_power_counts_once_against_the_limit(monkeypatch):
     monkeypatch.setattr("crasp.data.files.parsing.MAX_DATA_TOKENS", 30)
     assert crasp.learn([("a^8 b^8", True)]).verdict == "fits"
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [lambda answer: [None, [answer]], lambda answer: f'[null, ["{answer}"]]', lambda answer: f"- {answer}"],
+)
+def test_swapped_answers_are_wrong_however_they_are_given(spelled):
+    for answers, wrong in ("oe", 0), ("eo", 2):
+        rows = [(word, spelled(answer)) for word, answer in zip(["1 sep", "0 sep"], answers, strict=True)]
+        assert len(crasp.check("task:parity", rows).wrong_labels) == wrong
+
+
+def test_sets_in_pairs_are_outputs():
+    assert not crasp.check("next:task:dyck", [("ab", [["a", "b"], ["a", "end"]])]).wrong_labels
+    assert crasp.check("next:task:dyck", [("ab", [["a", "b"], ["a"]])]).wrong_labels

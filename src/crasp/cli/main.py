@@ -1,6 +1,8 @@
 """The `crasp` command."""
 
+import atexit
 import errno
+import gc
 import io
 import json
 import os
@@ -43,6 +45,8 @@ class _Commands(click.Group):
         for stream in sys.stdout, sys.stderr:
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors=stream.errors)
+        # Looking for cycles among all of PyTorch's objects as the process ends takes a second.
+        atexit.register(gc.freeze)
         return super().main(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -99,8 +103,9 @@ def _is_closed_pipe(error: Exception) -> bool:
 def main() -> None:
     """Shortest distinguishing words and training lengths for C-RASP programs and transformers.
 
-    An INPUT is a .cr, .crasp or .safetensors file, an inline formula, re:PATTERN, example:NAME,
-    or - for standard input.
+    An INPUT is a program (.cr, .crasp, an inline formula, example:NAME, or - for standard input), a regular
+    language (re:PATTERN, .att, .dot), a task (task:NAME, next:INPUT, FILE.py:NAME) or a model (a Hugging Face
+    folder, .safetensors).
 
     \b
     Example:

@@ -190,9 +190,13 @@ class LabelCheck:
         choices = [
             ("a set of outputs", _misnamed(uses, reading)) for reading in readings[: 3 if self._end else 1]
         ]
+        # Where each position has one answer and the labels are answers, renaming them would hide a swap.
+        are_answers = not self._by_next_tokens and all(
+            name in self._names and len(held or ()) == 1 for name, held in uses
+        )
         if any(name in self._names for name, _ in uses):
             wrong = {(name, held) for name, held in uses if name not in (held or ())}
-            choices.insert(0, ("an output that holds", wrong))
+            choices = [("an output that holds", wrong), *([] if are_answers else choices)]
         meaning, wrong = min(choices, key=lambda choice: sum(map(uses.__getitem__, choice[1])))
         causes = {
             use: f"has the outputs {spell_outputs(use[1])}, so its class is not {use[0]}" for use in wrong
@@ -203,7 +207,7 @@ class LabelCheck:
             for fault in _first(place, map(causes.get, zip(names, held, strict=True)))
         ]
         # A few slips are no reason to look for an automaton.
-        if 10 * len(faults) > len(labelled):
+        if 10 * len(faults) > len(labelled) and not are_answers:
             with suppress(InputError, LimitError):
                 if len(as_states := list(self._of_states("classes"))) < len(faults):
                     meaning, faults = "a state", as_states

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from crasp.data.dataset import LabelledWord
-from crasp.data.files.columns import RUN_TOGETHER, VERDICTS
+from crasp.data.files.columns import RUN_TOGETHER, SETS_START, VERDICTS
 from crasp.data.files.layouts import RawRow
 from crasp.data.files.printed_lists import parse_list
 from crasp.errors import InputError
@@ -16,6 +16,17 @@ from crasp.logic.alphabet import Tokens, quote
 
 # So many rows show how a file is labelled.
 _TELLING_ROWS = 200
+
+
+def with_sets_as_outputs(row: RawRow) -> RawRow:
+    """Labels that are a list of names for each position are outputs, whatever their column is called."""
+    for field in ("prefixes", "label") if row.outputs is None else ():
+        cell = getattr(row, field)
+        if isinstance(cell, list | tuple) and cell and not isinstance(cell[0], str | int):
+            cell = repr(cell[:1])
+        if isinstance(cell, str) and SETS_START.match(cell):
+            return row._replace(outputs=getattr(row, field), **{field: None})
+    return row
 
 
 class LabelCells:
