@@ -48,7 +48,8 @@ folder, task, timeout = sys.argv[1:]
 ids = transformers.AutoTokenizer.from_pretrained(folder).get_vocab()
 model = transformers.AutoModelForTokenClassification.from_pretrained(folder)
 start = time.perf_counter()
-found = crasp.probe(model, task, token_ids=ids, bos=model.config.bos_token_id, timeout=float(timeout))
+limits = {"timeout": float(timeout), "max_length": min(256, model.config.max_position_embeddings - 1)}
+found = crasp.probe(model, task, token_ids=ids, bos=model.config.bos_token_id, **limits)
 print(json.dumps({**found.to_json(), "seconds": time.perf_counter() - start}))
 """
 

@@ -14,7 +14,7 @@ from crasp.checking.counts.listing import run_all_counts
 from crasp.checking.counts.proving import prove_counts
 from crasp.checking.evidence import Evidence, Question
 from crasp.checking.paths.graph import WordGraph, has_cells
-from crasp.checking.paths.proving import prove_paths
+from crasp.checking.paths.lengths import prove_paths
 from crasp.checking.tree import run_every_word
 from crasp.machine.lowered_tasks import as_task
 

@@ -1,11 +1,14 @@
 """Every method proves exactly what brute force through the model's own library finds."""
 
+import multiprocessing
+
 import pytest
 
+from crasp.checking import check
 from crasp.checking.counts.listing import run_all_counts
 from crasp.checking.counts.proving import prove_counts
 from crasp.checking.evidence import Evidence
-from crasp.checking.paths import boxes, proving
+from crasp.checking.paths import boxes, lengths, proving
 
 from floating_support import (
     DOMAINS,
@@ -33,6 +36,15 @@ def test_each_way_through_the_paths(monkeypatch, shape, seed, uneven, most_boxes
     monkeypatch.setattr(proving, "_UNEVEN", uneven)
     monkeypatch.setattr(boxes, "_MOST_BOXES", most_boxes)
     check_against_brute_force(shape, 100 + seed, 8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_lengths_in_processes_of_their_own(monkeypatch, seed):
+    monkeypatch.setattr(lengths, "_SECONDS_BEFORE_FORKING", -1)
+    monkeypatch.setattr(check, "_FEW_WORDS", 0)
+    monkeypatch.setattr(check, "usable_cores", lambda: 2)
+    check_against_brute_force(Shape("gpt2", "none", 2), 200 + seed, 9)
+    assert not multiprocessing.active_children()
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -10,11 +10,10 @@ A proof goes first, since it also finds the first failure. If it is slow, a sear
 for.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from itertools import chain
 from math import inf, log
 
 import numpy as np
@@ -28,7 +27,7 @@ from crasp.checking.counts.proving import prove_counts
 from crasp.checking.evidence import Evidence, Method, Question
 from crasp.checking.paths.descent import worst_words
 from crasp.checking.paths.graph import WordGraph, has_cells
-from crasp.checking.paths.proving import prove_paths
+from crasp.checking.paths.lengths import prove_paths
 from crasp.checking.tree import run_every_word
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
@@ -132,30 +131,29 @@ def graph_of(question: Question) -> WordGraph | None:
 
 
 def _settle(question: Question, evidence: Evidence) -> None:
-    budget, graph = question.budget, graph_of(question)
-    seconds, proof = budget.seconds_left, _proof(question, evidence, graph)
-    _advance(proof, question, evidence, _FIRST_PROOF * seconds)
-    _search(question, evidence, graph, _SEARCH * seconds)
-    if graph and (evidence.none_up_to + 2) * log(len(question.tokens)) <= log(_MANY_WORDS):
-        _advance(
-            run_every_word(question, evidence, most_words=_MANY_WORDS), question, evidence, _SEARCH * seconds
-        )
-    _advance(proof, question, evidence, inf)
+    seconds, graph = question.budget.seconds_left, graph_of(question)
+    with closing(_proof(question, evidence, graph)) as proof:
+        _advance(proof, question, evidence, _FIRST_PROOF * seconds)
+        _search(question, evidence, graph, _SEARCH * seconds)
+        if graph and (evidence.none_up_to + 2) * log(len(question.tokens)) <= log(_MANY_WORDS):
+            every_word = run_every_word(question, evidence, most_words=_MANY_WORDS)
+            _advance(every_word, question, evidence, _SEARCH * seconds)
+        _advance(proof, question, evidence, inf)
     if evidence.word is None:
         _search(question, evidence, graph, inf)
 
 
-def _proof(question: Question, evidence: Evidence, graph: WordGraph | None) -> Method:
-    model = question.posed.model
-    if model.architecture is None:
-        return iter(())
-    if model.sees_only_counts:
-        return chain(prove_counts(question, evidence), run_all_counts(question, evidence))
-    if graph:
-        return chain(
-            run_every_word(question, evidence, most_words=_FEW_WORDS), prove_paths(question, evidence, graph)
-        )
-    return run_every_word(question, evidence)
+def _proof(question: Question, evidence: Evidence, graph: WordGraph | None) -> Generator[None, None, None]:
+    if question.posed.model.sees_only_counts:
+        yield from prove_counts(question, evidence)
+        if not evidence.is_empty:
+            yield from run_all_counts(question, evidence)
+    elif graph:
+        yield from run_every_word(question, evidence, most_words=_FEW_WORDS)
+        if not evidence.is_empty:
+            yield from prove_paths(question, evidence, graph)
+    elif question.posed.model.architecture:
+        yield from run_every_word(question, evidence)
 
 
 def _is_settled(question: Question, evidence: Evidence) -> bool:

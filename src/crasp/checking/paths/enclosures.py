@@ -179,7 +179,10 @@ class HeadsAlone(PathEnclosure):
         by_head = slopes[:, :-heads].reshape(rows, heads, size)
         numbers = (self._offsets @ -by_head.transpose(1, 2, 0)).transpose(1, 2, 0).reshape(-1, rows * heads)
         head = np.arange(rows * heads) % heads
-        highest, paths = self._highest_means(numbers, head, 0.002)
+        highest, best = self._highest_means(numbers, head, 0.002)
+        _, paths = self.attention.paths.best(
+            self.attention.weights[:, head] * (numbers - best + 1e-9 * np.abs(best))
+        )
         weights = self.attention.weights[paths, head[:, None]]
         means = (
             np.einsum("ps,psc->pc", weights, self._offsets[head[:, None], paths]) / weights.sum(1)[:, None]
@@ -188,26 +191,24 @@ class HeadsAlone(PathEnclosure):
         bounds = slopes[:, -heads:].sum(1) - highest.reshape(rows, heads).sum(1) - own
         return bounds, np.hstack([means.reshape(rows, -1), np.ones((rows, heads))]), paths
 
-    def _highest_means(self, numbers: Floats, head: Integers, precision: float) -> tuple[Floats, Integers]:
-        """For each column, a bound on its weighted mean along any path, and the best path that was met.
+    def _highest_means(self, numbers: Floats, head: Integers, precision: float) -> tuple[Floats, Floats]:
+        """For each column, a bound on its weighted mean along any path, and the best mean that was met.
 
         This is Dinkelbach's iteration: no mean is above m if no path has Σ weight·(number − m) above 0.
         """
-        attention, columns = self.attention, np.arange(len(head))
-        weights, least = attention.weights[:, head], attention.least[head]
-        own = 4 * rounding(attention.paths.steps) * np.abs(numbers).max(0) + 1e-300
-        bounds, means = numbers.max(0), np.full(len(head), -np.inf)
-        paths, guess = np.zeros((len(head), attention.paths.steps), np.int64), np.zeros(len(head))
+        attention, paths = self.attention, self.attention.paths
+        weights, least = attention.weights.take(head, 1), attention.least[head]
+        arrays = paths.source, paths.target, paths.cell, weights, np.ascontiguousarray(numbers)
+        bounds, means, guess = numbers.max(0), np.full(len(head), -np.inf), np.zeros(len(head))
+        own = 4 * rounding(paths.steps) * np.maximum(bounds, -numbers.min(0)) + 1e-300
+        # Where the total weight may have underflowed, the greatest number is all that bounds the mean.
+        unsafe = np.where(least > LEAST_TOTAL, 0, np.inf)
         for turn in range(_MOST_PASSES):
-            totals, found = attention.paths.best(weights * (numbers - guess))
-            with np.errstate(over="ignore"):
-                proved = guess + own + UP * np.maximum(totals, 0) / least
-            bounds = np.where(least > LEAST_TOTAL, np.minimum(bounds, proved), bounds)
-            taken = weights[found, columns[:, None]]
-            mean = (taken * numbers[found, columns[:, None]]).sum(1) / taken.sum(1)
-            paths[mean > means], means = found[mean > means], np.maximum(means, mean)
+            totals, taken = run_compiled(kernels.best_means, *arrays, guess)
+            bounds = np.minimum(bounds, guess + own + unsafe + UP * np.maximum(totals, 0) / least)
+            means = np.maximum(means, guess + totals / taken)
             allowed = precision * np.abs(means) + 4 * own
             if (bounds - means <= allowed).all():
                 break
             guess = (means + bounds) / 2 if turn >= _PLAIN_PASSES and turn % 2 else means + allowed / 2
-        return bounds, paths
+        return bounds, means

@@ -102,3 +102,25 @@ def best_paths(source: Any, target: Any, cell: Any, gains: Any, steps: int) -> t
                     edge = earlier[edge]
                 paths[column, step], node = cell[edge], source[edge]
     return best, paths
+
+
+def best_means(
+    source: Any, target: Any, cell: Any, weights: Any, numbers: Any, guess: Any
+) -> tuple[Any, Any]:
+    """For each column: the greatest Σ weight·(number − guess) along a path, and that path's total weight."""
+    nodes, columns = target[-1] + 1, len(guess)
+    best, heavy = np.full((nodes, columns), -np.inf), np.zeros((nodes, columns))
+    best[0] = 0
+    for edge in range(len(source)):
+        before, after, weight, number = (
+            best[source[edge]],
+            best[target[edge]],
+            weights[cell[edge]],
+            numbers[cell[edge]],
+        )
+        carried, kept = heavy[source[edge]], heavy[target[edge]]
+        for column in range(columns):
+            total = before[column] + weight[column] * (number[column] - guess[column])
+            kept[column] = carried[column] + weight[column] if total > after[column] else kept[column]
+            after[column] = total if total > after[column] else after[column]
+    return best[-1].copy(), heavy[-1].copy()

@@ -1,4 +1,4 @@
-"""Proving one length after another, end by end.
+"""Proving one length, end by end.
 
 Each end gets an enclosure. If that stays open, its paths are split in two by the edge that they take at some
 step, and each half starts again. That ends, at the latest with single words.
@@ -10,7 +10,7 @@ from itertools import compress
 
 import numpy as np
 
-from crasp.checking.evidence import Evidence, Method, Question
+from crasp.checking.evidence import Evidence, Question
 from crasp.checking.paths.boxes import METHOD, settle
 from crasp.checking.paths.enclosures import EndAttention, HeadsAlone, HeadsTogether
 from crasp.checking.paths.graph import PathSet, WordGraph
@@ -19,18 +19,6 @@ from crasp.checking.paths.graph import PathSet, WordGraph
 _UNEVEN = 4
 # Ends that share the calls into NumPy, and such batches between two looks at the clock.
 _BATCH, _BATCHES = 32, 8
-
-
-def prove_paths(question: Question, evidence: Evidence, graph: WordGraph) -> Method:
-    while (length := evidence.none_up_to + 1) <= evidence.last_open(question):
-        yield from prove_length(question, evidence, graph, length)
-        evidence.right_up_to(length, METHOD)
-        if evidence.none_up_to < length:
-            return
-        if graph.ends_by(length):
-            evidence.exclude_all(METHOD)
-            return
-        yield
 
 
 def prove_length(
