@@ -1,14 +1,16 @@
 """Training lengths: time and memory of `crasp bound`, length complexities, and teaching sets.
 
-python benchmarks/bounds.py [--long]
+python benchmarks/bounds.py [--long] [--only TABLE] [--timeout SECONDS]
 """
 
 import argparse
+import json
 import os
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,10 @@ from crasp.enumeration.classes import ProgramClass
 
 Row = tuple[object, ...]
 AB = ("a", "b")
+LANGUAGES = [*(f"tomita_{number}" for number in range(1, 8)), *(f"dyck_{depth}" for depth in (2, 3, 4, 12))]
+LANGUAGES += ["aa_star", "aaaa_star", "abab_star", "abcde", "ab_d_bc", "zero_then_twos", "flip_flop"]
+LANGUAGES += ["blocks(k=3)", "blocks(k=4)", "dyck", "shuffled_dyck", "anbncn"]
+MOST_LEARNED_WORDS = 100_000
 
 
 def bracket(lower: int, upper: int | None) -> str:
@@ -33,27 +39,43 @@ def bracket(lower: int, upper: int | None) -> str:
 
 
 def commands(long: bool) -> Iterator[Row]:
-    plus = "example:only_a --fragment plus --size"
-    lines = ["example:at_least_5", "example:dyck_4", "example:majority --depth 1", f"{plus} 10", f"{plus} 12"]
-    lines += [f"{plus} 14", "example:majority --size 11", "--class --size 8", "--class --size 10"]
-    lines += [
-        f"{plus} 15",
-        f"{plus} 16 --timeout 300",
-        "example:majority --size 13",
-        "--class --size 12",
-    ] * long
+    plus = "example:only_a --size"
+    lines = [f"{plus} 14", f"{plus} 14 --alphabet a,b,c", "example:dyck"]
+    lines += ["example:majority --size 17", f"{plus} 18"] * long
     with tempfile.TemporaryDirectory() as folder:
         # An empty cache shows what the very first run pays for compiling.
         os.environ["NUMBA_CACHE_DIR"] = folder
-        yield f"`bound {plus} 10`, first run ever", *command_cost(*CRASP, "bound", *f"{plus} 10".split())[:3]
-        for line in lines:
-            yield f"`bound {line}`", *command_cost(*CRASP, "bound", *line.split())[:3]
-        for size in (10, 12):
+        first = "example:majority --size 13"
+        lines = [first, *lines, f"{plus} 14 --teach {Path(folder) / 'words.csv'}"]
+        for place, line in enumerate(lines):
+            output = Path(folder) / "answer.json"
             cost = command_cost(
-                *CRASP, "bound", *f"{plus} {size} --teach".split(), Path(folder) / "words.csv"
-            )
-            yield f"`bound {plus} {size} --teach`", *cost[:3]
+                "sh", "-c", f'exec "$@" > {output}', "sh", *CRASP, "bound", *line.split(), "--json"
+            )[:3]
+            answer, shown = json.loads(output.read_text()), f"`bound {line.partition(folder)[0].strip()}`"
+            yield shown + ", first run ever" * (not place), bracket(answer["lower"], answer["upper"]), *cost
         del os.environ["NUMBA_CACHE_DIR"]
+
+
+def catalogue(timeout: float) -> Iterator[Row]:
+    for name in LANGUAGES:
+        try:
+            result = crasp.bound(f"task:{name}", timeout=timeout)
+        except crasp.UnsupportedError:
+            yield f"`{name}`", "no program", "", "", ""
+            continue
+        row, fragment, tokens = result.by_size[0], result.program_class.fragment, result.alphabet
+        beaten = "too many words"
+        if len(tokens) ** row.lower <= MOST_LEARNED_WORDS:
+            words = [list(word) for n in range(row.lower) for word in product(tokens, repeat=n + 1)]
+            data = zip(words, crasp.run(f"task:{name}", words), strict=True)
+            found = crasp.learn(data, fragment=fragment, size=row.size, alphabet=tokens, timeout=timeout / 3)
+            beaten = "nothing"
+            if found.verdict == "fits":
+                witness = crasp.diff(found.program, f"task:{name}").witness
+                beaten = "the target" if witness is None else f"an impostor, wrong at {witness.length}"
+        size = f"{row.size}, proved" if result.least_size_proved else row.size
+        yield f"`{name}`", fragment, size, bracket(row.lower, row.upper), beaten
 
 
 def targets(size: int) -> Iterator[Row]:
@@ -64,16 +86,13 @@ def targets(size: int) -> Iterator[Row]:
         '"b" && previously("a")',
         "false",
     ):
-        start = time.process_time()
         result = crasp.bound(target, fragment="plus", size=size, alphabet=AB)
-        seconds = time.process_time() - start
         formula = upper_end(ProgramClass("plus", size), AB, crasp.parse(target))
         yield (
             f"`{target}`",
             bracket(result.lower, result.upper),
             formula,
             f"`{result.impostor.output}`",
-            seconds,
         )
 
 
@@ -128,18 +147,38 @@ def teaching() -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--long", action="store_true", help="add the larger sizes, which take some minutes")
-    long = parser.parse_args().long
-    print_table("Commands", ["command", "s", "CPU s", "MB"], commands(long))
-    size = 14 if long else 12
-    header = ["target", "training length", "formula", "impostor", "CPU s"]
-    print_table(f"Exact training lengths in `plus` of size {size}", header, targets(size))
-    header = ["size", "languages", "training length", "naive, s", "crasp, s", "times faster"]
-    print_table("Against a naive enumeration", header, against_naive())
-    print_table(
-        "Length complexities", ["fragment", "size", "symmetric", "one-sided", "theorem"], complexities(long)
+    parser.add_argument("--only", metavar="TABLE", help="print only the tables whose title starts with this")
+    parser.add_argument(
+        "--timeout", type=float, default=60, help="seconds for each language of the catalogue"
     )
-    header = ["target", "fragment", "size", "training length", "teaching words", "their tokens", "all words"]
-    print_table("Teaching sets", header, teaching())
+    options = parser.parse_args()
+    long, size = options.long, 14 if options.long else 12
+    for title, header, rows in (
+        ("Commands", "command|training length|s|CPU s|MB", commands(long)),
+        (
+            "The catalogue",
+            "task|fragment|least size|training length|`learn` returns",
+            catalogue(options.timeout),
+        ),
+        (
+            f"Exact training lengths in `plus` of size {size}",
+            "target|training length|formula|an impostor",
+            targets(size),
+        ),
+        (
+            "Against a naive enumeration",
+            "size|languages|training length|naive, s|crasp, s|times faster",
+            against_naive(),
+        ),
+        ("Length complexities", "fragment|size|symmetric|one-sided|theorem", complexities(long)),
+        (
+            "Teaching sets",
+            "target|fragment|size|training length|teaching words|their tokens|all words",
+            teaching(),
+        ),
+    ):
+        if title.startswith(options.only or ""):
+            print_table(title, header.split("|"), rows)
 
 
 if __name__ == "__main__":

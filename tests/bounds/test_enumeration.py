@@ -12,6 +12,7 @@ from crasp.enumeration import listing as enumeration
 from crasp.enumeration.behaviours import Corpus
 from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.fitting import smallest_fitting
+from crasp.enumeration.labels import LabelFilter
 from crasp.enumeration.listing import Enumeration
 from crasp.enumeration.opaque import OPAQUE
 from crasp.enumeration.representatives import Representatives
@@ -174,3 +175,22 @@ def test_running_out_of_time_reports_what_was_covered():
     formula, covered = smallest_fitting(ProgramClass("plus"), AB, contradiction, Budget(0.2))
     assert formula is None
     assert covered < 16
+
+
+def test_what_the_counter_loop_proves_equal_is_equal_and_it_proves_most():
+    members, _ = representatives_of(ProgramClass("full", 12), AB)
+    behaviours, counts = members.behaviours, np.zeros(3, int)
+    # Long runs take a counter past its cut and back.
+    words = [[x] * n + [1 - x] * 130 for x in (0, 1) for n in (1, 2, 3, 5, 9, 17, 33, 45, 64)]
+    corpus = Corpus.of([*words, *Table(2, 12, 7).codes.tolist()])
+    for text in '#"a" > #"b"', '#"a" == #"b"', 'historically("a")', 'historically(#"a" >= #"b")':
+        # Short words only, so that many of the programs that fit are rivals.
+        places = LabelFilter.of(labelled_by(text, 3), behaviours.check).fitting(behaviours, members.values)
+        twin = members.values[places[:1]]
+        others = members.values[places[1:]]
+        others = others[others >= OPAQUE][:400]
+        agree = (behaviours.outputs(others, corpus) == behaviours.outputs(twin, corpus)).all(axis=1)
+        proved = behaviours.provably_equal(others, int(twin[0]))
+        assert not (proved & ~agree).any()
+        counts += proved.sum(), agree.sum(), len(agree)
+    assert 100 < 0.9 * counts[1] < counts[0] <= counts[1] < 0.9 * counts[2]

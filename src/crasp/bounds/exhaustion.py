@@ -72,7 +72,7 @@ class Exhaustion:
         self.rivals.source = "enumeration"
         self._draw_words(size)
         is_screened = not self._for_teaching or enumeration.trees[size - 1] >= _TREES_WORTH_TEACHING_A_SCREEN
-        words = self._screen_words() if is_screened else []
+        words = [] if not is_screened else self._screen_words() if enumeration.descends(size) else self.words
         listing = enumeration.of_size(size, partial(self._keep, size), words, one_store=self._for_teaching)
         with closing(listing) as batches:
             for batch in batches:
@@ -93,7 +93,11 @@ class Exhaustion:
             automata, places = places[values[places] < OPAQUE], places[values[places] >= OPAQUE]
             lengths = behaviours.first_differences(values[automata], self.regular_twin)
             latest = automata[[lengths.argmax()]] if lengths.max(initial=0) > self._lower else latest
-        return np.union1d(places[self._labels.fitting(behaviours, values[places])], latest)
+        places = places[self._labels.fitting(behaviours, values[places])]
+        # Only the sizes of a descent have equivalents enough to repay compiling this.
+        if self.twin is not None and self.enumeration.screens:
+            places = places[~behaviours.provably_equal(values[places], self.twin)]
+        return np.union1d(places, latest)
 
     def _settle(self, batch: Listed, size: int) -> None:
         """Compares the target with each program that no witness so far rules out."""

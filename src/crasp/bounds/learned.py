@@ -57,7 +57,7 @@ def ask_for_impostors(rivals: Rivals, size: int, budget: Budget, progress: Progr
             budget.check()
             if progress:
                 progress(f"learning impostors of size {size}", seed, None)
-            share = budget.share(budget.seconds_left / 2)
+            share = budget.share(budget.seconds_left * 0.75)
             formula = fitting_formula(sorted(labelled(longest)), rivals.tokens, program_class, share, seed)
             seed, fruitless = seed + 1, fruitless + 1
             if formula is not None:

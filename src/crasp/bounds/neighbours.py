@@ -18,6 +18,7 @@ from crasp.enumeration.classes import size_or_inf
 from crasp.errors import LimitError, UnsupportedError
 from crasp.learner.learning import equivalent_program
 from crasp.logic.alphabet import closed_alphabet
+from crasp.logic.measures import within
 from crasp.logic.program import Program
 
 # There are about as many neighbours as the square of this, and each takes a millisecond to place.
@@ -54,7 +55,10 @@ def try_neighbours(rivals: Rivals, sizes: list[int], budget: Budget, progress: P
                 program: Program | None = language(neighbour).as_program(
                     tokens, budget.share(_SECONDS_A_STEP)
                 )
-                if program and size_or_inf(program.output) > sizes[0]:
+                # The construction uses the least fragment, so no learner would do better than that.
+                if not program or not within(program.measures.fragment, rivals.program_class.fragment):
+                    continue
+                if size_or_inf(program.output) > sizes[0]:
                     _offer(rivals, program, budget)
                     program_class = replace(rivals.program_class, size=None)
                     program = equivalent_program(

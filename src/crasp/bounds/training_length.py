@@ -161,7 +161,7 @@ class TrainingLength:
         from crasp.bounds.learned import ask_for_impostors
         from crasp.bounds.neighbours import try_neighbours
 
-        def part(shares: int) -> Budget:
+        def part(shares: float) -> Budget:
             budget.check()
             return budget.share(budget.seconds_left / shares)
 
@@ -172,10 +172,10 @@ class TrainingLength:
         # The least size and the class's are the two that people quote.
         ends = list(dict.fromkeys(sizes[:1] + sizes[-1:]))
         for place, size in enumerate(sizes):
-            search_impostors(rivals, size, part(3 * (len(sizes) - place)), self.progress)
-        try_neighbours(rivals, sizes, part(4), self.progress)
+            search_impostors(rivals, size, part(4 * (len(sizes) - place)), self.progress)
+        try_neighbours(rivals, sizes, part(5), self.progress)
         for place, size in enumerate(ends):
             before = rivals.lower_at(size)
-            ask_for_impostors(rivals, size, part(1 + len(ends) - place), self.progress)
+            ask_for_impostors(rivals, size, part(len(ends) - place + 0.1), self.progress)
             if rivals.lower_at(size) > before:
-                search_impostors(rivals, size, part(4), self.progress)
+                search_impostors(rivals, size, part(2), self.progress)

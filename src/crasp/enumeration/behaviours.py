@@ -13,13 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crasp.budget import OutOfBudget
+from crasp.compiling import run_compiled
 from crasp.enumeration import kernel
 from crasp.enumeration import operators as ops
+from crasp.enumeration.counter_loop import prove_equal
 from crasp.enumeration.kernel import FALSE, SELF, TRUE, Ints
 from crasp.enumeration.opaque import OPAQUE, OpaqueStore, evaluate
 
 # About a tenth of a second of work, after which the budget is checked.
-_STEPS_A_CALL = 1 << 18
+_STEPS_A_CALL, _PROOFS_A_CALL = 1 << 18, 1 << 8
 _MIRRORED = {ops.AT_LEAST: ops.BELOW, ops.BELOW: ops.AT_LEAST, ops.EXACTLY: ops.EXACTLY}
 
 
@@ -69,6 +71,7 @@ class Behaviours:
         self.check(allocating=self._nodes.nbytes + self._slots.nbytes + self._memo.nbytes)
         twin = copy.copy(self)
         twin._nodes, twin._slots, twin._memo = self._nodes.copy(), self._slots.copy(), self._memo.copy()
+        twin._stack = np.empty_like(self._stack)
         twin._opaque, twin._paths = self._opaque.fork(), self._paths[:, : self._measured].copy()
         return twin
 
@@ -154,6 +157,15 @@ class Behaviours:
         """The length of the shortest word on which each automaton disagrees with `other`, or 0."""
         return self.paths(self._combine(ops.MINUS, values, np.full_like(values, other)))[0]
 
+    def provably_equal(self, values: Ints, other: int) -> NDArray[np.bool_]:
+        """Which formulas `counter_loop` proves equivalent to `other`. False says nothing."""
+        proved = np.zeros(len(values), bool)
+        for start in range(0, len(values), _PROOFS_A_CALL):
+            self.check()
+            part, store = slice(start, start + _PROOFS_A_CALL), (self._opaque.keys, self._width, self._nodes)
+            run_compiled(prove_equal, values[part].copy(), other, proved[part], *store)
+        return proved
+
     def witnesses(self, values: Ints, other: int) -> Iterator[tuple[Ints, bool]]:
         """Shortest words on which the automata disagree with `other`, each once and with its verdict."""
         differences = np.unique(self._combine(ops.MINUS, values, np.full_like(values, other)))
@@ -176,9 +188,7 @@ class Behaviours:
             part = slice(done, done + max(1, _STEPS_A_CALL // self._width))
             asked = len(results[part])
             operands = np.ascontiguousarray(lefts[part]), np.ascontiguousarray(rights[part])
-            # No frame is touched until it is needed, so this costs address space and not memory.
-            stack = np.empty(len(self._nodes) // self._width * (self._width + 3), np.int32)
-            store = self._width, self._used, self._nodes, self._slots, self._memo, stack
+            store = self._width, self._used, self._nodes, self._slots, self._memo, self._stack
             made, self._used = kernel.run(
                 kernel.combine, asked * self._width, op, *operands, results[part], *store
             )
@@ -195,6 +205,8 @@ class Behaviours:
         nodes[: len(self._nodes)] = self._nodes
         kernel.run(kernel.rehash, len(self._slots) // 64, self._slots, slots)
         self._nodes, self._slots, self._memo = nodes, slots, np.zeros(room, np.int64)
+        # No frame is touched until it is needed, so this costs address space and not memory.
+        self._stack = np.empty(room * (self._width + 3), np.int32)
 
     def _apply_opaque(self, op: int, lefts: Ints, rights: Ints) -> Ints:
         results = np.full_like(lefts, -1)
@@ -203,6 +215,24 @@ class Behaviours:
         if op <= ops.EITHER:
             results = np.where((lefts <= TRUE) | (lefts == rights), rights, results)
             results[lefts == (FALSE if op == ops.BOTH else TRUE)] = FALSE if op == ops.BOTH else TRUE
+            for part, whole in (lefts, rights), (rights, lefts):
+                rows = np.flatnonzero(whole >= OPAQUE)
+                inner, first, second = self._opaque[whole[rows]]
+                # Where one operand implies the other, the result is one of the two.
+                has_part = (first == part[rows]) | (second == part[rows]) & (inner <= ops.EITHER)
+                is_stronger = (inner == ops.BOTH) | (inner == ops.HISTORICALLY)
+                decided = has_part & (is_stronger | (inner == ops.EITHER))
+                picked = np.where(is_stronger == (op == ops.BOTH), whole[rows], part[rows])
+                results[rows[decided]] = picked[decided]
+            rows = np.flatnonzero(lefts >= OPAQUE)
+            (one, *these), (other, *those) = self._opaque[lefts[rows]], self._opaque[rights[rows]]
+            are_opposite = (np.minimum(one, other) == ops.AT_LEAST) & (np.maximum(one, other) == ops.BELOW)
+            results[rows[are_opposite & np.equal(these, those).all(axis=0)]] = (
+                FALSE if op == ops.BOTH else TRUE
+            )
+        if op == ops.HISTORICALLY:
+            inner = self._opaque[lefts][0]
+            results = np.select([inner == op, inner == ops.PREVIOUSLY], [lefts, FALSE], results)
         if op == ops.NOT:
             inner, operands, bounds = self._opaque[lefts]
             results[inner == ops.NOT] = operands[inner == ops.NOT]
@@ -228,5 +258,7 @@ class ByValue:
         self._entries[self._places(values)] = entries
 
     def _places(self, values: Ints) -> Ints:
+        if self._automata == len(self._entries) - 1:
+            return np.minimum(values, self._automata)
         opaque = np.minimum(values - OPAQUE + self._automata, len(self._entries) - 1)
         return np.where(values >= OPAQUE, opaque, np.where(values < self._automata, values, -1))

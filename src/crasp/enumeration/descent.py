@@ -56,7 +56,7 @@ class Descent:
         self._signatures, self._weights = screen.read(forest.behaviours, self._values, formulas)
 
     def spines(self) -> Iterator[Ints]:
-        """Rows that each hold a listed formula and its size, and then the entries up to the root."""
+        """Columns that each hold a listed formula and its size, and then the entries up to the root."""
         forest, screen, groups = self._forest, self._screen, self._groups
         if screen.accepted & screen.rejected:
             return
@@ -70,41 +70,42 @@ class Descent:
 
         root, depth = np.zeros(loop.FIELDS, np.int64), min(forest.program_class.depth or 0, forest.room)
         root[: loop.FAILS + 1] = forest.room, depth, _packed(forest.owed), screen.accepted, screen.rejected
-        cursor = np.array([-1, -1])
+        cursor = np.array([-1, -1, 0])
         stack = [
             np.zeros((forest.room + 2, width), np.int64) for width in (loop.FIELDS, len(screen.positions))
         ]
-        # Only the rows that are written take memory.
-        found = np.empty((_SPINES_AT_ONCE + most_matches, forest.room + 2), np.int64)
+        # Only what is written takes memory. Spines are columns, since most are short.
+        found = np.empty((forest.room + 2, _SPINES_AT_ONCE + most_matches), np.int64)
         given = *self._rules(), *listed, screen.past, screen.positions
         count = 0
         while cursor[1] < forest.n_choices:
             forest.behaviours.check()
-            count += run_compiled(
-                loop.descend, root, cursor, *stack, found[count:], _SPINES_AT_ONCE - count, *given
-            )
+            count = run_compiled(loop.descend, root, cursor, *stack, found, count, _SPINES_AT_ONCE, *given)
             if count >= _SPINES_AT_ONCE or (count and cursor[1] == forest.n_choices):
-                yield found[:count].copy()
+                yield found[: cursor[2] + 2, :count].copy()
                 count = 0
 
     def valued(self, spines: Ints, behaviours: Behaviours, least_sizes: ByValue) -> "Spines":
         """The spines with their values, but for those with a part whose value has a smaller tree."""
-        values = self._values[spines[:, 0] >> SIZE_BITS]
-        climbing = np.flatnonzero(least_sizes[values] >= spines[:, 0] & SIZE_MASK)
-        is_kept = np.zeros(len(spines), bool)
-        for column in spines.T[1:]:
+        values = self._values[spines[0] >> SIZE_BITS]
+        climbing = np.flatnonzero(least_sizes[values] >= spines[0] & SIZE_MASK)
+        is_kept = np.zeros(len(values), bool)
+        for column in spines[1:]:
             operators, sizes, rights = _unpacked(column[climbing])
             is_kept[climbing[operators == END]] = True
             goes_on = operators != END
             for op in np.flatnonzero(np.bincount(operators)[: ops.COUNT]).tolist():
                 same = np.flatnonzero(operators == op)
                 rows, others = climbing[same], self._values[rights[same]] if op <= ops.MINUS else rights[same]
-                values[rows] = made = self._forest.apply(op, values[rows], others, behaviours)
-                if op not in (ops.PLUS, ops.MINUS, ops.TIMES):
+                lefts = values[rows]
+                values[rows] = made = self._forest.apply(op, lefts, others, behaviours)
+                if op <= ops.EITHER:
+                    goes_on[same] = (least_sizes[made] >= sizes[same]) & (made != lefts) & (made != others)
+                elif op not in (ops.PLUS, ops.MINUS, ops.TIMES):
                     goes_on[same] = least_sizes[made] >= sizes[same]
             if not len(climbing := climbing[goes_on]):
                 break
-        return Spines(values[is_kept], spines[is_kept], self)
+        return Spines(values[is_kept], spines[:, is_kept], self)
 
     def listed_tree(self, number: int) -> tuple[Group, int]:
         place = bisect_right(self._starts, number) - 1
@@ -138,18 +139,19 @@ class Spines:
     descent: Descent
 
     def take(self, rows: Ints) -> "Spines":
-        return Spines(self.values[rows], self.spines[rows], self.descent)
+        return Spines(self.values[rows], self.spines[:, rows], self.descent)
 
     def tree(self, row: int) -> tuple[Group, int]:
         """The same tree as a row of a group, which has only what spelling and rebuilding it need."""
-        base, *entries = self.spines[row].tolist()
+        base, *entries = self.spines[:, row].tolist()
         group, place = self.descent.listed_tree(base >> SIZE_BITS)
         for op, _, right in map(_unpacked, entries):
             if op == END:
                 break
             operand, right = self.descent.listed_tree(right) if op <= ops.MINUS else (NO_CONSTANT, right)
-            columns = np.array([[0], [0], [place], [right], [0]])
-            group, place = Group(group.shape, *columns, steps=(Step(group.shape, op, group, operand),)), 0
+            zero, lefts, rights = np.array([[0], [place], [right]])
+            step = Step(group.shape, op, group, operand)
+            group, place = Group(group.shape, zero, zero, lefts, rights, zero, (step,)), 0
         return group, place
 
 

@@ -27,6 +27,7 @@ def descend(
     frames: Any,
     offsets: Any,
     spines: Any,
+    found: int,
     enough: int,
     rules: Any,
     first_rules: Any,
@@ -39,12 +40,12 @@ def descend(
     past: Any,
     positions: Any,
 ) -> int:
-    """Writes spines until there are `enough`, or for some hundredths of a second. Returns how many.
+    """Adds to the `found` spines until there are `enough`, or for a moment. Returns how many there now are.
 
-    `root` is the first frame, and `cursor` the current frame and choice of lines: -1 twice at the start. A
-    rule is its operator, the depth that it adds, the left slot, the right slot or -1, and the first and last
-    constant. A *segment* is the listed trees of one slot, depth and uses; its rows for choice c start at
-    `first_rows[segment, c]`. `past[d]` has the positions with at least d tokens before them in their word.
+    `root` is the first frame. `cursor` is the current frame, the choice of lines and the longest spine so
+    far: -1, -1 and 0 at the start. A rule is its operator, the depth that it adds, the left slot, the right
+    slot or -1, and the first and last constant. A *segment* is the listed trees of one slot, depth and
+    uses; its rows for choice c start at `first_rows[segment, c]`. The rest is the screen's.
     """
     everywhere, starts, longest = past[0], past[0] & ~past[1], positions.max()
 
@@ -81,6 +82,10 @@ def descend(
                     first_rows[segment, choice] - 1,
                     first_rows[segment, choice + 1] - 1,
                 )
+            # Two like connectives in a row commute, so one order of their right operands is enough.
+            if parent == frames[level, OP] and parent <= ops.EITHER:
+                later = max(frames[level, RIGHT], frames[level - 1, RIGHT])
+                frames[level, RIGHT] = min(later, frames[level, LAST_RIGHT])
             return True
         rule = frames[level, RULE] = frames[level, RULE] + 1
         if rule == first_rules[frames[level, SLOT] + 1]:
@@ -215,7 +220,7 @@ def descend(
                 return False
         return True
 
-    level, choice, found, steps = cursor[0], cursor[1], 0, 0
+    level, choice, steps = cursor[0], cursor[1], 0
     while found < enough and steps < 1 << 23:
         steps += 4
         if level < 0:
@@ -280,10 +285,10 @@ def descend(
             steps += first_rows[segment, choice + 1] - first_rows[segment, choice]
             for row in range(first_rows[segment, choice], first_rows[segment, choice + 1]):
                 if signatures[row] & asked == holds and reaches_root(level, signatures[row]):
-                    spines[found, 0], spines[found, level + 1] = row << SIZE_BITS | slot, END
+                    spines[0, found], spines[level + 1, found] = row << SIZE_BITS | slot, END
                     for above in range(level):
                         entry = frames[above, RIGHT] << SIZE_BITS | frames[above, SLOT] & SIZE_MASK
-                        spines[found, level - above] = entry << SIZE_BITS | frames[above, OP]
-                    found += 1
+                        spines[level - above, found] = entry << SIZE_BITS | frames[above, OP]
+                    found, cursor[2] = found + 1, max(cursor[2], level)
     cursor[0], cursor[1] = level, choice
     return found

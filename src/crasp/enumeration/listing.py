@@ -103,9 +103,7 @@ class Enumeration:
         """
         started, root = monotonic(), self._root
         root.room, self._has_labels = size, bool(words)
-        at_last = self.trees[size - 1] * self._growth(size - 1) ** (self.last_size - size + 1)
-        descends = self.trees[size - 1] >= _TREES_WORTH_A_DESCENT and at_last >= _TREES_WORTH_COMPILING
-        screen = self._screen(words) if words and descends else None
+        screen = self._screen(words) if words and self.descends(size) else None
         jobs = self._jobs(screen)
         opening = list(islice(jobs, 2))
         one_store = one_store or len(opening) == 1
@@ -131,6 +129,11 @@ class Enumeration:
         if screen:
             self.trees[size] = round(self.trees[size - 1] * self._growth(size - 1))
         self._seconds_taken = monotonic() - started
+
+    def descends(self, size: int) -> bool:
+        """Whether the next size, which this is, would be searched from the root down if there are words."""
+        at_last = self.trees[size - 1] * self._growth(size - 1) ** (self.last_size - size + 1)
+        return self.trees[size - 1] >= _TREES_WORTH_A_DESCENT and at_last >= _TREES_WORTH_COMPILING
 
     def value_of(self, listed: Listed, place: int) -> int:
         """A listed program's value in `behaviours`, and so in later sizes. Call it between two sizes."""
@@ -197,7 +200,7 @@ class Enumeration:
 
         def chunks() -> Iterator[_Chunk]:
             if top:
-                yield from (_Chunk(len(spines) // 2, partial(valuing, spines)) for spines in top.spines())
+                yield from (_Chunk(spines.shape[1] // 2, partial(valuing, spines)) for spines in top.spines())
             else:
                 yield _Chunk(0, lambda _: leaves)
             for step in steps:
@@ -209,7 +212,8 @@ class Enumeration:
                 for trees, rows in _shares(group, each, quota):
                     yield _Chunk(trees, partial(sharing, root, group, rows))
 
-        job, total = [], 0
+        job: list[_Chunk] = []
+        total = 0
         for chunk in chunks():
             if total >= quota // 2:
                 yield job

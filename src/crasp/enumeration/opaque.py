@@ -1,4 +1,7 @@
-"""*Opaque* behaviours have no automaton here. Two formulas share a number only if they are built alike."""
+"""*Opaque* behaviours have no automaton here. Two formulas share a number only if they are built alike.
+
+`Behaviours` first applies a few laws of logic, such as `!!x = x` and `(x || y) && x = x`.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +16,7 @@ from crasp.enumeration.kernel import Ints
 
 # Opaque numbers start here.
 OPAQUE = 1 << 28
-_FIELD = 2 * OPAQUE - 1
+FIELD = 2 * OPAQUE - 1
 
 
 class OpaqueStore:
@@ -47,7 +50,11 @@ class OpaqueStore:
         """Operators, left operands and right operands."""
         keys = self._keys[values - OPAQUE]
         operators = keys >> 58
-        return operators, keys >> 29 & _FIELD, (keys & _FIELD) - (operators > ops.MINUS) * OPAQUE
+        return operators, keys >> 29 & FIELD, (keys & FIELD) - (operators > ops.MINUS) * OPAQUE
+
+    @property
+    def keys(self) -> Ints:
+        return self._keys
 
     def _enter(self, keys: Ints) -> Ints:
         numbers = np.empty_like(keys)

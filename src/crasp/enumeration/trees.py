@@ -168,10 +168,15 @@ class Forest:
     def _unseen(self, kind: TreeKind, pieces: list[Group]) -> list[Group]:
         """The rows that are the shallowest so far of their choice and value, gathered by shape."""
         seen = self._seen[kind]
-        self.behaviours.check(allocating=40 * (len(seen) + sum(len(piece.values) for piece in pieces)))
+        if not pieces:
+            return []
+        self.behaviours.check(allocating=48 * (len(seen) + sum(len(piece.values) for piece in pieces)))
         keys = np.concatenate([seen, *((p.choices << 29 | p.values) << 5 | p.shape.depth for p in pieces)])
-        order = keys.argsort(kind="stable")
-        firsts = order[np.diff(keys[order] >> 5, prepend=-1) != 0]
+        # A stable sort is several times slower than this search for the first of equal keys.
+        order = keys.argsort()
+        ordered = keys[order]
+        starts = np.flatnonzero(np.diff(ordered, prepend=-1))
+        firsts = np.minimum.reduceat(order, starts)[np.diff(ordered[starts] >> 5, prepend=-1) != 0]
         self._seen[kind] = keys[firsts]
         is_first = np.zeros(len(keys), bool)
         is_first[firsts] = True
