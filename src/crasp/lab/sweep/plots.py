@@ -35,7 +35,7 @@ def plot_accuracy(rows: Sequence[Cells], path: Path) -> Path:
         (_accuracy_by_bin if bins_of(rows) else _accuracy_by_length)(axes, tasks[task])
         axes.set(ylabel="accuracy", ylim=(-0.03, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(fontsize="small", loc="lower left")
+        axes.legend(fontsize="small")
     return _save(figure, path)
 
 

@@ -85,6 +85,12 @@ class _Extension:
     def _worst(self, posed: PosedModel, horizon: int) -> tuple[list[bytes], list[bytes]]:
         """The words that are nearest to failing, and those of them that fail."""
         task, budget = self.run.task, self.run.options.budget.share(_SEARCH_SECONDS)
+        if posed.model.sees_only_counts:
+            # Here a proof is quicker than a search.
+            evidence = check_model(posed, task.task, task.tokens, budget, max_length=horizon)
+            if evidence.is_empty or evidence.none_up_to >= horizon:
+                return [], []
+            budget = self.run.options.budget.share(_SEARCH_SECONDS)
         found = hard_words(posed, task.task, self.run.task.tokens, budget, horizon)
         words = list(dict.fromkeys(codes.astype(np.uint8).tobytes() for codes in found))[:_WORDS_PER_ROUND]
         if not words:
