@@ -18,6 +18,8 @@ ANBN = AB + '#("a" && #"b" >= 1) == 0 && #"a" == #"b"'
 PROOF_TASKS = {
     "at least 5 a": "example:at_least_5",
     "exactly 3 a": "example:exactly_3",
+    "two of each": "example:two_of_each",
+    "a*b*": "example:a_then_b",
     "majority": "example:majority",
 } | {
     "at least 20 a": '#"a" >= 20',
