@@ -22,7 +22,7 @@ MAJORITY = '#"a" > #"b"'
         (lambda: crasp.witness(MAJORITY, timeout=None), "timeout"),
         (lambda: crasp.run(MAJORITY, None), "a word is"),
         (lambda: crasp.run(MAJORITY, "(ab)^5 b"), "one unknown token"),
-        (lambda: crasp.run(MAJORITY, "a^{10}"), "LaTeX"),
+        (lambda: crasp.run(MAJORITY, "a^{10}"), "plain whole number"),
         (lambda: crasp.load("re:a*", output="x"), "has none"),
     ],
 )

@@ -10,6 +10,8 @@ from crasp.budget import Budget
 from crasp.enumeration import listing
 from crasp.enumeration.behaviours import Corpus
 from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.descent import Descent
+from crasp.enumeration.grammar import FORMULA
 from crasp.enumeration.labels import LabelFilter
 from crasp.enumeration.listing import Enumeration
 from crasp.enumeration.representatives import Representatives
@@ -122,3 +124,41 @@ def test_a_teaching_set_from_a_descent_rules_out_every_rival(descending, monkeyp
     assert all(naive.accepts(crasp.load(target), word) == label for word, label in result.teaching_set)
     monkeypatch.setattr(listing, "_TREES_WORTH_A_DESCENT", 10**9)
     assert crasp.bound(target, size=size, data=result.teaching_set).enough
+
+
+def fitting_bodies(program_class, line_size, line, holds):
+    """How many programs of the class's size that share this line fit the labels of all short words."""
+    labels = LabelFilter.of([(word, holds(word)) for word in naive.words((0, 1), 8)], lambda: None)
+    enumeration = Enumeration(program_class, AB, Budget())
+    root = enumeration._root
+    root.room = program_class.size
+    for size in range(1, root.room):
+        root.given(FORMULA, size)
+    screen = enumeration._screen(labels.words)
+    root.given(FORMULA, root.room)
+    Descent(root, screen)
+    group, row = next(
+        (group, row)
+        for group in root.groups(FORMULA, line_size)
+        for row in range(len(group.values))
+        if str(group.spell(row)) == line
+    )
+    behaviours = enumeration.behaviours.fork()
+    descent = Descent(root.sharing(group, slice(row, row + 1), behaviours), screen)
+    found = (descent.valued(spines, behaviours, enumeration._least_sizes()) for spines in descent.spines())
+    return sum(len(labels.fitting(behaviours, trees.values)) for trees in found)
+
+
+def test_a_shared_line_may_be_deeper_than_the_body_is_large():
+    def five_after_the_first_a(word):
+        return 0 in word and len(word) - word.index(0) == 6
+
+    line = "previously(" * 5 + '"a"' + ")" * 5
+    assert fitting_bodies(ProgramClass("tl", 11, None, 20), 6, line, five_after_the_first_a)
+
+
+def test_new_leaves_leave_other_signatures_alone():
+    def two_early(word):
+        return word[: max(0, len(word) - 5)].count(0) >= 2
+
+    assert fitting_bodies(ProgramClass("extended", 11), 3, 'ago("a", 1)', two_early)

@@ -95,7 +95,7 @@ def test_wide_programs_look_at_the_budget_all_along(ask, monkeypatch):
 
     def check(budget, allocating=0):
         calls.append(0)
-        if len(calls) > 30_000:
+        if len(calls) > (3_000 if ask == "dfa" else 30_000):
             raise OutOfBudget("enough")
 
     def count_call(frame, event, argument):

@@ -72,6 +72,8 @@ def learn(
     if data is not None:
         if within is not None or max_length is not None:
             raise InputError("within and max_length are not for learning from data")
+        if output is not None and output.lower().endswith(".cr"):
+            raise InputError("--output picks an output of the data; -o names a file")
         closed = None if alphabet is None else declared(alphabet)
         return _fit(JointData(read_data(data, labels, tokens=closed, output=output)), errors, closed, options)
     (loaded,) = load_all([minimize if target is None else target], output=output, whole_tasks=True)

@@ -255,7 +255,10 @@ class ByValue:
         return self._entries[self._places(values)]
 
     def __setitem__(self, values: Ints, entries: Ints | int) -> None:
+        # All later values share the last place, which must go on saying `missing`.
+        missing = self._entries[-1]
         self._entries[self._places(values)] = entries
+        self._entries[-1] = missing
 
     def _places(self, values: Ints) -> Ints:
         if self._automata == len(self._entries) - 1:

@@ -68,7 +68,8 @@ class Descent:
         first_segments = np.searchsorted([_number(group.shape[:2]) for group in groups], _SLOTS)
         listed = segments, first_segments, first_rows, self._values, self._signatures, self._weights
 
-        root, depth = np.zeros(loop.FIELDS, np.int64), min(forest.program_class.depth or 0, forest.room)
+        # A shared line has size 1 and keeps its depth, so the room does not bound the depth.
+        root, depth = np.zeros(loop.FIELDS, np.int64), min(forest.program_class.depth or 0, SIZE_MASK)
         root[: loop.FAILS + 1] = forest.room, depth, _packed(forest.owed), screen.accepted, screen.rejected
         cursor = np.array([-1, -1, 0])
         stack = [

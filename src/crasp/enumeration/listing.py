@@ -161,6 +161,8 @@ class Enumeration:
 
     def _screen(self, words: Iterable[LabelledPrefixes]) -> Screen | None:
         """Also lists the trees that a descent reads, so that no thread has to."""
+        # A screen knows only the values that exist when it is made, and this size brings new leaves.
+        self._root.given(FORMULA, self._root.room)
         listed = {kind: self._root.groups(kind, size) for kind, size in listed_sizes(self._root.room).items()}
         values = np.concatenate([self.behaviours.tokens, *(group.values for group in listed[FORMULA])])
         screen = Screen.chosen(words, self.behaviours, values)

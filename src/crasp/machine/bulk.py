@@ -75,14 +75,15 @@ class Bulk:
             return verdicts
         abreast = self._abreast_for(count, length)
         kernel = None if abreast else self._kernel_for(table)
-        within: Any = [slice(None)] * every
+        # With one verdict a word, there is no last axis.
+        by_position = verdicts if every else verdicts[..., None]
         at_once = self._tokens_per_call if kernel else self._columns.tokens_at_once
         if abreast:
             at_once = max(64 * length, _VERDICTS_AT_ONCE // len(self.machine.results))
         if length > at_once and not self.machine.has_readers:
             for row, word in enumerate(table):
                 found = self._resume(kernel, Stepper(self.machine).memory, word, every, None)
-                verdicts[..., row, *within] = found if every else found[..., -1]
+                by_position[..., row, :] = found if every else found[..., -1:]
             return verdicts
         step = max(1, at_once // length)
         for first in range(0, count, step):
@@ -97,7 +98,7 @@ class Bulk:
                 ]
             if len(part) == count:
                 return found
-            verdicts[..., first : first + step, *within] = found
+            by_position[..., first : first + step, :] = found if every else found[..., None]
         return verdicts
 
     def ragged(self, codes: ArrayLike, lengths: ArrayLike, *, every: bool = False) -> Verdicts:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from math import log10
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from crasp.budget import Budget
 from crasp.errors import LimitError, UnsupportedError
@@ -24,11 +24,12 @@ def roots_of(program: Program | TaskProgram) -> list[Formula]:
 
 def with_roots(program: AnyProgram, roots: list[Formula], **rest: Any) -> AnyProgram:
     """The like of `program` with other roots. `rest` is its `alphabet` and `lines`."""
-    given: Any = program
-    if isinstance(given, Program):
-        return cast(AnyProgram, Program(roots[0], **rest))
-    outputs = dict(zip(given.outputs, roots[1:], strict=True))
-    return cast(AnyProgram, TaskProgram(outputs, domain=roots[0], **rest))
+    like: Any
+    if isinstance(program, Program):
+        like = Program(roots[0], **rest)
+    else:
+        like = TaskProgram(dict(zip(program.outputs, roots[1:], strict=True)), domain=roots[0], **rest)
+    return like  # type: ignore[no-any-return]
 
 
 def rewrite_program(program: AnyProgram, rule: Callable[[Any], Node], budget: Budget) -> AnyProgram:

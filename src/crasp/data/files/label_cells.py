@@ -25,7 +25,8 @@ def with_sets_as_outputs(row: RawRow) -> RawRow:
         if isinstance(cell, list | tuple) and cell and not isinstance(cell[0], str | int):
             cell = repr(cell[:1])
         if isinstance(cell, str) and SETS_START.match(cell):
-            return row._replace(outputs=getattr(row, field), **{field: None})
+            moved: dict[str, Any] = {"outputs": getattr(row, field), field: None}
+            return row._replace(**moved)
     return row
 
 

@@ -49,14 +49,16 @@ class Solver:
     def model(self, conditions: Sequence[str], names: Sequence[str]) -> Waiting[dict[str, int] | None]:
         """Values of Booleans and natural numbers, if there are any under these further conditions."""
         self.add(f"(push)(assert (and true {' '.join(conditions)}))")
-        reply = (
-            (yield from self._ask(f"(get-value ({' '.join(names)}))")) if (yield from self.check()) else ""
-        )
+        is_sat = yield from self.check()
+        reply = (yield from self._ask(f"(get-value ({' '.join(names)}))")) if is_sat else ""
         self.add("(pop)")
-        pairs = re.findall(r"\((\w+)\s+(\w+)\)", reply)
+        if not is_sat:
+            return None
+        if not (pairs := re.findall(r"\((\w+)\s+(\w+)\)", reply)):
+            raise OutOfBudget("the solver gave no model")
         if any(len(value) > _MOST_DIGITS for _, value in pairs):
             raise OutOfBudget(f"the solver found a length of more than {_MOST_DIGITS:,} digits")
-        return {name: int({"true": "1", "false": "0"}.get(value, value)) for name, value in pairs} or None
+        return {name: int({"true": "1", "false": "0"}.get(value, value)) for name, value in pairs}
 
     def declare(self, sort: str) -> str:
         name = f"v{next(self._names)}"
