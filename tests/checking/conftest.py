@@ -1,4 +1,4 @@
-import pytest
+from importlib.util import find_spec
 
-pytest.importorskip("transformers")
-pytest.importorskip("threadpoolctl")
+# These tests need the extra hf.
+collect_ignore_glob = [] if find_spec("transformers") and find_spec("threadpoolctl") else ["test_*.py"]
