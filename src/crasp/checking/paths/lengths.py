@@ -86,6 +86,8 @@ def _start(question: Question, graph: WordGraph, processes: int) -> None:
     for number in signal.SIGTERM, signal.SIGHUP:
         if callable(signal.getsignal(number)):
             signal.signal(number, signal.SIG_DFL)
+    # If the parent is killed, its children end without a word.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     torch.set_num_threads(1)
     question.cores, question.spread = 1, map
     question.budget.memory = max(1, question.budget.memory // processes)
