@@ -14,7 +14,7 @@ from crasp.logic.task_program import TaskProgram
 from crasp.machine.lowered_tasks import as_task, pick
 from crasp.machine.narrowing import only_output
 from crasp.machine.reader import Language
-from crasp.machine.task import Task
+from crasp.machine.task import Task, is_float_model
 from crasp.syntax.programs import ProgramText
 
 Alphabet: TypeAlias = Iterable[str] | None
@@ -79,7 +79,7 @@ def load_all(
             return read.program(name if is_meant else None)
         if name is None or not _has_outputs(read):
             return read
-        if keeps_domains and hasattr(read, "tokens_with"):
+        if keeps_domains and is_float_model(read):
             return read
         task = as_task(read)
         task = task.over(joint_tokens(task, alphabet=alphabet))

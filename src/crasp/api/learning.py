@@ -21,7 +21,7 @@ from crasp.logic.program import Program
 from crasp.machine import narrowing
 from crasp.machine.lowered_tasks import as_task, pick
 from crasp.machine.reader import Language
-from crasp.machine.task import Task
+from crasp.machine.task import Task, is_float_model
 from crasp.results.learned import Learned, as_checked, as_fitted, as_learned
 
 MAX_LEARNED_TOKENS = 30_000_000
@@ -78,8 +78,7 @@ def learn(
         return _fit(JointData(read_data(data, labels, tokens=closed, output=output)), errors, closed, options)
     (loaded,) = load_all([minimize if target is None else target], output=output, whole_tasks=True)
     domain = None if within is None else _words_of(as_task(load(within)))
-    # Asked by an attribute, because importing the class takes seconds.
-    if target is not None and hasattr(loaded, "tokens_with"):
+    if target is not None and is_float_model(loaded):
         return _fit_model(loaded, output, domain, alphabet, max_length, options)
     if max_length is not None:
         raise InputError("--max-length is for a Hugging Face model as --target: use --within '#true <= N'")

@@ -10,6 +10,7 @@ from crasp.files import StrPath
 from crasp.logic.program import Program
 from crasp.machine.lowered_tasks import as_task
 from crasp.machine.reader import Recognizer
+from crasp.machine.task import is_float_model
 from crasp.results.answer import Answer, Verdict
 
 # For noticing that an equivalence is vacuous. Domains that meet mostly do so in a very short word.
@@ -61,8 +62,7 @@ def diff(
     inputs = load(left), load(right)
     among = None if within is None else load_language(within)
     for_models: dict[str, Any] = {"max_length": max_length, "plot": plot, "device": device}
-    # Asked by an attribute, because importing the class takes seconds.
-    if any(hasattr(loaded, "tokens_with") for loaded in inputs):
+    if any(map(is_float_model, inputs)):
         from crasp.api.model_checks import diff_model
 
         if subset:

@@ -141,6 +141,11 @@ class Task(ABC):
         return None if mask is None else sorted(name for j, name in enumerate(self.names) if mask >> j & 1)
 
 
+def is_float_model(loaded: object) -> bool:
+    """Whether it is a `FloatTransformer`. That is asked by an attribute, since importing it takes seconds."""
+    return isinstance(loaded, Task) and hasattr(loaded, "tokens_with")
+
+
 def matching_places(left: Task, right: Task) -> list[int]:
     """For each output of `left`, the place of its namesake in `right`. A language matches any one output."""
     if len(left.names) == len(right.names) == 1 and ACCEPT in (*left.names, *right.names):

@@ -10,13 +10,13 @@ from crasp.errors import InputError
 from crasp.lab.probe.conventions import Conventions
 from crasp.lab.probe.subjects import FunctionSubject, Subject, of_input
 from crasp.logic.alphabet import Tokens, joint_tokens
-from crasp.machine.task import Task
+from crasp.machine.task import Task, is_float_model
 from crasp.transformer.fixed.weights import Vocabulary
 
 
 def question_tokens(model: Any, given: Conventions, *inputs: Any, alphabet: Iterable[str] | None) -> Tokens:
     """The tokens that a question about `model` and the other inputs is over."""
-    if _is_floating(model):
+    if is_float_model(model):
         return tuple(model.tokens_with(*inputs, alphabet=alphabet))
     if not _is_module(model):
         return joint_tokens(*[model] * isinstance(model, Task), *inputs, alphabet=alphabet)
@@ -35,7 +35,7 @@ def subject_of(
         from crasp.lab.probe.modules import of_module
 
         return of_module(model, task, tokens, given, budget)
-    if _is_floating(model):
+    if is_float_model(model):
         from crasp.lab.probe.modules import PosedSubject
 
         if given != Conventions(threshold=given.threshold):
@@ -51,7 +51,3 @@ def subject_of(
 def _is_module(model: Any) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(model, torch.nn.Module)
-
-
-def _is_floating(model: Any) -> bool:
-    return isinstance(model, Task) and hasattr(model, "tokens_with")
