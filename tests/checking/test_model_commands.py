@@ -195,6 +195,17 @@ def test_info_and_run():
     assert json.loads(result.stdout)["outputs"] == ["a", "end"]
 
 
+def test_a_model_is_no_task_to_train_on():
+    with pytest.raises(crasp.InputError, match="is a trained model"):
+        crasp.train(crasp.load(MAJORITY, tokens=TOKENS))
+
+
+def test_the_text_says_how_the_model_is_wrong():
+    text = cli("diff", "example:majority", MAJORITY, *NAMES).stdout
+    assert "The model wrongly rejects it, with a margin of -" in text
+    assert "input accepts" not in text
+
+
 def test_limits(folder):
     too_long = cli("run", ROOT / "examples" / "dyck_gpt2", *NAMES, "a^20001")
     assert (too_long.exit_code, "20,000" in too_long.stderr) == (2, True)

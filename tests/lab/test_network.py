@@ -5,12 +5,13 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from crasp.lab.coded import CodedInput  # noqa: E402
+from crasp.lab.coded import CodedTask  # noqa: E402
 from crasp.lab.train.network import REAL, Network, Rounded  # noqa: E402
 from crasp.lab.train.rounding import rounded_model  # noqa: E402
 from crasp.lab.train.settings import TrainingSettings  # noqa: E402
 from crasp.lab.train.training_set import TrainingSet  # noqa: E402
 from crasp.logic.words import Word  # noqa: E402
+from crasp.machine.lowered_tasks import as_task  # noqa: E402
 from crasp.syntax.programs import parse  # noqa: E402
 
 TOKENS = ("a", "b", "c")
@@ -47,7 +48,7 @@ def test_real_arithmetic_is_the_limit_of_fine_rounding():
 
 @pytest.mark.parametrize("arithmetic", [REAL, Rounded("log", 12, 5)])
 def test_counts_stand_in_for_a_long_word(arithmetic):
-    network, task = random_network(TrainingSettings(), 0.5), CodedInput(parse('#"a" > #"b"'), TOKENS)
+    network, task = random_network(TrainingSettings(), 0.5), CodedTask(as_task(parse('#"a" > #"b"')), TOKENS)
     word = Word(((("a", "b"), 400), (("c",), 7), (("a",), 1)))
     examples = TrainingSet.of_counts(task, [word])
     spelled = network(torch.tensor([list(map(TOKENS.index, word))]), arithmetic)[0, -1]

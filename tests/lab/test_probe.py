@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import crasp
-from crasp.lab.coded import CodedInput
+from crasp.lab.coded import depends_only_on_counts
 from crasp.lab.probe.exhaustive import by_counts
+from crasp.machine.lowered_tasks import as_task
 
 import naive
 from support import cli
@@ -115,7 +116,7 @@ def test_running_out_of_time_is_unknown():
     ],
 )
 def test_which_tasks_depend_only_on_counts(source, counts_only):
-    assert CodedInput(crasp.load(source), ("a", "b")).counts_only == counts_only
+    assert depends_only_on_counts(as_task(crasp.load(source)), ("a", "b")) == counts_only
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,7 @@ def test_a_classifier_without_a_pad_id_is_read_as_its_library_reads_it(tmp_path)
         return lambda word: bool(model(torch.tensor([[*start, *map("ab".index, word)]])).logits.argmax())
 
     model.save_pretrained(tmp_path)
-    for subject, tokens, start in (model, None, []), (model, "a,b,bos", [2]), (tmp_path, "a,b,bos", [2]):
+    for subject, tokens, start in (model, None, [2]), (model, "a,b,bos", [2]), (tmp_path, "a,b,bos", [2]):
         same = PythonTask(["a", "b"], function(start))
         probe = crasp.probe(subject, same, tokens=tokens, max_length=6)
         assert (probe.verdict, model.config.pad_token_id) == ("agrees", None)
@@ -197,12 +197,12 @@ def test_the_climber_follows_the_margin_to_a_word_that_chance_would_miss(seed):
         return 49.5 - (codes == aim[: codes.shape[1]]).cumsum(1)
 
     climber = Climber(task, task.alphabet, margins, 100, Budget(600), seed=seed)
-    list(climber.steps())
+    list(climber.steps(4))
     assert climber.failure == tuple(aim[:50])
     assert [climber.worst[length].margin for length in (10, 49, 50)] == [39.5, 0.5, -0.5]
 
 
-def test_the_climber_keeps_only_confirmed_failures_and_starts_from_its_seeds():
+def test_the_climber_keeps_only_confirmed_failures_and_takes_added_words():
     task, rare = as_task(crasp.load("example:majority")), tuple(random.Random(0).choices((0, 1), k=40))
 
     def margins(codes, labels):
@@ -212,7 +212,7 @@ def test_the_climber_keeps_only_confirmed_failures_and_starts_from_its_seeds():
             found[row, end : end + 1] -= 2 * (tuple(codes[row, : end + 1]) == rare[: end + 1])
         return found
 
-    options = {"seeds": [rare], "confirms": lambda word: len(word) > 8}
-    climber = Climber(task, task.alphabet, margins, 60, Budget(600), **options)
+    climber = Climber(task, task.alphabet, margins, 60, Budget(600), confirms=lambda word: len(word) > 8)
+    climber.add([rare])
     list(climber.steps(1))
     assert climber.failure == rare

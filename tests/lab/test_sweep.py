@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,9 @@ import pytest
 
 import crasp
 from crasp.budget import Budget
-from crasp.lab.coded import CodedInput
-from crasp.lab.sweep.grid import planned_grid
+from crasp.lab.coded import CodedTask
+from crasp.lab.sweep.grid import planned_grid, planned_tests
+from crasp.machine.lowered_tasks import as_task
 
 from support import ROOT, cli
 
@@ -83,8 +85,8 @@ def test_only_new_runs_are_done(tmp_path):
 
 
 def keys(device="cpu", lengths=10, seeds=0, **settings):
-    tasks = {"task": CodedInput(crasp.load('#"a" >= 5'), ("a", "b")).as_task}
-    tests = {"lengths": 20, "bins": None, "words": 200, "max_length": 256, "budget": Budget(10, 4096)}
+    tasks = {"task": CodedTask(as_task(crasp.load('#"a" >= 5')), ("a", "b"))}
+    tests = partial(planned_tests, 20, None, 200, 256, Budget(10, 4096))
     return list(planned_grid(tasks, lengths, seeds, settings, device, tests).jobs)
 
 

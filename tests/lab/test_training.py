@@ -119,6 +119,18 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, saving_every_st
     assert digest(crasp.load(out)) == digest(crasp.train("re:a*b*", **options).model)
 
 
+def test_a_task_in_python_is_known_by_what_it_does(tmp_path, saving_every_step):
+    def task(least):
+        return crasp.PythonTask("ab", lambda word: word.count("a") >= least)
+
+    out, first = tmp_path / "model.safetensors", task(30)
+    with pytest.raises(KeyboardInterrupt):
+        crasp.train(first, out=out, progress=Interrupt(3), **QUICK)
+    with pytest.raises(crasp.InputError, match="differs in task"):
+        crasp.train(task(60), out=out, **QUICK)
+    assert crasp.train(task(30), out=out, **QUICK).resumed
+
+
 def test_another_runs_checkpoint_is_refused_and_kept(interrupted):
     checkpoint = interrupted.with_name("model.safetensors.checkpoint")
     before = checkpoint.read_bytes()

@@ -55,7 +55,6 @@ def diff_model(
     with needs_extra("hf"):
         from crasp.checking.check import asking, check_model
         from crasp.checking.curves import margin_curves
-        from crasp.checking.replay import replay
         from crasp.transformer.floating.model import FloatTransformer
 
     if plot is not None:
@@ -84,4 +83,4 @@ def diff_model(
     with asking(posed, task, tokens, Budget(budget.timeout / 2, budget.memory), max_length) as question:
         if plot is not None:
             plot_margins(margin_curves(question, evidence), evidence, plot)
-        return ModelAnswer.of_model(question, evidence, replay(question, evidence.word), model_is_first)
+        return ModelAnswer.of_model(question, evidence, model_is_first)

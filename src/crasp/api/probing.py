@@ -53,9 +53,10 @@ def probe(
     given = Conventions.of(token_ids if tokens is None else tokens, bos, read, threshold)
     target, domains = as_task(load(task)), [] if within is None else [load_language(within)]
     if is_library_model(model):
-        if given.ids is None and not isinstance(model, str | os.PathLike):
-            given = given.by_place(question_tokens(model, given, target, *domains, alphabet=alphabet))
-        model = load(model, tokens=given.ids, bos=given.bos, read=read)
+        ids = given.ids
+        if ids is None and not isinstance(model, str | os.PathLike):
+            ids = given.ids_for(question_tokens(model, given, target, *domains, alphabet=alphabet))
+        model = load(model, tokens=ids, bos=bos, read=read)
         given = Conventions(threshold=threshold)
     elif not callable(model):
         model = as_task(load(model))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -10,9 +11,9 @@ from crasp.api.inputs import Alphabet, Source, load_tasks
 from crasp.budget import DEFAULT_MEMORY, Budget, Progress
 from crasp.errors import LimitError, UnsupportedError, whole_number
 from crasp.files import StrPath
-from crasp.lab.coded import CodedInput, CodedTask
+from crasp.lab.coded import CodedTask
 from crasp.lab.sweep.executors import chosen_workers
-from crasp.lab.sweep.grid import Bins, Numbers, planned_grid
+from crasp.lab.sweep.grid import Bins, Numbers, planned_grid, planned_tests
 from crasp.lab.sweep.jobs import Cells, Testing
 from crasp.lab.sweep.sweeping import Sweep, run_sweep
 from crasp.logic.alphabet import closed_alphabet
@@ -52,14 +53,8 @@ def sweep(
         (task,), tokens = load_tasks(source, alphabet=alphabet)
         targets[name] = CodedTask(task, tokens)
     budget = Budget(float(timeout), whole_number("memory", memory, least=1))
-    tests = {
-        "lengths": test_lengths,
-        "bins": bins,
-        "words": test_words,
-        "max_length": max_length,
-        "budget": budget,
-    }
-    grid = planned_grid(targets, lengths, seeds, settings, device, tests)
+    testing = partial(planned_tests, test_lengths, bins, test_words, max_length, budget)
+    grid = planned_grid(targets, lengths, seeds, settings, device, testing)
     starting = chosen_workers(executor, cluster, workers)
     return run_sweep(grid, out, starting, _bracket, progress or (lambda *_: None))
 
@@ -74,7 +69,7 @@ def _named(tasks: Iterable[Source] | Mapping[str, Source]) -> Mapping[str, Sourc
     }
 
 
-def _bracket(task: CodedInput, testing: Testing) -> Cells:
+def _bracket(task: CodedTask, testing: Testing) -> Cells:
     """The task's training length, or None twice where it has none, as for a regex that no program defines."""
     alphabet = closed_alphabet(task.tokens)
     try:

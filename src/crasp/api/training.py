@@ -3,11 +3,11 @@
 from math import inf
 from typing import Any
 
-from crasp.api.inputs import Alphabet, Source, load_tasks, load_together
+from crasp.api.inputs import Alphabet, Source, load_tasks
 from crasp.budget import DEFAULT_MEMORY, Budget, Progress
 from crasp.errors import InputError, needs_extra
 from crasp.files import StrPath
-from crasp.lab.coded import CodedInput, CodedTask
+from crasp.lab.coded import CodedTask
 from crasp.lab.train.results import ArchTraining, Training
 from crasp.lab.train.settings import ArchSettings, RunOptions, TrainingSettings
 from crasp.lab.train.theory import warn_if_ruled_out
@@ -46,27 +46,23 @@ def train(
     is_proving = until_proved or settings.get("until_length") is not None
     budget = Budget((_PROOF_TIMEOUT if is_proving else inf) if timeout is None else timeout, memory)
     options = RunOptions(budget, device, out, progress)
+    (loaded,), tokens = load_tasks(task, alphabet=alphabet)
+    target = CodedTask(loaded, tokens)
     if settings.get("arch") is not None:
         if until_proved:
             raise InputError("--until-proved is for the fixed-point model: with --arch, use --until-length N")
-        shape, ((posed,), tokens) = ArchSettings.of(settings), load_tasks(task, alphabet=alphabet)
-        coded = CodedTask(posed, tokens).closed
+        shape = ArchSettings.of(settings)
         with needs_extra("hf"):
+            from crasp.lab.train.library.extending import train_until_length
             from crasp.lab.train.library.fitting import train_arch
-        if not is_proving:
-            warn_if_ruled_out(coded, shape)
-            return train_arch(coded, shape, options)
-        from crasp.lab.train.library.extending import train_until_length
-
-        return train_until_length(coded, shape, options)
-    (language,), tokens = load_together(task, alphabet=alphabet)
-    target = CodedInput(language, tokens)
+        warn_if_ruled_out(target.closed, shape)
+        return (train_until_length if is_proving else train_arch)(target.closed, shape, options)
+    target.require_language()
     chosen = TrainingSettings.of(settings, len(tokens), proving=until_proved)
     with needs_extra("torch"):
+        from crasp.lab.train.proofs.proving import train_until_proved
         from crasp.lab.train.training import train_plainly
-    if not is_proving:
-        warn_if_ruled_out(target.as_task, chosen)
-        return train_plainly(target, chosen, options)
-    from crasp.lab.train.proofs.proving import train_until_proved
-
-    return train_until_proved(target, settings, options)
+    if until_proved:
+        return train_until_proved(target, settings, options)
+    warn_if_ruled_out(target, chosen)
+    return train_plainly(target, chosen, options)

@@ -26,7 +26,7 @@ from crasp.checking.counts.listing import run_all_counts
 from crasp.checking.counts.proving import prove_counts
 from crasp.checking.evidence import Evidence, Method, Question
 from crasp.checking.paths.descent import worst_words
-from crasp.checking.paths.graph import WordGraph, has_cells
+from crasp.checking.paths.graph import WordGraph
 from crasp.checking.paths.lengths import prove_paths
 from crasp.checking.tree import run_every_word
 from crasp.errors import LimitError
@@ -45,11 +45,10 @@ _MANY_WORDS = 1 << 20
 _FIRST_PROOF, _SEARCH = 0.35, 0.15
 # A search goes to four times the proved length, but within these.
 _SEARCHED_LENGTHS = 256, 2048
-# The descent visits lengths that grow by this factor, and then goes back from a failure one by one.
+# Climbs that may find no failure. `diff` has the time for more than `probe` takes.
+_CLIMBS = 4
+# Hard words are sought at lengths that grow by this factor.
 _STRIDE = 1.2
-_HARD_WORDS = 512
-# Climbs in a row that may find nothing new.
-_PATIENCE = 4
 
 
 def check_model(
@@ -89,11 +88,11 @@ def hard_words(
     with asking(posed, task, tokens, budget, max_length) as question, suppress(OutOfBudget):
         assert question.longest is not None
         if graph := graph_of(question):
-            for length in _strides(1, question.longest):
+            for length in _strides(question.longest):
                 found += worst_words(question, evidence, graph, length)
         else:
             found += _climb(question, evidence)
-    return [codes for _, codes in sorted(found, key=lambda pair: pair[0])[:_HARD_WORDS]]
+    return [codes for _, codes in sorted(found, key=lambda pair: pair[0])]
 
 
 @contextmanager
@@ -127,20 +126,20 @@ def _one_thread() -> None:
 
 def graph_of(question: Question) -> WordGraph | None:
     model = question.posed.model.architecture
-    return WordGraph(question) if model and has_cells(model) else None
+    return WordGraph(question) if model and model.has_cells else None
 
 
 def _settle(question: Question, evidence: Evidence) -> None:
     seconds, graph = question.budget.seconds_left, graph_of(question)
     with closing(_proof(question, evidence, graph)) as proof:
         _advance(proof, question, evidence, _FIRST_PROOF * seconds)
-        _search(question, evidence, graph, _SEARCH * seconds)
+        _search(question, evidence, _SEARCH * seconds)
         if graph and (evidence.none_up_to + 2) * log(len(question.tokens)) <= log(_MANY_WORDS):
             every_word = run_every_word(question, evidence, most_words=_MANY_WORDS)
             _advance(every_word, question, evidence, _SEARCH * seconds)
         _advance(proof, question, evidence, inf)
     if evidence.word is None:
-        _search(question, evidence, graph, inf)
+        _search(question, evidence, inf)
 
 
 def _proof(question: Question, evidence: Evidence, graph: WordGraph | None) -> Generator[None, None, None]:
@@ -169,39 +168,17 @@ def _advance(method: Method, question: Question, evidence: Evidence, seconds: fl
             return
 
 
-def _search(question: Question, evidence: Evidence, graph: WordGraph | None, seconds: float) -> None:
-    if _is_settled(question, evidence):
-        return
-    seconds, (least, most) = min(seconds, question.budget.seconds_left), _SEARCHED_LENGTHS
+def _search(question: Question, evidence: Evidence, seconds: float) -> None:
+    least, most = _SEARCHED_LENGTHS
     longest = int(min(evidence.last_open(question), max(least, min(most, 4 * evidence.none_up_to))))
-    if longest <= evidence.none_up_to:
-        return
-    share = question.budget.share(seconds)
-    if graph:
-        _descend(question, evidence, graph, longest, question.budget.share(seconds / 2))
-    longest = int(min(longest, evidence.last_open(question) + 1))
-    _climb(replace(question, budget=share, longest=longest), evidence)
+    if not _is_settled(question, evidence) and longest > evidence.none_up_to:
+        _climb(replace(question, budget=question.budget.share(seconds), longest=longest), evidence)
 
 
-def _descend(question: Question, evidence: Evidence, graph: WordGraph, longest: int, share: Budget) -> None:
-    """The budget is shared with the proof's graph, so this stops between lengths and not within one."""
-    for length in _strides(evidence.none_up_to + 1, longest):
-        if not share.seconds_left or evidence.word:
-            break
-        worst_words(question, evidence, graph, length)
-    length = evidence.word.length - 1 if evidence.word else 0
-    # A task such as Dyck has its failures at every other length.
-    while (
-        share.seconds_left and evidence.word and length > max(evidence.none_up_to, evidence.word.length - 3)
-    ):
-        worst_words(question, evidence, graph, length)
-        length -= 1
-
-
-def _strides(first: int, last: int) -> list[int]:
-    """Pairs of neighbouring lengths from `first` to `last`, further and further apart."""
-    lengths = np.geomspace(first, last, 2 + int(np.log(last / first) / np.log(_STRIDE))).round().astype(int)
-    return sorted({max(first, int(length) - back) for length in lengths for back in (0, 1)})
+def _strides(last: int) -> list[int]:
+    """Lengths up to `last`, further and further apart. They come in pairs, since odd and even ones differ."""
+    lengths = np.geomspace(1, last, 2 + int(log(last, _STRIDE))).round().astype(int).tolist()
+    return sorted({max(1, length - back) for length in lengths for back in (0, 1)})
 
 
 def _climb(question: Question, evidence: Evidence) -> list[tuple[float, Integers]]:
@@ -220,11 +197,11 @@ def _climb(question: Question, evidence: Evidence) -> list[tuple[float, Integers
         reads_prefixes=question.posed.model.is_causal,
         confirms=fails,
     )
-    if evidence.word and evidence.word.length <= question.longest:
+    if evidence.word and evidence.word.length <= question.longest + 1:
         climber.add(question.codes_of(evidence.word))
     climber.right_up_to = max(evidence.none_up_to, evidence.run_up_to)
     with suppress(OutOfBudget):
-        for reach in climber.steps(_PATIENCE):
+        for reach in climber.steps(_CLIMBS):
             if evidence.progress:
                 evidence.progress("searching for failures", reach, climber.horizon)
     for length, (margin, _) in climber.worst.items():

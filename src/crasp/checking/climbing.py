@@ -12,7 +12,7 @@ niches, since a model often has unlike ways to fail.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import chain
 from math import inf
 from random import Random
 from typing import Any, NamedTuple, TypeAlias
@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crasp.budget import Budget, OutOfBudget
+from crasp.checking.rows import Coded, Rows, last_marks, padded, plainness
 from crasp.data.sampling.tasks import TaskSampler
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
@@ -29,22 +30,22 @@ from crasp.machine.lowered_tasks import MachineReader, as_task
 from crasp.machine.task import ACCEPT, Labels, Task, TaskReader
 from crasp.tasks.catalogue.drawn import AnswerProgram
 
-Rows: TypeAlias = NDArray[np.integer[Any]]
-Coded: TypeAlias = tuple[int, ...]
 # Gives the margin at every position in the labels' domain. It need not work out the others.
 Margins: TypeAlias = Callable[[Rows, Labels], NDArray[np.floating[Any]]]
 
 # Enough words for a small model to cost more than a call to it, and fewer where they are long.
 _BATCH, _BATCH_TOKENS = 64, 1 << 14
-# The task is far cheaper to run than the model, so it picks each batch from so many times as many words.
-_OVERSAMPLING = 4
 # A climb ends after so many batches in which its least margin has not fallen by this share.
 _STALLED, _GAIN = 8, 0.03
+# Climbs in a row that may find nothing shorter, once there is a failure.
+_PATIENCE = 4
 # Endings are told apart modulo this, so that a large alphabet leaves each niche enough tries.
 _ENDINGS = 13
 # The mean rank of a parent among the words of its ending.
 _MEAN_RANK = 4
 _EDITS: tuple[Edit, ...] = (*NO_LONGER, "add", "repeat", "reverse", "move", "move", "exchange")
+# The share of children that `_resized` makes. Without them, failures near a tie of two counts are missed.
+_RESIZED = 0.15
 # Failures that are tried for each batch, where `confirms` turns them down.
 _MOST_DOUBTED = 8
 # One step of a larger machine takes longer than a small model does on a whole word.
@@ -72,7 +73,6 @@ class Climber:
         longest: int,
         budget: Budget,
         *,
-        seeds: Iterable[Iterable[int]] = (),
         seed: int = 0,
         reads_prefixes: bool = True,
         confirms: Callable[[Coded], bool] = lambda word: True,
@@ -87,7 +87,6 @@ class Climber:
         self._niches: dict[tuple[int, int], Attempt] = {}
         self._seen: set[int] = set()
         self._added: list[Coded] = []
-        self.add(seeds)
 
     def add(self, words: Iterable[Iterable[int]]) -> None:
         """Words of codes that join the next batch, such as failures that were found in other ways."""
@@ -98,17 +97,18 @@ class Climber:
         """The greatest length that is still of interest."""
         return min(self.longest, len(self.failure)) if self.failure else self.longest
 
-    def steps(self, patience: float = 4) -> Iterator[int]:
+    def steps(self, patience: int = 1) -> Iterator[int]:
         """Runs one batch a step, and gives the length that it has reached. Raises `OutOfBudget`.
 
-        It ends when `patience` whole climbs in a row have found nothing shorter.
+        It gives up after `patience` whole climbs without any failure. One is mostly enough: a trained model
+        that fails at all does so in the brief climbs, or in the first batches after them.
         """
         reach = max([8, self.right_up_to, *map(len, self._added)]) * 3 // 2
         while reach < self.horizon:
             yield from self.climb(reach, 1)
             reach = reach * 3 // 2
         fruitless = 0
-        while fruitless < patience and self.right_up_to < self.horizon:
+        while fruitless < (_PATIENCE if self.failure else patience) and self.right_up_to < self.horizon:
             before = self.horizon
             yield from self.climb(before, _STALLED)
             fruitless = fruitless + 1 if self.horizon == before else 0
@@ -161,32 +161,19 @@ class Climber:
         return words
 
     def _children(self, ranked: list[list[Attempt]], reach: int) -> list[Coded]:
-        random, parents, children = self._random, [], []
-        # A model that only says yes or no is usually as cheap to run as an edit is to make.
-        is_flat = len({abs(attempt.margin) for best in ranked for attempt in best}) == 1
-        for _ in range(_batch(reach) * (1 if is_flat else _OVERSAMPLING)):
+        random, words = self._random, []
+        for _ in range(_batch(reach)):
             best = ranked[0] if random.random() < 0.5 else random.choice(ranked)
             rank = 0 if random.random() < 0.25 else int(random.expovariate(1 / _MEAN_RANK))
             word = best[rank % len(best)].word
-            chance = random.random()
-            if chance < 0.3:
-                child = _reordered(word, random) if chance < 0.2 else _resized(word, reach, random)
+            if random.random() < _RESIZED:
+                word = _resized(word, reach, random)
             else:
-                child = mutated(word, len(self._tokens), random, _EDITS)
-            parents.append(word)
-            children.append(child[:reach] or word)
-        # Most edits turn a rare ending, such as an accepted word's, into a common one. Those mostly wait.
-        codes, lengths = _padded(children + parents)
-        endings = self._endings(codes, self._reader.labels(codes))[np.arange(len(codes)), lengths - 1]
-        after, before = np.split(endings, 2)
-        words: list[Coded] = []
-        for place in np.argsort(self._rng.random(len(after)) * np.where(after == before, 1, 3)).tolist():
-            word = children[place] if after[place] >= 0 else self._alive(children[place])
+                word = mutated(word, len(self._tokens), random, _EDITS)
+            word = self._alive(word[:reach])
             if len(word) > self.right_up_to and hash(word) not in self._seen:
                 self._seen.add(hash(word))
                 words.append(word)
-                if len(words) == _batch(reach):
-                    break
         return words
 
     def _alive(self, word: Sequence[int]) -> Coded:
@@ -205,11 +192,6 @@ class Climber:
             kept.append(other)
         return tuple(kept)
 
-    def _endings(self, codes: Rows, labels: Labels) -> Rows:
-        """A number for the ending at each position, or -1 outside the domain."""
-        outputs = labels.holds @ np.arange(1, labels.holds.shape[-1] + 1)
-        return np.where(labels.domain, (outputs * 2 + codes) % _ENDINGS, -1)
-
     def _run(self, words: list[Coded], reach: int, is_fresh: bool) -> None:
         if not words:
             return
@@ -217,28 +199,25 @@ class Climber:
         if self.reads_prefixes:
             # Padding costs as much as tokens do, so it is a power that is worth trying.
             words = [word + self._short_block() * (width - len(word)) for word in words]
-        codes, lengths = _padded([word[:width] for word in words])
+        codes, inside = padded([word[:width] for word in words], np.intp)
         domain, holds = self._reader.labels(codes)
-        asked = domain & (np.arange(width) < lengths[:, None])
+        asked = domain & inside
         if not self.reads_prefixes:
-            turn = _last(asked & np.diff(holds, axis=1, prepend=holds[:, :1]).any(-1)) & is_fresh
-            asked &= (_last(asked) | turn | np.roll(turn, -1, axis=1)) & (
-                np.arange(width) >= self.right_up_to
-            )
-        labels = Labels(asked, holds & asked[..., None])
-        margins = (
-            np.where(asked, self._margins(codes, labels), inf) if asked.any() else np.where(asked, 0, inf)
-        )
-        endings = self._endings(codes, labels)
+            turn = last_marks(asked & np.diff(holds, axis=1, prepend=holds[:, :1]).any(-1)) & is_fresh
+            asked &= last_marks(asked) | turn | np.roll(turn, -1, axis=1)
+            asked[:, : self.right_up_to] = False
+        if not asked.any():
+            return
+        margins = np.where(asked, self._margins(codes, Labels(asked, holds & asked[..., None])), inf)
+        endings = (2 * holds @ np.arange(1, holds.shape[-1] + 1) + codes) % _ENDINGS
         for ending in np.unique(endings[asked]).tolist():
             own = np.where(endings == ending, margins, inf)
-            for end, (row, margin) in enumerate(
-                zip(own.argmin(0).tolist(), own.min(0).tolist(), strict=True)
-            ):
+            rows, least = own.argmin(0).tolist(), own.min(0).tolist()
+            for length, (row, margin) in enumerate(zip(rows, least, strict=True), 1):
                 # A tie replaces the kept word, so that a model without margins is still explored.
-                if margin < inf and margin <= self._niches.get((ending, end + 1), (inf,))[0]:
-                    attempt = self._niches[ending, end + 1] = Attempt(margin, words[row][: end + 1])
-                    self.worst[end + 1] = min(attempt, self.worst.get(end + 1, attempt))
+                if margin < inf and margin <= self._niches.get((ending, length), (inf,))[0]:
+                    attempt = self._niches[ending, length] = Attempt(margin, words[row][:length])
+                    self.worst[length] = min(attempt, self.worst.get(length, attempt))
         for end in np.flatnonzero((margins <= 0).any(0))[:_MOST_DOUBTED].tolist():
             word = min((words[row][: end + 1] for row in np.flatnonzero(margins[:, end] <= 0)), key=plainness)
             if (not self.failure or plainness(word) < plainness(self.failure)) and self._confirms(word):
@@ -256,25 +235,8 @@ def dead_end_finder(task: Task, tokens: Tokens) -> TaskReader | None:
     return None if task.language or is_slow or type(reader).is_dead is TaskReader.is_dead else reader
 
 
-def plainness(word: Sequence[int]) -> tuple[int, int]:
-    """Orders failures: the shortest first, and of those the one with the fewest runs."""
-    return len(word), sum(1 for _ in groupby(word))
-
-
 def _batch(length: int) -> int:
     return max(4, min(_BATCH, _BATCH_TOKENS // length))
-
-
-def _reordered(word: Coded, random: Random) -> Coded:
-    """The word with a long span sorted, or mixed evenly. Worst words are mostly made of such spans."""
-    # A quarter of the way past either end, so that spans often reach them.
-    start, end = sorted(max(0, int(random.uniform(-0.25, 1.25) * len(word))) for _ in range(2))
-    sign, is_mixed = random.choice((-1, 1)), random.random() < 0.5
-    counts = Counter(word[start:end]).items()
-    places = sorted(
-        (is_mixed * (k + 0.5) / count, sign * code) for code, count in counts for k in range(count)
-    )
-    return (*word[:start], *(sign * code for _, code in places), *word[end:])
 
 
 def _resized(word: Coded, reach: int, random: Random) -> Coded:
@@ -291,16 +253,3 @@ def _resized(word: Coded, reach: int, random: Random) -> Coded:
             owed[word[place]] -= step
             copies[place] += step
     return tuple(np.repeat(word, copies).tolist())
-
-
-def _padded(words: list[Coded]) -> tuple[Rows, Rows]:
-    lengths = np.fromiter(map(len, words), np.intp, len(words))
-    inside = np.arange(lengths.max()) < lengths[:, None]
-    codes = np.zeros(inside.shape, np.intp)
-    codes[inside] = np.fromiter(chain.from_iterable(words), np.intp)
-    return codes, lengths
-
-
-def _last(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Only the last mark of each row."""
-    return np.asarray(marked & (marked[:, ::-1].cumsum(axis=1)[:, ::-1] == 1))

@@ -1,6 +1,6 @@
 """The worst margin by length: the least that is found, and a number that it is proved to exceed."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from crasp.budget import OutOfBudget
 from crasp.checking.check import graph_of
 from crasp.checking.counts.proving import CountProver, GivenUp
-from crasp.checking.evidence import Evidence, Question
+from crasp.checking.evidence import Evidence, Proof, Question, succeeds
 from crasp.checking.paths.descent import worst_words
 from crasp.checking.paths.proving import prove_length
 
@@ -44,7 +44,8 @@ def margin_curves(question: Question, result: Evidence) -> Curves:
         for length in sorted(proved.keys() & evidence.worst.keys() & set(lengths)):
             for share in _GOALS:
                 goal = share * evidence.worst[length]
-                if goal > 0 and _succeeds(prove(length, goal), question, len(lengths)):
+                seconds = 4 * question.budget.seconds_left / len(lengths)
+                if goal > 0 and succeeds(prove(length, goal), question.budget.share(seconds)):
                     proved[length] = goal
                     break
     shown = {
@@ -57,7 +58,7 @@ def margin_curves(question: Question, result: Evidence) -> Curves:
 
 def _after_searching(
     question: Question, evidence: Evidence, lengths: list[int]
-) -> Callable[[int, float], Generator[None, None, bool]]:
+) -> Callable[[int, float], Proof]:
     """Finds the worst margins at these lengths, and gives the proof that a length's are above a goal."""
     if graph := graph_of(question):
         for length in lengths:
@@ -69,14 +70,3 @@ def _after_searching(
     for length in lengths:
         prover.find_worst(length)
     return lambda length, goal: prover.lengths(length, length, goal)
-
-
-def _succeeds(proof: Generator[None, None, bool], question: Question, rivals: int) -> bool:
-    """Runs a proof for its share of the time left."""
-    share = question.budget.share(4 * question.budget.seconds_left / rivals)
-    try:
-        while share.seconds_left:
-            next(proof)
-    except StopIteration as stop:
-        return bool(stop.value)
-    return False

@@ -1,6 +1,6 @@
 """One question about a model and a task, and what the methods have found out about it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from threading import Lock
 from time import monotonic
@@ -30,9 +30,13 @@ _SURELY_NOT_ROUNDING = 1e-6
 _PRECISE_SHARE = 0.3
 # Such a run cannot be stopped, so its time is estimated first.
 _SECONDS_A_PRODUCT = 5e-7
+# The library holds all attention scores at once: 130 MB for each head at this length.
+MAX_REPLAYED_TOKENS = 4096
 
 # A method works in short steps, and ends when it can do no more.
 Method: TypeAlias = Iterator[None]
+# The same for one claim. It ends by saying whether that is proved.
+Proof: TypeAlias = Generator[None, None, bool]
 # Like `map`, perhaps on several cores.
 Spread: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -108,6 +112,14 @@ class Question:
             return Balls.exactly(model.library.precise.last_logits(ids))
         return forward(model.architecture, ids, only_last=True)[:, 0]
 
+    def replayed(self, word: Word) -> list[bool] | None:
+        """Whether the model's library fails on it, in float64 and in its own dtype. None if too long."""
+        if word.length > MAX_REPLAYED_TOKENS:
+            return None
+        library, ids = self.posed.model.library, self.posed.ids_of(self.codes_of(word))
+        logits = (each.last_logits(ids) for each in (library.precise, library))
+        return [bool(self.posed.readout.margins(each, self.labels_on(word))[0] <= 0) for each in logits]
+
     def labels_on(self, word: Word) -> Labels:
         """At the last position."""
         if word.length <= MAX_ATTENDED_TOKENS:
@@ -178,15 +190,20 @@ class Evidence(Finding):
         model = question.posed.model
         if model.architecture is None:
             return False
-        positions, width = (
-            len(word.counts) if model.sees_only_counts else word.length,
-            model.architecture.embedding.shape[1],
-        )
-        products: int = len(model.architecture.layers) * positions * width * (12 * width + positions)
-        return (
-            self._precise_seconds + products * _SECONDS_A_PRODUCT
-            < _PRECISE_SHARE * question.budget.seconds_left
-        )
+        positions = len(word.counts) if model.sees_only_counts else word.length
+        layers, width = len(model.architecture.layers), model.architecture.width
+        seconds = layers * positions * width * (12 * width + positions) * _SECONDS_A_PRODUCT
+        return self._precise_seconds + seconds < _PRECISE_SHARE * question.budget.seconds_left
+
+
+def succeeds(proof: Proof, budget: Budget) -> bool:
+    """Whether a proof is done before time runs out."""
+    try:
+        while budget.seconds_left:
+            next(proof)
+    except StopIteration as stop:
+        return bool(stop.value)
+    return False
 
 
 def _is_right(margin: float, doubt: float) -> bool | None:

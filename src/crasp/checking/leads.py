@@ -90,7 +90,8 @@ def _doubts(
         at(own, winners) + at(own, losers) + 1e-200,
     )
     if model.final_norm is not None:
-        # However wide a box is, the norm keeps its points within a sphere.
+        # However wide a box is, the norm keeps its points within a sphere. Under very sharp attention that
+        # proves a wide margin at once, where splitting would take minutes.
         asked = asked & ~(model.least_leads(winners, losers) > goal)
     # This way round, a bound that overflowed leaves a doubt.
     boxes, contests = np.nonzero(asked & ~(leads.center > leads.radius))

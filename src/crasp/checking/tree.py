@@ -7,7 +7,7 @@ ancestors.
 
 from functools import cache, partial
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -78,11 +78,9 @@ def run_every_word(question: Question, evidence: Evidence, *, most_words: float 
         while stack:
             wave, stack, began = stack[-2 * question.cores :], stack[: -2 * question.cores], monotonic()
             for grown in question.spread(partial(_grow, question, evidence, length), wave):
-                stack, counted, goes_on = (
-                    stack + grown.children,
-                    counted + grown.nodes,
-                    goes_on or grown.goes_on,
-                )
+                stack += grown.children
+                counted += grown.nodes
+                goes_on |= grown.goes_on
             busy += monotonic() - began
             yield
         growth = min(len(question.tokens), max(counted / words, 1) ** (1 / (length - done)))
@@ -125,16 +123,7 @@ def _read(
         for old, part in zip(memory[2 * depth : 2 * depth + 2], new, strict=True):
             each = (np.broadcast_to(array, (rows, *array.shape[1:])) for array in part.arrays)
             grown.append(Balls.joined([old, Balls(*each)], 1))
-        chosen: Any = slice(None)
-        alike = chosen
-        if depth == 0 and model.positions == "none" and rows > 1:
-            # This layer cannot tell prefixes with the same counts apart.
-            _, chosen, alike = np.unique(
-                np.sort(prefixes.codes), return_index=True, return_inverse=True, axis=0
-            )
-        x = layer.after_attention(x, attend(layer, queries, grown[-2][chosen], grown[-1][chosen], mask))[
-            alike
-        ]
+        x = layer.after_attention(x, attend(layer, queries, grown[-2], grown[-1], mask))
     return model.logits(x), grown
 
 
@@ -177,7 +166,7 @@ def _grow(question: Question, evidence: Evidence, length: int, prefixes: Prefixe
     codes = np.hstack([prefixes.codes[parents], bush.codes[bush.paths[leaves]]])
     children = Prefixes(codes, states[parents, leaves], [part[parents[:, None], columns] for part in memory])
     nodes_each = len(_bush(n_tokens, tallest).codes)
-    size = max(1, _NUMBERS_AT_ONCE // (question.architecture.embedding.shape[1] * nodes_each))
+    size = max(1, _NUMBERS_AT_ONCE // (question.architecture.width * nodes_each))
     return Grown(
         [children.rows(slice(at, at + size)) for at in range(0, len(codes), size)], margins.size, False
     )

@@ -16,7 +16,8 @@ from crasp.transformer.floating.weights import Flags, Floats, Integers
 
 # Past this the bounds take longer than going through the counts length by length.
 _MOST_CASES = 500
-# Each form makes every box dearer, and few boxes lie along more boundaries than this.
+# Without forms, a first failure at a million is out of reach. But each makes every box dearer, and few boxes
+# lie along more boundaries than this.
 _MOST_FORMS = 3
 
 # The weight of each token's count, and then a constant. The condition is that the total is at least 0.
@@ -152,7 +153,10 @@ def _truth(condition: Condition, given: list[Condition]) -> bool | Condition:
 
 
 def _surely_reaches(total: Sum, bound: int, positions: list[list[bool | Unknown]]) -> bool | Unknown:
-    """A sum that only grows has at least what these positions add. That settles a `historically` as false."""
+    """A sum that only grows has at least what these positions add. That settles a `historically` as false.
+
+    Without it, Dyck's next tokens are proved only length by length.
+    """
     steps = [(weight, _value_of(values, literal)) for values in positions for weight, literal in total.steps]
     if sum(weight for weight, value in steps if value is True) >= bound:
         return True

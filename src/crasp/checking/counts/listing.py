@@ -15,7 +15,7 @@ def run_all_counts(question: Question, evidence: Evidence) -> Method:
     # For each length, the step that led to each node: its earlier node times `n_tokens`, plus its code.
     history: list[np.ndarray] = []
     while len(history) < min(evidence.last_open(question), evidence.too_close_at or np.inf):
-        width = question.architecture.embedding.shape[1] + n_tokens
+        width = question.architecture.width + n_tokens
         question.budget.check(allocating=len(states) * n_tokens * width * 200)
         targets, labels = (array.ravel() for array in table.step(states))
         codes = np.tile(np.arange(n_tokens), len(states))

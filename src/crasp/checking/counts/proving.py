@@ -1,6 +1,5 @@
 """Proving ever longer ranges of lengths by boxes of counts, and then all that are left at once."""
 
-from collections.abc import Generator
 from contextlib import suppress
 from itertools import permutations
 from math import inf
@@ -11,7 +10,7 @@ from crasp.budget import OutOfBudget
 from crasp.checking.counts.boxes import CountBoxes, lowest_points, narrowed
 from crasp.checking.counts.cases import Cases, cases_of
 from crasp.checking.counts.judging import BoxJudge
-from crasp.checking.evidence import Evidence, Method, Question
+from crasp.checking.evidence import Evidence, Method, Proof, Question
 from crasp.decide.questions import find_witness
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.builder import all_of, count, token
@@ -73,7 +72,7 @@ class CountProver:
                 evidence.exclude_all(METHOD)
                 return
 
-    def lengths(self, first: int, last: int, goal: float = 0.0) -> Generator[None, None, bool]:
+    def lengths(self, first: int, last: int, goal: float = 0.0) -> Proof:
         """Whether the margin is above `goal` at these lengths. The boxes with the shortest words go first."""
         evidence, (waiting, conditions) = self._evidence, self._boxes_between(first, last)
         while True:
@@ -94,9 +93,9 @@ class CountProver:
                 self._boxes_judged += len(boxes.case)
                 is_right, _, slopes = self._judge.judge(boxes, conditions, goal)
                 boxes = boxes.rows(~is_right)
-                if not self._run(
-                    lowest_points(boxes, slopes[~is_right], conditions), goal, are_all_left=False
-                ):
+                # With three tokens, trying these points first halves the time to a failure.
+                points = lowest_points(boxes, slopes[~is_right], conditions)
+                if not self._run(points, goal, are_all_left=False):
                     return False
                 waiting = waiting.joined(self._halves(self._halves(boxes, conditions), conditions))
             yield
@@ -130,7 +129,7 @@ class CountProver:
         halves = boxes.halved(self._judge.widest_axes(boxes), is_whole=True)
         return narrowed(halves, conditions, is_whole=True).joined(points)
 
-    def _all_longer_than(self, length: int, most_boxes: float) -> Generator[None, None, bool]:
+    def _all_longer_than(self, length: int, most_boxes: float) -> Proof:
         """Scales each point so that its greatest count is 1. Then its unit is at most tokens / length."""
         n_cases, n_tokens = len(self._cases.last), self._n_tokens
         longer = np.tile([*[1.0] * n_tokens, -length - 1], (n_cases, 1, 1))
@@ -138,10 +137,9 @@ class CountProver:
         low = np.tile(np.eye(n_tokens, n_tokens + 1), (n_cases, 1))
         high = np.tile([*[1.0] * n_tokens, min(1, n_tokens / length)], (len(low), 1))
         waiting = CountBoxes(np.repeat(np.arange(n_cases), n_tokens), low, high)
+        logits = self._question.posed.model.library.width
         while len((waiting := narrowed(waiting, conditions, is_whole=False)).case):
-            self._question.budget.check(
-                allocating=waiting.low.nbytes * self._question.posed.model.library.width * 100
-            )
+            self._question.budget.check(allocating=waiting.low.nbytes * logits * 100)
             most_boxes -= len(waiting.case)
             if most_boxes < 0:
                 return False

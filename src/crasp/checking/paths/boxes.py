@@ -47,10 +47,8 @@ def settle(question: Question, evidence: Evidence, enclosures: Sequence[PathEncl
             remains, paths = _cut(enclosures[owner], own, low[own.boxes], high[own.boxes])
             if remains.any():
                 stays[own.boxes[remains]] = True
-                suspects.append((enclosures[owner].attention, paths))
-                is_open[owner] |= (own.is_lost & remains).any() or enclosures[
-                    owner
-                ].attention.paths.is_one_word
+                suspects.append((attention := enclosures[owner].attention, paths))
+                is_open[owner] |= (own.is_lost & remains).any() or attention.paths.is_one_word
         if suspects:
             try_paths(question, evidence, suspects)
         left = np.bincount(owners[stays], minlength=len(spent))
@@ -71,9 +69,8 @@ def margins_at(question: Question, outputs: Sequence[tuple[EndAttention, Floats]
     model, sizes = question.architecture, [len(rows) for _, rows in outputs]
     owners = np.repeat(np.arange(len(outputs)), sizes)
     x, holds = _ends([attention for attention, _ in outputs])
-    last = model.layers[-1].after_attention(
-        x[owners], Balls.exactly(np.vstack([rows for _, rows in outputs]))
-    )
+    attended = Balls.exactly(np.vstack([rows for _, rows in outputs]))
+    last = model.layers[-1].after_attention(x[owners], attended)
     margins, _ = question.margins(model.logits(last), Labels(np.ones(len(owners), bool), holds[owners]))
     return np.split(margins, np.cumsum(sizes)[:-1])
 

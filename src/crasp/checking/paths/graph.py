@@ -15,17 +15,12 @@ from crasp.checking.evidence import Question
 from crasp.checking.paths import kernels
 from crasp.checking.table import DEAD, OUTSIDE
 from crasp.compiling import run_compiled
-from crasp.transformer.floating.architecture import Architecture
 from crasp.transformer.floating.balls import Balls
 from crasp.transformer.floating.forward import output_error
 from crasp.transformer.floating.weights import Flags, Floats, Integers
 
 # A cell's vectors and what is worked out on the way to them take about so many bytes for each coordinate.
 _BYTES_A_COORDINATE = 400
-
-
-def has_cells(model: Architecture) -> bool:
-    return len(model.layers) == (2 if model.positions == "none" else 1)
 
 
 class Cells(NamedTuple):
@@ -155,9 +150,7 @@ class WordGraph:
         """Adds a token to every word."""
         question, n_tokens, first_cell = self._question, len(self._question.tokens), len(self.cells.codes)
         model, codes = question.architecture, np.tile(np.arange(n_tokens), len(self._counts))
-        new_bytes = (
-            len(codes) * model.embedding.shape[1] + len(self._states) * n_tokens
-        ) * _BYTES_A_COORDINATE
+        new_bytes = (len(codes) * model.width + len(self._states) * n_tokens) * _BYTES_A_COORDINATE
         question.budget.check(allocating=new_bytes + 2 * self.cells.keys.center.nbytes)
         states, labels = (array.ravel() for array in question.table.step(self._states))
         position = np.full(len(codes), len(self._last_steps) + len(question.posed.start))

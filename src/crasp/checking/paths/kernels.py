@@ -112,12 +112,8 @@ def best_means(
     best, heavy = np.full((nodes, columns), -np.inf), np.zeros((nodes, columns))
     best[0] = 0
     for edge in range(len(source)):
-        before, after, weight, number = (
-            best[source[edge]],
-            best[target[edge]],
-            weights[cell[edge]],
-            numbers[cell[edge]],
-        )
+        before, after = best[source[edge]], best[target[edge]]
+        weight, number = weights[cell[edge]], numbers[cell[edge]]
         carried, kept = heavy[source[edge]], heavy[target[edge]]
         for column in range(columns):
             total = before[column] + weight[column] * (number[column] - guess[column])

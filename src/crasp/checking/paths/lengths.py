@@ -7,14 +7,13 @@ lengths take a while, and where processes can be forked, each of several proves 
 import multiprocessing
 import signal
 import sys
-from collections.abc import Generator
 from contextlib import closing
 from time import monotonic
 from typing import Any
 
 import torch
 
-from crasp.checking.evidence import Evidence, Method, Question
+from crasp.checking.evidence import Evidence, Method, Proof, Question, succeeds
 from crasp.checking.paths.boxes import METHOD
 from crasp.checking.paths.graph import WordGraph
 from crasp.checking.paths.proving import prove_length
@@ -57,7 +56,7 @@ class _Forked:
         self._pool: Any = None
         self._results: dict[int, Any] = {}
 
-    def prove(self, evidence: Evidence, length: int) -> Generator[None, None, bool]:
+    def prove(self, evidence: Evidence, length: int) -> Proof:
         if self._pool is None:
             arguments = self._question, self._graph, self._size
             self._pool = multiprocessing.get_context("fork").Pool(self._size, _start, arguments)
@@ -96,9 +95,7 @@ def _start(question: Question, graph: WordGraph, processes: int) -> None:
 
 def _prove(length: int) -> tuple[bool, Any, int | None, float]:
     (question, graph), evidence = _own, Evidence()
-    proof = prove_length(question, evidence, graph, length)
-    try:
-        while True:
-            next(proof)
-    except StopIteration as stop:
-        return stop.value, evidence.word, evidence.too_close_at, evidence.worst.get(length, float("inf"))
+    is_proved = succeeds(prove_length(question, evidence, graph, length), question.budget)
+    # A proof that was cut short must not pass for one that failed.
+    question.budget.check()
+    return is_proved, evidence.word, evidence.too_close_at, evidence.worst.get(length, float("inf"))

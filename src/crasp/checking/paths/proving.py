@@ -4,28 +4,31 @@ Each end gets an enclosure. If that stays open, its paths are split in two by th
 step, and each half starts again. That ends, at the latest with single words.
 """
 
-from collections.abc import Generator
 from functools import partial
 from itertools import compress
 
 import numpy as np
 
-from crasp.checking.evidence import Evidence, Question
+from crasp.checking.evidence import Evidence, Proof, Question
 from crasp.checking.paths.boxes import METHOD, settle
 from crasp.checking.paths.enclosures import EndAttention, HeadsAlone, HeadsTogether
 from crasp.checking.paths.graph import PathSet, WordGraph
 
 # Past this factor between total weights, dividing by them loses more than keeping heads together gains.
+# Either enclosure alone is five times as slow on some trained models.
 _UNEVEN = 4
 # Ends that share the calls into NumPy, and such batches between two looks at the clock.
 _BATCH, _BATCHES = 32, 8
 
+# The number of an end, or some of an end's paths.
+_Work = int | PathSet
+
 
 def prove_length(
     question: Question, evidence: Evidence, graph: WordGraph, length: int, goal: float = 0.0
-) -> Generator[None, None, bool]:
+) -> Proof:
     """Whether every margin at this length is above `goal`. Failures and close calls go to `evidence`."""
-    waiting: list[int | PathSet] = list(range(graph.count_ends(length)))
+    waiting: list[_Work] = list(range(graph.count_ends(length)))
     is_proved = True
     while waiting and (goal or length > evidence.none_up_to):
         wave, waiting = waiting[: _BATCH * _BATCHES], waiting[_BATCH * _BATCHES :]
@@ -37,35 +40,24 @@ def prove_length(
                     waiting += _halves(each)
                     continue
                 word = question.word_of(each.codes(each.paths.cell))
-                if (
-                    goal
-                    or length > evidence.last_open(question)
-                    or not evidence.judge(question, word, METHOD)
-                ):
-                    is_proved = False
-        if length > evidence.last_open(question) or (goal and evidence.worst.get(length, np.inf) <= goal):
-            return False
-        if goal and not is_proved:
+                is_proved &= not goal and bool(evidence.judge(question, word, METHOD))
+                if length > evidence.last_open(question):
+                    return False
+        is_missed = bool(goal) and not (is_proved and evidence.worst.get(length, np.inf) > goal)
+        if is_missed or length > evidence.last_open(question):
             return False
         yield
     return is_proved
 
 
 def _attempt(
-    question: Question,
-    evidence: Evidence,
-    graph: WordGraph,
-    length: int,
-    goal: float,
-    batch: list[int | PathSet],
+    question: Question, evidence: Evidence, graph: WordGraph, length: int, goal: float, batch: list[_Work]
 ) -> list[EndAttention]:
     """Those that their enclosure does not prove."""
     layer, attentions = question.architecture.layers[-1], []
-    for each in batch:
-        question.budget.check()
-        attentions.append(
-            EndAttention(layer, graph.cells, graph.paths_to(length, each) if isinstance(each, int) else each)
-        )
+    for each in question.budget.paced(batch):
+        paths = graph.paths_to(length, each) if isinstance(each, int) else each
+        attentions.append(EndAttention(layer, graph.cells, paths))
     enclosures = [(HeadsAlone if each.unevenness > _UNEVEN else HeadsTogether)(each) for each in attentions]
     return list(compress(attentions, ~settle(question, evidence, enclosures, goal)))
 

@@ -5,10 +5,11 @@ from math import isfinite
 from numbers import Real
 from typing import Any, NamedTuple
 
-from crasp.errors import InputError, whole_number
+from crasp.errors import InputError
 from crasp.logic.alphabet import Tokens, quote
 from crasp.machine.task import Task
-from crasp.transformer.floating.readout import Read, ReadOut, checked_read, read_out
+from crasp.transformer.floating.naming import start_id, token_ids
+from crasp.transformer.floating.readout import END, Read, ReadOut, checked_read, read_out
 
 
 class Conventions(NamedTuple):
@@ -23,18 +24,13 @@ class Conventions(NamedTuple):
     ) -> "Conventions":
         if threshold is not None and not (isinstance(threshold, Real) and isfinite(threshold)):
             raise InputError(f"the threshold must be a finite number, not {threshold!r}")
-        if tokens is not None and not isinstance(tokens, Mapping):
-            names = tokens.split(",") if isinstance(tokens, str) else list(tokens)
-            if len(tokens := {name: id for id, name in enumerate(names)}) < len(names):
-                raise InputError("each id needs a name of its own, and --tokens repeats one")
-        ids = {name: whole_number("a token's id", id, least=0) for name, id in (tokens or {}).items()}
+        ids = None if tokens is None else token_ids(tokens)
         threshold = None if threshold is None else float(threshold)
         return cls(ids or None, bos, None if read is None else checked_read(read), threshold)
 
-    def by_place(self, tokens: Tokens) -> "Conventions":
-        """The defaults, spelled out: a token's id is its place in the alphabet, and nothing is put first."""
-        ids = {token: place for place, token in enumerate(tokens) if token is not None}
-        return self._replace(ids=ids, bos="none" if self.bos is None else self.bos)
+    def ids_for(self, tokens: Tokens) -> dict[str, int]:
+        """By default a token's id is its place in the alphabet."""
+        return self.ids or {token: place for place, token in enumerate(tokens) if token is not None}
 
     def closed(self, tokens: Tokens) -> Tokens:
         """The tokens of a question, with the module's own in place of a stand-in."""
@@ -47,25 +43,21 @@ class Conventions(NamedTuple):
         return tuple(dict.fromkeys([*own, *tokens[:-1]]))
 
     def ids_of(self, tokens: Tokens) -> list[int]:
-        ids: Any = self.ids or self.by_place(tokens).ids
+        ids: Any = self.ids_for(tokens)
         if unknown := [token for token in tokens if token not in ids]:
             raise InputError(f"the model's tokens have no id for {quote(unknown[0])}")
         return [ids[token] for token in tokens]
 
     def start(self, tokens: Tokens) -> list[int]:
         """The ids that go before a word."""
-        bos, ids = self._special("bos", tokens) if self.bos is None else self.bos, self.ids or {}
-        if isinstance(bos, str):
-            if bos != "none" and bos not in ids:
-                raise InputError(f"bos must be an id, one of --tokens, or none; not {bos!r}")
-            bos = ids.get(bos)
-        return [] if bos is None else [whole_number("bos", bos, least=0)]
+        bos = self._special("bos", tokens) if self.bos is None else start_id(self.bos, self.ids or {})
+        return [] if bos is None else [bos]
 
     def readout(self, width: int, task: Task, tokens: Tokens) -> ReadOut:
         """Logits follow the task's outputs, but those of a language model follow the ids."""
-        ids, outputs = self.ids or self.by_place(tokens).ids or {}, task.names
+        ids, outputs = self.ids_for(tokens), task.names
         read = self.read or ("verdict" if len(outputs) == 1 and width <= 2 else "top")
-        has_each_id = set(outputs) - {"end", "<end>"} <= ids.keys() and width > max(ids.values(), default=0)
+        has_each_id = set(outputs) - set(END) <= ids.keys() and width > max(ids.values(), default=0)
         if has_each_id and (width != len(outputs) or (self.ids is not None and read == "top")):
             names = {id: token for token, id in ids.items()}
             end = self._special("eos", tokens)

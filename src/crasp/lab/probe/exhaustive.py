@@ -3,15 +3,14 @@
 Both go by *bands* of lengths. A band is rows of its greatest length, with the positions to ask about.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from itertools import combinations_with_replacement, islice
 from math import comb
 
 import numpy as np
 
-from crasp.budget import Budget
-from crasp.checking.climbing import Rows
-from crasp.machine.task import TaskReader
+from crasp.checking.rows import Rows
+from crasp.checking.table import DEAD, TaskTable
 from crasp.transformer.fixed.numbers import Mask
 
 Band = tuple[int, Iterator[tuple[Rows, Mask]]]
@@ -43,13 +42,10 @@ def by_counts(size: int, length: int) -> Iterator[tuple[Rows, Mask]]:
 
 
 def bands_of_words(
-    reader: TaskReader | None, size: int, longest: int, budget: Budget, *, reads_prefixes: bool
+    table: TaskTable | None, size: int, longest: int, *, reads_prefixes: bool
 ) -> Iterator[Band]:
-    """Leaves out the words that go on after `reader`, if there is one, has left its domain for good."""
-    codes = np.zeros((1, 0), np.min_scalar_type(size))
-    # Row i is in the state `states[places[i]]`.
-    states: list[Hashable] = [reader and reader.start]
-    places = np.zeros(1, np.intp)
+    """Leaves out the words that go on after `table`, if there is one, has left its domain for good."""
+    codes, states = np.zeros((1, 0), np.min_scalar_type(size)), np.array([TaskTable.start])
     while (low := codes.shape[1]) < longest and len(codes) * size <= _MOST_WORDS[reads_prefixes]:
         if not len(codes):
             yield longest, iter(())
@@ -58,13 +54,6 @@ def bands_of_words(
         codes = np.column_stack([codes.repeat(size, axis=0), last])
         chunks = np.array_split(codes, min(len(codes), 1 + codes.size // _TOKENS_AT_ONCE))
         yield low + 1, ((chunk, np.ones(chunk.shape, bool)) for chunk in chunks)
-        if reader is None:
-            continue
-        numbers: dict[Hashable, int] = {}
-        targets = np.empty((len(states), size), np.intp)
-        for row, state in zip(targets, states, strict=True):
-            budget.check()
-            steps = (reader.step(state, code)[0] for code in range(size))
-            row[:] = [-1 if reader.is_dead(to) else numbers.setdefault(to, len(numbers)) for to in steps]
-        places = targets[places].ravel()
-        codes, places, states = codes[places >= 0], places[places >= 0], list(numbers)
+        if table is not None:
+            states = table.step(states)[0].ravel()
+            codes, states = codes[states != DEAD], states[states != DEAD]

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from crasp.budget import Budget
-from crasp.checking.climbing import Rows
+from crasp.checking.rows import Rows
 from crasp.errors import InputError
 from crasp.lab.probe.conventions import Conventions
 from crasp.lab.probe.subjects import Subject, model_failed

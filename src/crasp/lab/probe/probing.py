@@ -7,14 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.checking.climbing import Climber, Coded, Rows, dead_end_finder, plainness
+from crasp.checking.climbing import Climber, dead_end_finder
+from crasp.checking.rows import Coded, Rows, plainness
+from crasp.checking.table import TaskTable
 from crasp.errors import InputError, LimitError, whole_number
+from crasp.lab.coded import depends_only_on_counts
 from crasp.lab.probe.exhaustive import bands_of_counts, bands_of_words
-from crasp.lab.probe.subjects import Subject, depends_only_on_counts, of_input
+from crasp.lab.probe.subjects import Subject
 from crasp.logic.alphabet import Tokens
 from crasp.logic.words import Word, spell_outputs
-from crasp.machine.lowered_tasks import as_task
-from crasp.machine.reader import Language
 from crasp.machine.task import ACCEPT, Labels, Task
 from crasp.transformer.fixed.numbers import Doubles, Mask
 
@@ -55,10 +56,7 @@ class Probe:
             if self.left is not None:
                 wrong = f"The model gives {spell_outputs(self.left)}, the task {spell_outputs(self.right)}."
             claim = "the shortest failure" if self.shortest else "found by search, perhaps not the shortest"
-            lines = [
-                f"different: {self.witness}",
-                f"Length {self.witness.length}, {claim}. {wrong}",
-            ]
+            lines = [f"different: {self.witness}", f"Length {self.witness.length}, {claim}. {wrong}"]
         elif self.verdict == "agrees":
             lines = [f"agrees: the model is right on every word up to length {self.max_length}"]
         else:
@@ -159,7 +157,8 @@ class Prober:
             bands = bands_of_counts(size, max_length, reads_prefixes=subject.reads_prefixes)
         else:
             reader = dead_end_finder(self._task, self._tokens)
-            bands = bands_of_words(reader, size, max_length, budget, reads_prefixes=subject.reads_prefixes)
+            table = None if reader is None else TaskTable(reader, size, budget)
+            bands = bands_of_words(table, size, max_length, reads_prefixes=subject.reads_prefixes)
         # A slow model must leave time for the search.
         reserve = budget.seconds_left * 2 / 3
         for high, chunks in bands:
@@ -207,14 +206,6 @@ class Prober:
             self._progress("shortening" if self._failure else "searching", reach, max_length)
             climber.longest = min(max_length, subject.longest or max_length)
             climber.reads_prefixes = subject.reads_prefixes
-
-
-def probe_language(
-    model: Language, task: Language, tokens: Tokens, budget: Budget, max_length: int, *, seed: int = 0
-) -> Probe:
-    """`probe` for two loaded languages."""
-    target = as_task(task)
-    return Prober(of_input(as_task(model), target, tokens), target, budget, tokens, seed=seed).run(max_length)
 
 
 def probe_length(name: str, length: int) -> int:

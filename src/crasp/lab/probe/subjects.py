@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from crasp.budget import Budget
-from crasp.checking.climbing import Rows
+from crasp.checking.rows import Rows
 from crasp.errors import CraspError, InputError
-from crasp.lab.coded import CodedInput
+from crasp.lab.coded import depends_only_on_counts
 from crasp.logic.alphabet import OTHER, Tokens, quote_all
 from crasp.machine.task import Labels, Task, matching_places
 from crasp.transformer.fixed.model import Transformer
@@ -34,13 +34,6 @@ class Subject(ABC):
     @abstractmethod
     def outputs(self, row: Rows) -> Any:
         """For a batch of one word, whether the model says that each of the task's outputs holds."""
-
-
-def depends_only_on_counts(task: Task, tokens: Tokens) -> bool:
-    """True only if domain and outputs are known to follow from the token counts and the last token."""
-    if task.program is not None:
-        return task.program.measures.depth <= 1 and task.program.measures.fragment != "extended"
-    return task.language is not None and CodedInput(task.language, tokens).counts_only
 
 
 def of_input(model: Task, task: Task, tokens: Tokens) -> Subject:

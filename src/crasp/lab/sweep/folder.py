@@ -44,10 +44,10 @@ class Folder:
 
     def write_run(self, key: str, record: Cells, model: Trained) -> Cells:
         """The record as it is stored, with the name of its model."""
-        name = f"runs/{key}.safetensors" if isinstance(model, Transformer) else f"runs/{key}"
-        model.save(self.path / name) if isinstance(model, Transformer) else write_folder(
-            self.path / name, model
-        )
+        if isinstance(model, Transformer):
+            model.save(self.path / (name := f"runs/{key}.safetensors"))
+        else:
+            write_folder(self.path / (name := f"runs/{key}"), model)
         self.write(key, record := record | {"model": name})
         return record
 

@@ -1,7 +1,7 @@
 """A grid is the runs that a sweep's arguments stand for, all checked before any work starts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from itertools import islice, product
 from typing import Any
@@ -10,7 +10,7 @@ from crasp.budget import Budget
 from crasp.errors import InputError, LimitError, needs_extra, whole_number
 from crasp.lab.coded import CodedTask
 from crasp.lab.probe.probing import probe_length
-from crasp.lab.sweep.jobs import Cells, Job, Testing, as_language
+from crasp.lab.sweep.jobs import Cells, Job, Testing
 from crasp.lab.train.settings import (
     MAX_TRAINING_LENGTH,
     MAX_TRAINING_TOKENS,
@@ -46,9 +46,12 @@ def planned_grid(
     seeds: Numbers,
     settings: Cells,
     device: str,
-    tests: Cells,
+    testing: Callable[[int | None], Testing],
 ) -> SweepGrid:
-    """`settings` are `train`'s, with lists for `arch`, `positions` and `layers`. `tests` go to `_testing`."""
+    """`settings` are `train`'s, with lists for `arch`, `positions` and `layers`.
+
+    `testing` is told the greatest training length, if there are library models.
+    """
     if shadowed := sorted({"length", "seed"} & settings.keys()):
         raise InputError(f"a sweep takes {shadowed[0]}s, a list, in place of {shadowed[0]}")
     if not tasks or settings.get("until_length"):
@@ -59,18 +62,20 @@ def planned_grid(
     lengths, seeds = _listed("training length", lengths, least=1), _listed("seed", seeds, least=0)
     if (runs := len(tasks) * len(shapes) * len(lengths) * len(seeds)) > MAX_SWEEP_RUNS:
         raise LimitError(f"the grid has {runs:,} runs, past the limit of {MAX_SWEEP_RUNS:,}")
-    grid = SweepGrid(tasks, _testing(lengths[-1] if has_arch else None, **tests), [], {})
+    grid = SweepGrid(tasks, testing(lengths[-1] if has_arch else None), [], {})
     for name, task in tasks.items():
         with needs_extra("torch"):
             import cloudpickle  # type: ignore[import-untyped]
         pickled = cloudpickle.dumps(task.task)
         for shape, length, seed in product(shapes, lengths, seeds):
             chosen = shape | {"length": length, "seed": seed}
-            own = (
-                ArchSettings.of(chosen) if "arch" in shape else TrainingSettings.of(chosen, len(task.tokens))
-            )
+            if "arch" in shape:
+                own: ArchSettings | TrainingSettings = ArchSettings.of(chosen)
+            else:
+                task.require_language()
+                own = TrainingSettings.of(chosen, len(task.tokens))
             job = Job(pickled, task.tokens, own, str(device), grid.testing)
-            key = job.key((task if "arch" in shape else as_language(task)).fingerprint)
+            key = job.key(task.fingerprint)
             grid.jobs[key] = job
             grid.runs.append((name, key))
     return grid
@@ -78,10 +83,8 @@ def planned_grid(
 
 def _shapes(settings: Cells) -> Iterator[Cells]:
     """The settings of each kind of model. An architecture takes those of the positions that it can have."""
-    archs, positions = (
-        _names(settings.get("arch") or FIXED_POINT),
-        _names(settings.get("positions") or "none"),
-    )
+    archs = _names(settings.get("arch") or FIXED_POINT)
+    positions = _names(settings.get("positions") or "none")
     depths = (None,) if settings.get("layers") is None else _listed("depth", settings["layers"], least=1)
     if unknown := [arch for arch in archs if arch not in (*OWN_POSITIONS, FIXED_POINT)]:
         raise InputError(f"arch must be gpt2, llama or {FIXED_POINT}, not {unknown[0]!r}")
@@ -103,13 +106,13 @@ def _shapes(settings: Cells) -> Iterator[Cells]:
         yield {name: value for name, value in shape.items() if name not in foreign}
 
 
-def _testing(
-    trained: int | None,
+def planned_tests(
     lengths: Numbers | None,
     bins: Bins | None,
     words: int,
     max_length: int,
     budget: Budget,
+    trained: int | None,
 ) -> Testing:
     """Library models are tested in bins: by default up to the `trained` length, and in two more as wide."""
     if lengths is not None and (bins is not None or trained):
@@ -117,11 +120,8 @@ def _testing(
     if bins is None and trained:
         bins = [(place * trained + 1, (place + 1) * trained) for place in range(3)]
     spans = () if bins is None else _spans(bins)
-    lengths = (
-        ()
-        if spans
-        else _listed("test length", (10, 20, 50, 100, 200) if lengths is None else lengths, least=1)
-    )
+    lengths = (10, 20, 50, 100, 200) if lengths is None else lengths
+    lengths = () if spans else _listed("test length", lengths, least=1)
     longest = probe_length("a test length", max([*lengths, *(high for _, high in spans)]))
     if (words := whole_number("test_words", words, least=1)) * longest > MAX_TRAINING_TOKENS:
         raise LimitError(f"test words times test length is past the limit of {MAX_TRAINING_TOKENS:,}")

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from crasp.budget import Budget
-from crasp.errors import InputError
-from crasp.lab.coded import CodedInput, CodedTask, Codes, last_positions, padded
-from crasp.lab.train import first_failures
-from crasp.lab.train.first_failures import FirstFailure
+from crasp.checking.rows import Rows, last_marks, padded
+from crasp.decide.questions import find_difference
+from crasp.lab.coded import CodedTask
+from crasp.lab.train.first_failures import FirstFailure, by_probing
 from crasp.lab.train.settings import ArchSettings, RunOptions, TrainingSettings
 from crasp.logic.alphabet import Tokens
 from crasp.transformer.fixed.model import Transformer
@@ -53,13 +53,10 @@ class Job:
 
     def key(self, fingerprint: str) -> str:
         """Changes with all that was asked for. The record says which release of crasp answered."""
-        settings, testing = (
-            self.settings,
-            {name: x for name, x in asdict(self.testing).items() if x or name != "bins"},
-        )
+        testing = {name: x for name, x in asdict(self.testing).items() if x or name != "bins"}
         # A GPU rounds otherwise than a processor, and so trains other weights. Its number does not matter.
-        parts = [fingerprint, settings.chosen, self.device.partition(":")[0], testing]
-        if isinstance(settings, TrainingSettings) and settings.insists_on_default_grid:
+        parts = [fingerprint, self.settings.chosen, self.device.partition(":")[0], testing]
+        if isinstance(self.settings, TrainingSettings) and self.settings.insists_on_default_grid:
             parts.append("this grid")
         return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
@@ -82,7 +79,7 @@ def run_job(job: Job) -> tuple[Cells, Trained]:
 
 
 # The record so far, the model, and at which positions of some rows it is right.
-_Outcome = tuple[Cells, Trained, Callable[[Codes], Mask]]
+_Outcome = tuple[Cells, Trained, Callable[[Rows], Mask]]
 
 
 def _run_library_model(
@@ -99,7 +96,7 @@ def _run_library_model(
     max_length = None if model.sees_only_counts else max(testing.max_length, longest)
     evidence = check_model(posed, task.task, tokens, budget, max_length=max_length)
 
-    def is_right(codes: Codes) -> Mask:
+    def is_right(codes: Rows) -> Mask:
         return posed.quick_margins(codes, task.labels(codes)) > 0
 
     # A search that ran out of time may have missed a failure that the test words show.
@@ -113,34 +110,37 @@ def _run_library_model(
 
 
 def _run_fixed_model(
-    posed: CodedTask, settings: Any, testing: Testing, options: RunOptions, _bins: Cells
+    task: CodedTask, settings: Any, testing: Testing, options: RunOptions, _bins: Cells
 ) -> _Outcome:
     from crasp.lab.train.adam import training_mode
     from crasp.lab.train.training import train_plainly
 
-    task = as_language(posed)
     training = train_plainly(task, settings, options)
-    model, limits = CodedInput(training.model, task.tokens), Budget(testing.timeout, testing.memory)
+    model, reader = training.model, training.model.reader(task.tokens)
     # Probing has no time limit here, so that its answer does not depend on the worker's speed.
-    found = first_failures.of_model(training.model, task, testing.max_length, settings.seed, then=limits)
     with training_mode(settings, one_thread=True):
-        before = first_failures.of_network(training.network, task, testing.max_length, settings.seed)
+        before, found = (
+            by_probing(each, task, testing.max_length, settings.seed, Budget(inf))
+            for each in (training.network, model)
+        )
+    if not found.shortest:
+        finding = find_difference(model, task.language, task.tokens, Budget(testing.timeout, testing.memory))
+        if found.witness is not None:
+            finding.found(found.witness, "search")
+        finding.exclude_up_to(found.none_up_to or 0, "search")
+        found = FirstFailure.of(finding)
+
+    def is_right(codes: Rows) -> Mask:
+        return np.asarray(reader.verdicts(codes) == task.verdicts(codes))
+
     record = {
         "train_accuracy": training.rounding.accuracy_after,
         **_failure_cells(found),
         "network_first_failure": before.witness and before.witness.length,
         "network_shortest": before.shortest,
-        "tests": [_accuracies(model, task, length, testing.words) for length in testing.lengths],
+        "tests": [_accuracies(is_right, task, length, testing.words) for length in testing.lengths],
     }
-    return record, training.model, lambda codes: model.verdicts(codes) == task.verdicts(codes)
-
-
-def as_language(task: CodedTask) -> CodedInput:
-    if task.task.language is None:
-        raise InputError(
-            "the fixed-point model gives one verdict: pick an output with --output, or use --arch"
-        )
-    return CodedInput(task.task.language, task.tokens)
+    return record, model, is_right
 
 
 def _failure_cells(found: FirstFailure, last: int | None = None) -> Cells:
@@ -156,7 +156,7 @@ def _failure_cells(found: FirstFailure, last: int | None = None) -> Cells:
     }
 
 
-def _share_right(words: list[bytes], is_right: Callable[[Codes], Mask]) -> float | None:
+def _share_right(words: list[bytes], is_right: Callable[[Rows], Mask]) -> float | None:
     """The share of the words that are right at every position."""
     if not words:
         return None
@@ -164,17 +164,16 @@ def _share_right(words: list[bytes], is_right: Callable[[Codes], Mask]) -> float
     return round(float((is_right(codes) | ~inside).all(1).mean()), 6)
 
 
-def _accuracies(model: CodedInput, task: CodedInput, length: int, count: int) -> Cells:
+def _accuracies(is_right: Callable[[Rows], Mask], task: CodedTask, length: int, count: int) -> Cells:
     def accuracy(*draws: list[bytes]) -> float | None:
         """The mean over the draws that have any words."""
         shares = [
-            (model.verdicts(codes) == task.verdicts(codes))[last_positions(inside)].mean()
-            for codes, inside in map(padded, filter(None, draws))
+            is_right(codes)[last_marks(inside)].mean() for codes, inside in map(padded, filter(None, draws))
         ]
         return round(float(np.mean(shares)), 6) if shares else None
 
     # Every model is tested on the same words. A sampler never repeats one, so each kind has its own.
-    first, second = (task.sampler(seed, Budget(inf)) for seed in (0, 1))
+    first, second = task.sampler(0), task.sampler(1)
     lengths = range(length, length + 1)
     uniform = np.random.default_rng(length).integers(len(task.tokens), size=(count, length), dtype=np.uint8)
     halves = (draw(lengths, -(-count // 2)) for draw in (first.accepted, first.rejected))

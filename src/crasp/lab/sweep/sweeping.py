@@ -13,7 +13,7 @@ from crasp.files import StrPath, write_text
 from crasp.lab.sweep.executors import Starting, Workers
 from crasp.lab.sweep.folder import Folder
 from crasp.lab.sweep.grid import FIXED_POINT, SweepGrid
-from crasp.lab.sweep.jobs import Cells, Job, as_language, run_job
+from crasp.lab.sweep.jobs import Cells, Job, run_job
 from crasp.lab.sweep.tables import latex, summary
 from crasp.lab.train.settings import ArchSettings
 from crasp.lab.train.theory import outlook
@@ -62,7 +62,7 @@ def run_sweep(
     bounds: list[Cells] = []
     for name in (bounded := dict.fromkeys(row["task"] for row in rows if row["arch"] == FIXED_POINT)):
         progress("bounding training lengths", len(bounds), len(bounded))
-        task = as_language(grid.tasks[name])
+        task = grid.tasks[name]
         key = f"bound-{task.fingerprint[:20]}-{testing.timeout:g}-{testing.memory}"
         if (record := folder.read(key)) is None:
             folder.write(key, record := bracket(task, testing))

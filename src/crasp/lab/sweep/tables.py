@@ -12,6 +12,7 @@ from crasp.lab.train.results import percent
 
 # The columns that tell groups apart, and how a label words each.
 _SHAPE = {"arch": "{}", "positions": "positions {}", "layers": "depth {}", "train_length": "trained up to {}"}
+_HEADINGS = "Task", "Model", "Positions", "Layers", "Trained to", "Prediction"
 _LATEX = str.maketrans(
     {letter: f"\\{letter}" for letter in "#$%&_{}"}
     | {letter: f"\\symbol{{{ord(letter)}}}" for letter in '\\^~"'}
@@ -22,7 +23,6 @@ _LATEX = str.maketrans(
 class RunGroup(NamedTuple):
     """`runs` has one row for each seed, and `rows` all of them. `label` names what varies in the sweep."""
 
-    task: str
     label: str
     runs: list[Cells]
     rows: list[Cells]
@@ -49,7 +49,7 @@ def grouped(rows: Sequence[Cells]) -> dict[str, list[RunGroup]]:
     groups: dict[str, dict[str, RunGroup]] = {}
     for row in rows:
         label = ", ".join(_SHAPE[column].format(row[column]) for column in varying)
-        group = groups.setdefault(row["task"], {}).setdefault(label, RunGroup(row["task"], label, [], []))
+        group = groups.setdefault(row["task"], {}).setdefault(label, RunGroup(label, [], []))
         group.rows.append(row)
         if row.get("test_length") == rows[0].get("test_length"):
             group.runs.append(row)
@@ -62,10 +62,7 @@ def summary(rows: Sequence[Cells]) -> list[str]:
         lines.append(task)
         for group in groups:
             parts = [f"  {group.label}: {', '.join(map(_first_failure, group.runs))}"]
-            if any(
-                run["network_first_failure"] != run["first_failure"] and run["network_first_failure"]
-                for run in group.runs
-            ):
+            if any(run["network_first_failure"] not in (None, run["first_failure"]) for run in group.runs):
                 before = (
                     _length(run["network_first_failure"], run["network_shortest"]) for run in group.runs
                 )
@@ -79,17 +76,7 @@ def summary(rows: Sequence[Cells]) -> list[str]:
 def latex(rows: Sequence[Cells]) -> str:
     """A `tabular` with a row for each group. It needs no package."""
     bins = [lengths.replace("-", "--") for lengths in bins_of(rows).values()]
-    header = [
-        "Task",
-        "Model",
-        "Positions",
-        "Layers",
-        "Trained to",
-        "Prediction",
-        *bins,
-        "Proved to",
-        "First failure",
-    ]
+    header = [*_HEADINGS, *bins, "Proved to", "First failure"]
     lines = [f"\\begin{{tabular}}{{lllrrl{'r' * len(bins)}ll}}", r"\hline", " & ".join(header) + r" \\"]
     for task, groups in grouped(rows).items():
         lines.append(r"\hline")

@@ -1,19 +1,20 @@
 """What training reports."""
 
-from dataclasses import asdict, dataclass, field
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any, Literal
 
-from crasp.lab.coded import CodedInput
-from crasp.lab.train.first_failures import FirstFailure, of_model, of_network
+from crasp.budget import Budget
+from crasp.lab.coded import CodedTask
+from crasp.lab.train.first_failures import FirstFailure, by_probing
 from crasp.lab.train.settings import ArchSettings, TrainingSettings
 from crasp.logic.alphabet import Token, quote
 from crasp.logic.words import Word
 from crasp.transformer.fixed.model import Transformer
 
 if TYPE_CHECKING:
-    from crasp.lab.train.network import Network
     from crasp.transformer.floating.model import FloatTransformer
 
 # As far as `probe` looks by default, and no longer than a small model takes to train.
@@ -59,26 +60,21 @@ class Rounding:
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
-class Training:
-    """`model` is the rounded model, and `network` the PyTorch module that it was rounded from.
+@dataclass(frozen=True, kw_only=True)
+class RunResult(ABC):
+    """What any training reports. `network` is the PyTorch module.
 
-    The verdict is `trained`, `proved` (right at every length), or `unknown` with the `reason` for stopping.
-    In a search for a proof, the model is right up to length `none_up_to`, and wrong on `witness` if any.
+    The verdict is `trained`, `proved`, or `unknown` with the `reason` for stopping. In a search for a proof,
+    the model is right up to length `none_up_to`, and wrong on `witness` if any.
     """
 
     verdict: Literal["trained", "proved", "unknown"]
-    model: Transformer
-    network: "Network" = field(repr=False)
-    settings: TrainingSettings = field(repr=False)
+    network: Any = field(repr=False)
+    settings: TrainingSettings | ArchSettings = field(repr=False)
     steps: int
-    rounding: Rounding = field(repr=False)
-    task: CodedInput = field(repr=False)
-    path: str | None = None
-    resumed: bool = False
-    failures: tuple[Failure, ...] = field(default=(), repr=False)
-    starts: int = 1
-    endings: tuple[str, ...] = field(default=(), repr=False)
+    starts: int
+    path: str | None
+    resumed: bool
     method: str | None = None
     witness: Word | None = None
     none_up_to: int | None = None
@@ -88,45 +84,74 @@ class Training:
     def proved(self) -> bool:
         return self.verdict == "proved"
 
+    def to_json(self) -> dict[str, Any]:
+        names = [each.name for each in fields(self) if each.name not in ("network", "task", "files")]
+        keys = {name: getattr(self, name) for name in (*names, "proved")}
+        return keys | {"witness": self.witness and self.witness.to_json()}
+
+    @abstractmethod
+    def _described(self) -> tuple[str, list[str]]:
+        """What a proof shows, and the lines about the model."""
+
+    def __str__(self) -> str:
+        claim, details = self._described()
+        headline = {
+            "trained": f"{self.steps:,} steps on words up to length {self.settings.length}",
+            "proved": f"{claim} (by {self.method})",
+            "unknown": self.reason,
+        }[self.verdict]
+        lines = [f"{self.verdict}: {headline}", *details]
+        if self.starts > 1:
+            lines.append(f"Starts from random weights: {self.starts}.")
+        if self.verdict == "unknown" and self.none_up_to is not None:
+            wrong = f", and wrong on {self.witness}" if self.witness else ""
+            lines.append(f"This model is right up to length {self.none_up_to:,}{wrong}.")
+        if self.path and self.verdict == "unknown":
+            lines.append(f"Wrote the unfinished model to {self.path}. Run the same command again to go on.")
+        elif self.path:
+            lines.append(f"{'Resumed a checkpoint, and wrote' if self.resumed else 'Wrote'} {self.path}.")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(RunResult):
+    """`model` is the rounded model, and `network` the PyTorch module that it was rounded from.
+
+    The verdict is `trained`, `proved` (right at every length), or `unknown` with its `reason`.
+    """
+
+    settings: TrainingSettings = field(repr=False)
+    model: Transformer
+    rounding: Rounding = field(repr=False)
+    task: CodedTask = field(repr=False)
+    failures: tuple[Failure, ...] = field(default=(), repr=False)
+    endings: tuple[str, ...] = field(default=(), repr=False)
+
     @cached_property
     def first_failures(self) -> dict[str, FirstFailure]:
         """After plain training, those of the `network` and of the `model`, as a short `probe` finds them."""
-        if self.verdict != "trained":
-            return {}
-        limits = max(_PROBED_LENGTH, 2 * self.settings.length), self.settings.seed, _PROBE_SECONDS
+        longest, seed = max(_PROBED_LENGTH, 2 * self.settings.length), self.settings.seed
         return {
-            "network": of_network(self.network, self.task, *limits),
-            "model": of_model(self.model, self.task, *limits),
+            name: by_probing(getattr(self, name), self.task, longest, seed, Budget(_PROBE_SECONDS))
+            for name in ("network", "model")
+            if self.verdict == "trained"
         }
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            **{name: value for name, value in vars(self).items() if name not in ("network", "task")},
+        return super().to_json() | {
             "first_failures": {name: found.to_json() for name, found in self.first_failures.items()},
             "endings": list(self.endings),
-            "proved": self.proved,
             "model": self.model.to_json(),
             "settings": self.settings.chosen | {"stepwise": self.settings.stepwise},
             "rounding": asdict(self.rounding),
             "failures": [failure.to_json() for failure in self.failures],
-            "witness": self.witness and self.witness.to_json(),
         }
 
-    def __str__(self) -> str:
-        headline = {
-            "trained": f"{self.steps:,} steps on words up to length {self.settings.length}",
-            "proved": f"the rounded model is right at every length (by {self.method})",
-            "unknown": self.reason,
-        }[self.verdict]
-        lines = [f"{self.verdict}: {headline}", f"Model: {self.model}."]
+    def _described(self) -> tuple[str, list[str]]:
+        lines = [f"Model: {self.model}."]
         if lengths := [f"{failure.word.length:,}" for failure in self.failures]:
             listed = "; ".join(lengths if len(lengths) <= 12 else ["…", *lengths[-12:]])
             lines.append(f"Failures retrained on: {len(lengths)}, of length {listed}.")
-        if self.starts > 1:
-            lines.append(f"Starts from random weights: {self.starts}.")
-        if self.none_up_to is not None:
-            wrong = f", and wrong on {self.witness}" if self.witness else ""
-            lines.append(f"The best model so far is right up to length {self.none_up_to:,}{wrong}.")
         if self.settings.stepwise:
             lines.append("It was trained as a step network: uniform attention, and activations of 0 or 1.")
             lines.append(f"Training accuracy: {percent(self.rounding.accuracy_after)}.")
@@ -134,11 +159,11 @@ class Training:
             lines.append(str(self.rounding))
         for when, found in zip(("before", "after"), self.first_failures.values(), strict=False):
             lines.append(f"First failure {when} rounding: {found}.")
-        return "\n".join(lines + _written(self))
+        return "the rounded model is right at every length", lines
 
 
-@dataclass(frozen=True)
-class ArchTraining:
+@dataclass(frozen=True, kw_only=True)
+class ArchTraining(RunResult):
     """What `train` gives with `arch`: `network` is the `transformers` model, and `tokens` names its ids.
 
     The verdict is `trained`, `proved` (right up to length `none_up_to`), or `unknown` with its `reason`.
@@ -146,25 +171,11 @@ class ArchTraining:
     join them for a proof, and `files` holds the content of the model's folder.
     """
 
-    verdict: Literal["trained", "proved", "unknown"]
-    network: Any = field(repr=False)
-    tokens: tuple[str, ...] = field(repr=False)
     settings: ArchSettings = field(repr=False)
-    steps: int
+    tokens: tuple[str, ...] = field(repr=False)
     accuracy: float
     files: dict[str, bytes] = field(repr=False)
-    path: str | None = None
-    resumed: bool = False
-    added: tuple[Word, ...] = field(default=(), repr=False)
-    starts: int = 1
-    method: str | None = None
-    witness: Word | None = None
-    none_up_to: int | None = None
-    reason: str | None = None
-
-    @property
-    def proved(self) -> bool:
-        return self.verdict == "proved"
+    added: tuple[Word, ...] = field(repr=False)
 
     @cached_property
     def model(self) -> "FloatTransformer":
@@ -174,26 +185,16 @@ class ArchTraining:
         return FloatTransformer.from_module(self.network, Naming(self.tokens))
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            **{
-                name: value for name, value in vars(self).items() if name not in ("network", "files", "model")
-            },
-            "proved": self.proved,
+        added = [word.to_json() for word in self.added]
+        return super().to_json() | {
             "tokens": list(self.tokens),
             "settings": asdict(self.settings),
-            "added": [word.to_json() for word in self.added],
-            "witness": self.witness and self.witness.to_json(),
+            "added": added,
         }
 
-    def __str__(self) -> str:
+    def _described(self) -> tuple[str, list[str]]:
         settings = self.settings
-        headline = {
-            "trained": f"{self.steps:,} steps on words up to length {settings.length}",
-            "proved": f"the model is right on every word up to length {self.none_up_to} (by {self.method})",
-            "unknown": self.reason,
-        }[self.verdict]
         lines = [
-            f"{self.verdict}: {headline}",
             f"Model: {type(self.network).__name__}: depth {settings.layers}, width {settings.width}, "
             f"heads a layer {settings.heads}, positions {settings.positions}, read as {settings.read}.",
             f"Training accuracy: {percent(self.accuracy)} of words are right throughout.",
@@ -203,18 +204,7 @@ class ArchTraining:
                 f"Words added to the training data: {len(lengths):,}, of length {min(lengths):,} to "
                 f"{max(lengths):,}. The first was {self.added[0]}."
             )
-        if self.verdict == "unknown" and self.none_up_to is not None:
-            wrong = f", and wrong on {self.witness}" if self.witness else ""
-            lines.append(f"The model is right up to length {self.none_up_to:,}{wrong}.")
-        return "\n".join(lines + _written(self))
-
-
-def _written(training: Training | ArchTraining) -> list[str]:
-    if training.path is None:
-        return []
-    if training.verdict == "unknown":
-        return [f"Wrote the unfinished model to {training.path}. Run the same command again to go on."]
-    return [f"{'Resumed a checkpoint, and wrote' if training.resumed else 'Wrote'} {training.path}."]
+        return f"the model is right on every word up to length {self.none_up_to}", lines
 
 
 def percent(share: float) -> str:

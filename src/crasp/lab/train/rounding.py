@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from crasp.lab.coded import CodedInput, padded
+from crasp.checking.rows import padded
+from crasp.lab.coded import CodedTask
 from crasp.lab.train.network import Network, Rounded
 from crasp.lab.train.results import Rounding
 from crasp.lab.train.settings import TrainingSettings
@@ -54,7 +55,7 @@ class TrainingVerdicts:
     """What a network and its task say on the prefixes of the training words, or of an even sample of many."""
 
     @torch.no_grad()
-    def __init__(self, network: nn.Module, task: CodedInput, words: Sequence[bytes], batch: int) -> None:
+    def __init__(self, network: nn.Module, task: CodedTask, words: Sequence[bytes], batch: int) -> None:
         self._weights = torch.cat([weight.flatten() for weight in network.parameters()]).double()
         most = min(_REPORTED_TOKENS, _REPORTED_WORK // len(self._weights))
         self._codes, self._inside = padded(words[:: -(-sum(map(len, words)) // most)])

@@ -43,6 +43,9 @@ class TrainingSettings:
     Each head writes `value_width` coordinates of its own, or all of them where that is None.
     With `round_aware`, the last third of the steps train the rounded model.
     `may_refine` allows a finer grid if rounding changes a verdict, and `stepwise` marks a step network.
+
+    Every other field enters the identity of checkpoints and of a sweep's records. So a new field, or a new
+    default, orphans all stored work unless `chosen` leaves it out at its old value.
     """
 
     length: int = 20
@@ -109,7 +112,8 @@ class TrainingSettings:
 class ArchSettings:
     """The same for GPT-2 or Llama. `context` is the number of positions, with that of the start token.
 
-    `read` and `context` are None until they are taken from the training words.
+    `read` and `context` are None until they are taken from the training words. Every field enters the
+    identity of stored work.
     """
 
     arch: Literal["gpt2", "llama"]

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 
 from crasp.budget import Budget
-from crasp.lab.coded import CodedTask, padded
-from crasp.lab.probe.subjects import depends_only_on_counts
+from crasp.checking.rows import padded
+from crasp.lab.coded import CodedTask, depends_only_on_counts
 from crasp.lab.train.settings import ArchSettings, TrainingSettings
 from crasp.logic.words import Word
 
@@ -83,15 +83,11 @@ def _objection(
     task: CodedTask, fragment: str, layers: int | None, positions: bool, kind: str | None
 ) -> str | None:
     if fragment == "none":
-        claim = (
-            "no fixed-point model is right"
-            if kind
-            else "theory predicts that no such model learns to be right"
-        )
+        claim = "no fixed-point model is" if kind else "theory predicts that no such model learns to be"
         helps = not positions and fragment_of(task, True, _THEORY_SECONDS) == "extended"
         remedy = " Positions help: use --arch gpt2 --positions learned." if helps else ""
         reach = "even with" if positions else "without"
-        return f"{claim} at every length: C-RASP cannot define this task {reach} positions.{remedy}"
+        return f"{claim} right at every length: C-RASP cannot define this task {reach} positions.{remedy}"
     if kind == "fixed" and fragment == "full" and task.task.program is None:
         return "no `fixed` model is right at every length: the task is outside `plus`. Use --kind log."
     if layers == 1 and not positions and (pair := reordered_pair(task)):

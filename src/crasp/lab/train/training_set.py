@@ -7,9 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crasp.lab.coded import CodedInput, padded
+from crasp.checking.rows import padded
+from crasp.lab.coded import CodedTask
 from crasp.lab.train.network import Arithmetic, Network
 from crasp.logic.words import Word
+from crasp.machine.evaluate import accepts
+from crasp.machine.lowering import lower
 from crasp.transformer.fixed.grouping import distinct, group
 
 
@@ -27,7 +30,7 @@ class TrainingSet:
     counts: Tensor | None = None
 
     @classmethod
-    def of_prefixes(cls, task: CodedInput, words: Sequence[bytes], *, as_counts: bool) -> "TrainingSet":
+    def of_prefixes(cls, task: CodedTask, words: Sequence[bytes], *, as_counts: bool) -> "TrainingSet":
         """Every prefix of the words. As counts, prefixes that look alike are kept once."""
         codes, inside = padded(words)
         labels = task.verdicts(codes)
@@ -40,13 +43,13 @@ class TrainingSet:
         return cls._of_rows(np.column_stack([column[kept] for column in columns]).astype(np.int64))
 
     @classmethod
-    def of_counts(cls, task: CodedInput, words: Sequence[Word]) -> "TrainingSet":
+    def of_counts(cls, task: CodedTask, words: Sequence[Word]) -> "TrainingSet":
         """The words alone, which are never spelled out."""
-        rows = []
+        machine, rows = lower(task.language, task.tokens), []
         for word in words:
             counts = word.counts
             last = task.tokens.index(word.runs[-1][0][-1])
-            rows.append([last, task.accepts(word), *(counts[token] for token in task.tokens)])
+            rows.append([last, accepts(machine, word), *(counts[token] for token in task.tokens)])
         return cls._of_rows(distinct(np.array(rows, dtype=np.int64))[0])
 
     @classmethod
@@ -92,3 +95,9 @@ class TrainingSet:
         if self.counts is None:
             return network.forward(self.codes, arithmetic)
         return network.from_counts(self.counts.to(network.embedding.dtype), self.codes, arithmetic)
+
+    def loss(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The cross-entropy of a network's outputs on these rows, and whether any verdict is wrong."""
+        shortfalls = torch.where(self.labels, -outputs, outputs)
+        loss = (torch.nn.functional.softplus(shortfalls) * self.weights).sum()
+        return loss, (shortfalls.detach() * self.weights > 0).any()

@@ -84,10 +84,19 @@ class Architecture:
     head: Dense
 
     @property
+    def width(self) -> int:
+        return int(self.embedding.shape[1])
+
+    @property
     def positions(self) -> str:
         if self.position_table is not None:
             return "learned"
         return "rotary" if any(layer.rotary for layer in self.layers) else "none"
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether the last layer's input follows from the token and either its position or the counts."""
+        return len(self.layers) == (2 if self.positions == "none" else 1)
 
     def embedded(self, ids: Integers, positions: Integers) -> Balls:
         x = Balls.exactly(self.embedding[ids])

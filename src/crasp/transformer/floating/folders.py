@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 import transformers
@@ -27,15 +27,11 @@ _HEADS = {
 }
 
 
-class Loaded(NamedTuple):
-    """`unread` names the stored weights that the module has no place for."""
+def read_folder(folder: Path) -> tuple[Any, list[str]]:
+    """The model as `transformers` builds it, and the stored weights that it has no place for.
 
-    module: Any
-    unread: list[str]
-
-
-def read_folder(folder: Path) -> Loaded:
-    """The model as `transformers` builds it. A GPT-2 without a position table gets one of zeros."""
+    A GPT-2 without a position table gets one of zeros.
+    """
     name, head = _head_of(folder)
     if not any(folder.glob("*.safetensors")):
         raise InputError(
@@ -69,7 +65,7 @@ def read_folder(folder: Path) -> Loaded:
             f"{folder} was saved by the class {name}, whose code is unknown: load it in Python or, if it "
             f'runs as {type(module).__name__} does, put that name under "architectures" in config.json'
         )
-    return Loaded(module, sorted(report["unexpected_keys"]))
+    return module, sorted(report["unexpected_keys"])
 
 
 def _stored_dtype(folder: Path) -> torch.dtype:

@@ -1,42 +1,33 @@
 """A floating-point transformer as an input: its weights, the names of its ids, and how it is read."""
 
 import copy
-import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from crasp.errors import InputError, LimitError, whole_number
-from crasp.logic.alphabet import HasTokens, Tokens, declared, joint_tokens, quote, quote_all
+from crasp.errors import InputError, LimitError
+from crasp.logic.alphabet import HasTokens, Tokens, joint_tokens, quote, quote_all
 from crasp.machine.task import ACCEPT, Labels, Task, TaskReader
 from crasp.transformer.floating.architecture import Architecture
 from crasp.transformer.floating.describing import Undescribed, describe
 from crasp.transformer.floating.forward import forward
 from crasp.transformer.floating.modules import Encoder, LibraryModel, NoPositions
+from crasp.transformer.floating.naming import SPECIAL_NAME, start_id, token_ids
+from crasp.transformer.floating.naming import Naming as Naming
 from crasp.transformer.floating.readout import Read, ReadOut, checked_read, read_out
 from crasp.transformer.floating.weights import Floats, Integers
 
 # The longest word on which attention is worked out position by position, in time that grows as its square.
 MAX_ATTENDED_TOKENS = 20_000
 
-_SPECIAL_NAME = re.compile(r"<.+>|\[.+\]|bos|sos|eos|pad|start|end|cls", re.IGNORECASE)
 # Short rows try many tokens, and a long one shows a window or a scale that depends on the length.
 _TRIAL_SHAPES = (8, 32), (1, 300)
 # Llama and GPT-NeoX keep their norms, angles and softmax in float32, even in a float64 model.
 _TOLERANCE, _TOLERANCE_WITH_FLOAT32 = 1e-8, 1e-3
 _POSITIONS_AT_ONCE = 1 << 14
-
-
-@dataclass(frozen=True)
-class Naming:
-    """What a user says of a model: its tokens by id, the token or id to put first, and how to read it."""
-
-    tokens: Sequence[str] | Mapping[str, int] | None = None
-    bos: int | str | None = None
-    read: str | None = None
 
 
 class FloatTransformer(Task):
@@ -51,16 +42,24 @@ class FloatTransformer(Task):
         self.library, self.undescribed = library, undescribed
         config = library.config
         self.vocabulary = library.vocabulary
-        self.ids = _ids(naming.tokens, self.vocabulary)
-        self._bos = naming.bos
+        if naming.tokens is None:
+            raise InputError(
+                f"the model has no tokenizer: name its {self.vocabulary} ids in order, as in "
+                '--tokens a,b,bos or crasp.load(model, tokens=["a", "b", "bos"])'
+            )
+        self.ids = token_ids(naming.tokens, self.vocabulary)
+        self._is_bos_given = naming.bos is not None
+        self._bos = (
+            start_id(naming.bos, self.ids, self.vocabulary) if self._is_bos_given else self._config_id("bos")
+        )
         self._is_language_model = config is not None and library.module.get_output_embeddings() is not None
         self.read = self._default_read() if naming.read is None else checked_read(naming.read)
         self.architecture: Architecture | None = None
         self.is_causal = self._compare()
         # A config often has such ids by default, so they count only where their names agree.
-        marked = {id for token, id in self.ids.items() if _SPECIAL_NAME.fullmatch(token)}
+        marked = {id for token, id in self.ids.items() if SPECIAL_NAME.fullmatch(token)}
         special = {self._config_id(role) for role in ("bos", "pad", "eos")} & marked
-        special |= {self._config_id("bos") if self._bos is None else self._given_bos(), library.padding}
+        special |= {self._bos, library.padding}
         self.alphabet = tuple(token for token, id in self.ids.items() if id not in special) or None
         logit_names = self._logit_names() or list(map(str, range(library.width)))
         self.names = (ACCEPT,) if self.read == "verdict" else tuple(filter(None, logit_names))
@@ -73,10 +72,9 @@ class FloatTransformer(Task):
 
         module, unread = read_folder(folder)
         if naming.tokens is None:
-            naming = Naming(tokens_of(folder), naming.bos, naming.read)
-        return cls(
-            LibraryModel(module), naming, f"it stores the unknown weight {unread[0]}" if unread else None
-        )
+            naming = naming._replace(tokens=tokens_of(folder))
+        undescribed = f"it stores the unknown weight {unread[0]}" if unread else None
+        return cls(LibraryModel(module), naming, undescribed)
 
     @classmethod
     def from_module(cls, module: Any, naming: Naming) -> "FloatTransformer":
@@ -105,9 +103,9 @@ class FloatTransformer(Task):
         tokens = joint_tokens(*tasks, alphabet=alphabet)
         if None not in tokens:
             return tokens
-        start = None if self._bos is not None else self._config_id("bos")
+        start = None if self._is_bos_given else self._bos
         for token, id in self.ids.items():
-            if id == start and token not in tokens and not _SPECIAL_NAME.fullmatch(token):
+            if id == start and token not in tokens and not SPECIAL_NAME.fullmatch(token):
                 raise InputError(
                     f"the config puts {quote(token)}, id {id}, first, and the task declares no alphabet: "
                     "say with --bos what comes first, or with --alphabet which tokens words have"
@@ -126,9 +124,7 @@ class FloatTransformer(Task):
                     "at the end of a word: give the config another pad_token_id"
                 )
         ids = [self.ids[token] for token in tokens if token is not None]
-        bos = self._given_bos()
-        if self._bos is None and self._config_id("bos") not in ids:
-            bos = self._config_id("bos")
+        bos = self._bos if self._is_bos_given or self._bos not in ids else None
         end = self._config_id("eos") if self._is_language_model else None
         readout = read_out(self.read, self.library.width, self._logit_names(), outputs, end)
         return PosedModel(self, np.array(ids), np.array([] if bos is None else [bos], np.int64), readout)
@@ -149,27 +145,15 @@ class FloatTransformer(Task):
         }
         if model is None:
             return {**facts, "proofs": f"none, since {self.undescribed}"}
-        shape = {
-            "layers": len(model.layers),
-            "width": model.embedding.shape[1],
-            "heads": model.layers[0].heads,
-        }
-        is_shallow = len(model.layers) <= (2 if model.positions == "none" else 1)
-        proofs = (
-            "at every length"
-            if self.sees_only_counts
-            else "length by length"
-            if is_shallow
-            else "word by word"
-        )
+        shape = {"layers": len(model.layers), "width": model.width, "heads": model.layers[0].heads}
+        proofs = "length by length" if model.has_cells else "word by word"
+        proofs = "at every length" if self.sees_only_counts else proofs
         return {**facts, **shape, "positions": model.positions, "proofs": proofs}
 
     def _compare(self) -> bool:
         """Describes the model if our forward pass equals the library's, and says whether it is causal."""
-        ids, rng = (
-            [id for id in self.ids.values() if id != self.library.padding] or [0],
-            np.random.default_rng(0),
-        )
+        ids = [id for id in self.ids.values() if id != self.library.padding] or [0]
+        rng = np.random.default_rng(0)
         trials = [
             rng.choice(ids, (rows, min(length, self.positions or length))) for rows, length in _TRIAL_SHAPES
         ]
@@ -208,19 +192,6 @@ class FloatTransformer(Task):
         id = getattr(self.library.config, f"{role}_token_id", None)
         id = id[0] if isinstance(id, list) and id else id
         return id if isinstance(id, int) and 0 <= id < self.vocabulary else None
-
-    def _given_bos(self) -> int | None:
-        bos = self._bos
-        if bos is None or bos is False or bos == "none":
-            return None
-        if isinstance(bos, str):
-            if bos.isdecimal():
-                bos = int(bos)
-            elif bos in self.ids:
-                return self.ids[bos]
-        if isinstance(bos, str) or whole_number("bos", bos, least=0) >= self.vocabulary:
-            raise InputError(f"bos must be a token, an id below {self.vocabulary}, or none; not {bos!r}")
-        return int(bos)
 
 
 @dataclass(frozen=True, eq=False)
@@ -292,19 +263,3 @@ def _compared(model: Architecture, library: LibraryModel, trials: list[Integers]
 
 def _agree(ours: Floats, theirs: Floats, tolerance: float) -> bool:
     return ours.shape == theirs.shape and np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max()
-
-
-def _ids(tokens: Sequence[str] | Mapping[str, int] | None, vocabulary: int) -> dict[str, int]:
-    if tokens is None:
-        raise InputError(
-            f"the model has no tokenizer: name its {vocabulary} ids in order with --tokens, as in a,b,bos"
-        )
-    if not isinstance(tokens, Mapping):
-        names = tokens.split(",") if isinstance(tokens, str) else list(tokens)
-        if len(declared(names)) < len(names):
-            raise InputError(f"each id needs a name of its own, and {quote_all(names[:30])} repeats one")
-        tokens = {name: id for id, name in enumerate(names)}
-    for token, id in tokens.items():
-        if whole_number("a token's id", id, least=0) >= vocabulary:
-            raise InputError(f"the model has {vocabulary} ids, and {quote(token)} would be id {id}")
-    return dict(sorted(tokens.items(), key=lambda pair: pair[1]))

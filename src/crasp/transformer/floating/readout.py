@@ -17,7 +17,8 @@ from crasp.transformer.floating.weights import Flags, Floats, Integers
 
 Read = Literal["verdict", "sets", "top"]
 
-_END = "end", "<end>"
+# What the output for the end of a word may be called.
+END = "end", "<end>"
 
 
 class Contests(NamedTuple):
@@ -91,11 +92,10 @@ def read_out(
             )
         return ReadOut(read)
     if tuple(outputs) == (ACCEPT,) and width > 1:
+        other = ", or use --read verdict" * (width == 2)
         raise InputError(
             f"the task only accepts or rejects, and the model has {width} logits, read as {read}: "
-            "give a task with outputs, such as next:task:dyck or next:re:a*b"
-            + ", or use --read verdict"
-            * (width == 2)
+            f"give a task with outputs, such as next:task:dyck or next:re:a*b{other}"
         )
     if logit_names is None or tuple(outputs) == (ACCEPT,):
         if width != len(outputs):
@@ -108,7 +108,7 @@ def read_out(
         raise InputError("the top logit is judged against all of a task's outputs: leave --output out")
     places = {name: place for place, name in enumerate(logit_names)}
     if end is not None and logit_names[end] not in outputs:
-        places = dict.fromkeys(_END, end) | places
+        places = dict.fromkeys(END, end) | places
     if missing := [name for name in outputs if name not in places]:
         named = quote_all(name for name in logit_names[:30] if name is not None)
         raise InputError(f"no logit stands for the task's output {quote(missing[0])}: the model has {named}")

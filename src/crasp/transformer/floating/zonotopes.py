@@ -14,9 +14,6 @@ from crasp.transformer.floating.activations import Activation
 from crasp.transformer.floating.balls import Balls, lengths
 from crasp.transformer.floating.weights import Dense, Floats, Norm, computed_once, rounding
 
-# Sets are thin, so a few generators hold most of a product's error. Those keep their direction.
-_KEPT_DIRECTIONS = 4
-
 
 @dataclass(frozen=True)
 class Zonotopes:
@@ -125,18 +122,16 @@ class Zonotopes:
 
     def multiplied(self, factors: "Zonotopes") -> "Zonotopes":
         """Cuts the coordinates into equal groups, and multiplies each by one of the `factors`."""
-        (sets, _, width), groups = self.generators.shape, factors.center.shape[1]
+        width, groups = self.center.shape[1], factors.center.shape[1]
 
         def spread_out(array: Floats) -> Floats:
             return array if groups == 1 else np.repeat(array, width // groups, -1)
 
         middle, sway = spread_out(factors.center), spread_out(factors.radius)
         linear = self.generators * middle[:, None] + spread_out(factors.generators) * self.center[:, None]
-        # What is left is (a generator × the factor's sway) and (the center × the factor's slack).
-        longest = np.argsort(lengths(self.generators), 1)[:, -_KEPT_DIRECTIONS:]
-        kept = self.generators[np.arange(sets)[:, None], longest]
-        rest = np.abs(self.radius - np.abs(kept).sum(1))
-        new = np.concatenate([kept * sway[:, None], (self.center * spread_out(factors.slack))[:, None]], 1)
-        by_group = (new[:, :, None] * spread_out(np.eye(groups))).reshape(sets, -1, width)
-        slack = np.abs(middle) * self.slack + rest * sway + rounding(8) * self.size * spread_out(factors.size)
-        return Zonotopes(self.center * middle, np.concatenate([linear, by_group], 1), slack)
+        # What is left is (the center × the factor's slack), which is a new symbol for each group, and
+        # (the radius × the factor's sway).
+        new = (self.center * spread_out(factors.slack))[:, None] * spread_out(np.eye(groups))
+        slack = np.abs(middle) * self.slack + self.radius * sway
+        slack += rounding(8) * self.size * spread_out(factors.size)
+        return Zonotopes(self.center * middle, np.concatenate([linear, new], 1), slack)

@@ -10,8 +10,8 @@ import transformers
 
 from crasp.lab.train.settings import ArchSettings
 from crasp.logic.alphabet import Tokens
+from crasp.transformer.floating.readout import END
 
-_END = "end", "<end>"
 # The library draws initial weights from PyTorch's one global generator.
 _SEEDING = Lock()
 
@@ -37,7 +37,7 @@ class IdLayout:
         others = tuple(name for name in outputs if name not in tokens)
         if read == "verdict":
             return cls(named, len(tokens), ("reject", "accept"), (1,))
-        if read == "top" and (not others or (len(others) == 1 and others[0] in _END)):
+        if read == "top" and (not others or (len(others) == 1 and others[0] in END)):
             named += others
             return cls(named, len(tokens), None, tuple(map(named.index, outputs)))
         classes = outputs

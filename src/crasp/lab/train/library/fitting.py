@@ -9,11 +9,9 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from crasp.budget import OutOfBudget
 from crasp.errors import InputError
-from crasp.files import unfinished_path
 from crasp.lab.coded import CodedTask
-from crasp.lab.train.adam import Adam, device_named, training_mode
+from crasp.lab.train.adam import training_mode
 from crasp.lab.train.library.building import IdLayout, new_model
 from crasp.lab.train.library.rows import LabelledRows, RowBatch, losses
 from crasp.lab.train.library.saving import (
@@ -38,7 +36,7 @@ _BANDS = 4
 _REPORTED_WORDS = 500
 
 
-class ArchRun(Run):
+class ArchRun(Run[ArchSettings]):
     """`task` is closed. `added` holds the words beyond the drawn ones that the model has had to learn."""
 
     def __init__(
@@ -46,41 +44,30 @@ class ArchRun(Run):
     ) -> None:
         if options.out is not None:
             check_folder(options.out)
-        self.task, self.device = task, device_named(options.device)
         if not (words := task.words(range(1, settings.length + 1), settings.words, settings.seed)):
             raise InputError(f"the task has no word up to length {settings.length}: raise --length")
         self.rows = LabelledRows(task, words)
-        self.settings = replace(settings, read=self._read(settings)).fitted_to(
-            self.rows.longest, longest_test
-        )
-        self.layout = IdLayout.of(task.tokens, task.names, str(self.settings.read))
-        self._places = torch.tensor(self.layout.places, device=self.device)
+        fitted = replace(settings, read=self._read(task, settings)).fitted_to(self.rows.longest, longest_test)
+        self.layout = IdLayout.of(task.tokens, task.names, str(fitted.read))
         self.added: list[Word] = []
-        self.start_afresh(0)
-        super().__init__(options, {"task": task.fingerprint, **settings.chosen})
+        super().__init__(task, fitted, options, settings.chosen)
+        self._places = torch.tensor(self.layout.places, device=self.device)
 
-    def start_afresh(self, start: int) -> None:
-        seed = int(np.random.default_rng([self.settings.seed, start]).integers(2**63))
-        self.start, self.network = start, new_model(self.settings, self.layout, seed).to(self.device)
-        self.adam = Adam(self.network, self.settings.weight_decay)
+    def new_network(self, settings: ArchSettings, seed: int) -> Any:
+        return new_model(settings, self.layout, seed)
 
     def snapshot(self) -> tuple[Facts, dict[str, Tensor]]:
-        added = [word.to_json() for word in self.added]
-        return {"start": self.start, "steps": self.adam.steps, "added": added}, self.adam.tensors()
+        facts, tensors = super().snapshot()
+        return facts | {"added": [word.to_json() for word in self.added]}, tensors
 
     def restore(self, facts: Facts, fill: Fill) -> None:
-        self.start_afresh(facts["start"])
-        self.adam.steps, self.added = int(facts["steps"]), list(map(saved_word, facts["added"]))
-        fill(self.adam.tensors())
+        super().restore(facts, fill)
+        self.added = list(map(saved_word, facts["added"]))
 
-    def fit(self) -> None:
-        """The steps of plain training that are still to be done."""
-        total = self.settings.steps
-        while (done := self.adam.steps) < total:
-            self.tick("training", done, total)
-            # The learning rate rises over the first twentieth, and falls to zero over the last third.
-            rate = min(1.0, 20 * (done + 1) / total, 3 * (1 - done / total))
-            self.adam.descend(self.drawn_loss(), rate * self.settings.learning_rate)
+    def step(self, rate: float) -> None:
+        # The learning rate rises over the first twentieth of the steps.
+        rate = min(rate, 20 * (self.adam.steps + 1) / self.settings.steps)
+        self.adam.descend(self.drawn_loss(), rate * self.settings.learning_rate)
 
     def drawn_loss(self) -> Tensor:
         """The loss on this step's batch, which follows from the seed and the step's number."""
@@ -88,9 +75,6 @@ class ArchRun(Run):
         rows = (band + random.random(self.settings.batch)) * len(self.rows) / _BANDS
         found = self.losses(self.rows.batch(rows.astype(int), self.device), random)
         return found.sum() / max(1, len(found))
-
-    def random(self) -> np.random.Generator:
-        return np.random.default_rng([self.settings.seed, self.start, self.adam.steps])
 
     def losses(self, batch: RowBatch, random: np.random.Generator | None = None) -> Tensor:
         return losses(self.logits(batch, random), batch.holds, str(self.settings.read), self._places)
@@ -120,25 +104,14 @@ class ArchRun(Run):
             right += list(np.atleast_1d(~wrong.any(1)))
         return float(np.mean(right))
 
-    def finish(self, verdict: Any, **facts: Any) -> ArchTraining:
-        self.require_finite(self.network.parameters())
+    def result(self, facts: Facts) -> ArchTraining:
+        self.require_finite()
         files, out = self._files(), self.options.out
-        if out is not None:
-            is_beside = verdict == "unknown" or foreign_files(Path(out))
-            write_folder(out := unfinished_path(out) if is_beside else out, files)
-        self.close(can_go_on=verdict == "unknown")
-        facts |= {"path": out and str(out), "resumed": self.resumed, "starts": self.start + 1}
-        return ArchTraining(
-            verdict,
-            self.network,
-            self.layout.tokens,
-            self.settings,
-            self.adam.steps,
-            self.accuracy(),
-            files,
-            **facts,
-            added=tuple(self.added),
-        )
+        # Somebody may have put a file into the folder since the run began.
+        is_taken = out is not None and bool(foreign_files(Path(out)))
+        facts = self.finish(facts, lambda path: write_folder(path, files), beside=is_taken)
+        facts |= {"tokens": self.layout.tokens, "accuracy": self.accuracy(), "added": tuple(self.added)}
+        return ArchTraining(**facts, network=self.network, settings=self.settings, files=files)
 
     def _files(self) -> dict[str, bytes]:
         network, layout = self.network, self.layout
@@ -153,8 +126,8 @@ class ArchRun(Run):
             **({ADDED_WORDS: "".join(f"{word}\n" for word in self.added).encode()} if self.added else {}),
         }
 
-    def _read(self, settings: ArchSettings) -> Any:
-        holding, outputs = self.rows.outputs_holding(), len(self.task.names)
+    def _read(self, task: CodedTask, settings: ArchSettings) -> Any:
+        holding, outputs = self.rows.outputs_holding(), len(task.names)
         if settings.read == "verdict" and outputs > 1:
             raise InputError("a verdict is one output: pick it with --output, or use --read sets or top")
         if settings.read == "top" and (0 in holding or outputs == 1):
@@ -168,10 +141,4 @@ def train_arch(
     """The model has positions for words of length `longest_test`."""
     with training_mode(settings, options.one_thread):
         run = ArchRun(task, settings, options, longest_test)
-        try:
-            run.fit()
-        except OutOfBudget as stop:
-            return run.finish(
-                "unknown", reason=f"{stop} after {run.adam.steps:,} of {settings.steps:,} steps"
-            )
-        return run.finish("trained")
+        return run.result(run.fitted())

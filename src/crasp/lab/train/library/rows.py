@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from crasp.lab.coded import CodedTask, padded
+from crasp.checking.rows import padded
+from crasp.lab.coded import CodedTask
 
 # Labels are worked out for about so many positions at once, and then packed into bits.
 _POSITIONS_AT_ONCE = 1 << 16

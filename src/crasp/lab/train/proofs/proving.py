@@ -1,8 +1,8 @@
 """Retraining on a model's shortest failures until there is a proof that it has none.
 
-A *start* trains new random weights, and then goes through *rounds*: ask `diff` for the shortest failure of
-the rounded model, add that to the data, and train a little more. A start trains either the *dense* network
-of plain training, in the model file's arithmetic, or a step network.
+After plain training, a start goes through *rounds*: ask `diff` for the shortest failure of the rounded
+model, add that to the data, and train a little more. A start trains either the *dense* network of plain
+training, in the model file's arithmetic, or a step network.
 """
 
 from collections import Counter
@@ -11,25 +11,25 @@ from copy import deepcopy
 from dataclasses import asdict, fields, replace
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
 from crasp.budget import OutOfBudget
 from crasp.decide.finding import Finding
 from crasp.decide.questions import find_difference
 from crasp.errors import InputError
-from crasp.lab.coded import CodedInput
-from crasp.lab.probe.probing import probe_language
+from crasp.lab.coded import CodedTask
 from crasp.lab.train.adam import training_mode
+from crasp.lab.train.first_failures import by_probing
 from crasp.lab.train.network import REAL, Network, Rounded
 from crasp.lab.train.proofs.shapes import Ending, Shapes
 from crasp.lab.train.proofs.step_network import StepNetwork
-from crasp.lab.train.proofs.step_trainer import Simplifier, StepTrainer, wrong_share
+from crasp.lab.train.proofs.step_training import Simplifier, noisy_loss, wrong_share
 from crasp.lab.train.results import Failure, Training
 from crasp.lab.train.rounding import rounded_model
 from crasp.lab.train.runs import Facts, Fill, saved_word
 from crasp.lab.train.settings import RunOptions, TrainingSettings, given_settings
-from crasp.lab.train.theory import objection, reordered_pair
-from crasp.lab.train.trainer import Trainer
+from crasp.lab.train.theory import objection
 from crasp.lab.train.training import FixedRun
 from crasp.lab.train.training_set import TrainingSet
 from crasp.logic.words import Word
@@ -63,12 +63,12 @@ class _Best(NamedTuple):
     settings: TrainingSettings
 
 
-def train_until_proved(task: CodedInput, chosen: dict[str, Any], options: RunOptions) -> Training:
+def train_until_proved(task: CodedTask, chosen: dict[str, Any], options: RunOptions) -> Training:
     """`chosen` holds the user's settings."""
     given: Facts = {"seed": 0} | given_settings(TrainingSettings, chosen)
-    if cause := objection(task.as_task, given.get("layers"), kind=given.get("kind", "log")):
+    if cause := objection(task, given.get("layers"), kind=given.get("kind", "log")):
         raise InputError(cause)
-    shapes = Shapes(task, given, options.budget, order_matters=reordered_pair(task.as_task) is not None)
+    shapes = Shapes(task, given, options.budget)
     with training_mode(shapes.after([])):
         return _ProofRun(task, given, shapes, options).prove()
 
@@ -76,19 +76,26 @@ def train_until_proved(task: CodedInput, chosen: dict[str, Any], options: RunOpt
 class _ProofRun(FixedRun):
     """`endings` says how each earlier start ended."""
 
-    trainer: Any
-
-    def __init__(self, task: CodedInput, given: Facts, shapes: Shapes, options: RunOptions) -> None:
+    def __init__(self, task: CodedTask, given: Facts, shapes: Shapes, options: RunOptions) -> None:
         self._given, self._shapes = given, shapes
         self._failures: list[Failure] = []
         self._endings: list[Ending] = []
         self._best: _Best | None = None
         super().__init__(task, shapes.after([]), options, {"until_proved": True, **given})
 
-    def new_trainer(self, settings: TrainingSettings, start: int) -> Any:
+    def new_network(self, settings: TrainingSettings, seed: int) -> Any:
         if settings.stepwise:
-            return StepTrainer(self.task.tokens, settings, self.device, start)
-        return Trainer(self.task.tokens, settings, self.device, start, exact=True)
+            return StepNetwork(self.task.tokens, settings, torch.Generator().manual_seed(seed))
+        return super().new_network(replace(settings, round_aware=True), seed)
+
+    def step(self, rate: float) -> None:
+        """The rate stays whole, since rounds follow."""
+        self._noisy_step([self.drawn]) if self.settings.stepwise else self.descend([self.drawn], REAL, 1)
+
+    def _noisy_step(self, parts: list[TrainingSet]) -> None:
+        settings, done = self.settings, self.adam.steps / self.settings.steps
+        loss = noisy_loss(self.network, parts, settings.batch * settings.length, done, self.random())
+        self.adam.descend(loss, settings.learning_rate)
 
     def snapshot(self) -> tuple[Facts, dict[str, Tensor]]:
         facts, tensors = super().snapshot()
@@ -113,16 +120,14 @@ class _ProofRun(FixedRun):
             raise self.refusal(f"is from a run that differs in {', '.join(sorted(dropped))}")
         self.settings = shape(facts)
         super().restore(facts, fill)
-        self._endings = [
-            ending for ending in facts.get("endings", ["stalled"] * facts["start"]) if _CAUSES[ending]
-        ]
+        endings = facts.get("endings", ["stalled"] * facts["start"])
+        self._endings = [ending for ending in endings if _CAUSES[ending]]
         self._failures = [Failure(item["start"], saved_word(item["word"])) for item in facts["failures"]]
         if best := facts.get("best"):
-            network = self.new_trainer(settings := shape(best), 0).network
+            network = self.new_network(settings := shape(best), 0).to(self.device)
             fill(_best_tensors(network := network.hardened() if settings.stepwise else network))
-            self._best = _Best(
-                Finding(best["word"] and saved_word(best["word"]), best["none_up_to"]), network, settings
-            )
+            finding = Finding(best["word"] and saved_word(best["word"]), best["none_up_to"])
+            self._best = _Best(finding, network, settings)
 
     def prove(self) -> Training:
         facts: Facts
@@ -130,24 +135,21 @@ class _ProofRun(FixedRun):
             while ending := self._one_start():
                 self._endings.append(ending)
                 self.settings = self._shapes.after(self._endings)
-                self.trainer = self.new_trainer(self.settings, len(self._endings))
+                self.start_afresh(len(self._endings))
             facts = {"verdict": "proved"}
         except OutOfBudget as stop:
             facts = {"verdict": "unknown", "reason": f"{stop}{self._diagnosis()}"}
+        self.require_finite()
         finding, network, settings = self._best or _Best(Finding(), self._rounded(), self.settings)
         if facts["verdict"] == "proved":
             facts["method"] = finding.method
         else:
             facts |= {"witness": finding.word, "none_up_to": finding.none_up_to}
-        facts |= {
-            "failures": tuple(self._failures),
-            "starts": len(self._endings) + 1,
-            "endings": tuple(self._endings),
-        }
-        self.require_finite(network.parameters())
+        facts |= {"failures": tuple(self._failures), "endings": tuple(self._endings), "task": self.task}
         model = _model(network, settings)
         settings = replace(settings, bits=model.numbers.precision, fraction=model.numbers.fraction)
-        return self.finish(network, model, settings, **facts)
+        facts, rounding = self.finish(facts, model.save), self.verdicts(network, settings).report(model)
+        return Training(**facts, model=model, network=network, settings=settings, rounding=rounding)
 
     def _diagnosis(self) -> str:
         if not self._endings:
@@ -157,35 +159,31 @@ class _ProofRun(FixedRun):
 
     def _one_start(self) -> Ending | None:
         """None if these initial weights led to a proof."""
-        trainer, settings, label = self.trainer, self.settings, f"start {self.trainer.start + 1}"
-        drawn = self.drawn(settings).balanced() if settings.stepwise else self.drawn(settings)
-        while trainer.adam.steps < settings.steps:
-            self.tick(f"{label}: training", trainer.adam.steps, settings.steps)
-            trainer.step([drawn]) if settings.stepwise else trainer.step([drawn], REAL)
-        self.require_finite(trainer.network.parameters())
+        settings, label = self.settings, f"start {self.start + 1}"
+        self.fit(f"{label}: training")
         while _is_promising(lengths := [word.length for word in self._own_failures()]):
-            parts = [drawn, *self._failure_sets()]
+            parts = [self.drawn, *self._failure_sets()]
             for _ in range(_STEPS_PER_ROUND):
                 self.tick(f"{label}: retraining on failures", len(lengths), None)
                 if settings.stepwise:
-                    trainer.step(parts)
-                elif not trainer.step(parts, Rounded.of(settings), rate=_ROUNDED_RATE, if_wrong=True):
+                    self._noisy_step(parts)
+                elif not self.descend(parts, Rounded.of(settings), _ROUNDED_RATE, if_wrong=True):
                     break
-            if settings.stepwise and wrong_share(trainer.network.hardened(), [drawn]) > _WORTH_SIMPLIFYING:
+            if settings.stepwise and wrong_share(self.network.hardened(), parts[:1]) > _WORTH_SIMPLIFYING:
                 break
             finding = self._check(self._rounded(parts[:2]))
             if finding.word is None:
                 return None if finding.is_empty else "undecided"
             if finding.word.length > self._longest:
                 return "stalled"
-            self._failures.append(Failure(trainer.start, finding.word))
+            self._failures.append(Failure(self.start, finding.word))
         return "stalled" if max(lengths, default=0) > settings.length else "underfit"
 
     def _rounded(self, parts: Iterable[TrainingSet] = ()) -> Network | StepNetwork:
         """A copy of the network that is ready for `_model`."""
         if not self.settings.stepwise:
-            return deepcopy(self.trainer.network)  # type: ignore[no-any-return]
-        return Simplifier(self.trainer.network.hardened(), list(parts), self.options.budget).simplified()
+            return deepcopy(self.network)  # type: ignore[no-any-return]
+        return Simplifier(self.network.hardened(), list(parts), self.options.budget).simplified()
 
     def _check(self, network: Network | StepNetwork) -> Finding:
         task, budget, model = self.task, self.options.budget, _model(network, self.settings)
@@ -193,10 +191,7 @@ class _ProofRun(FixedRun):
         finding = find_difference(model, task.language, task.tokens, budget.share(_QUICK_CHECK_SECONDS))
         if finding.word is None and not finding.is_empty:
             # Past the reach of a quick search, guessing finds a failure far sooner than a proof gives up.
-            share = budget.share(seconds)
-            finding.word = probe_language(
-                model, task.language, task.tokens, share, _LONGEST_AS_WORD // 2
-            ).witness
+            finding.word = by_probing(model, task, _LONGEST_AS_WORD // 2, 0, budget.share(seconds)).witness
         if finding.word is None and not finding.is_empty:
             finding = find_difference(model, task.language, task.tokens, budget.share(seconds))
         if finding.is_empty or not self._best or finding.none_up_to >= self._best.finding.none_up_to:
@@ -207,7 +202,7 @@ class _ProofRun(FixedRun):
 
     def _own_failures(self) -> list[Word]:
         """Those of earlier starts are left out: long words lead untrained weights into poor minima."""
-        return [failure.word for failure in self._failures if failure.start == self.trainer.start]
+        return [failure.word for failure in self._failures if failure.start == self.start]
 
     @property
     def _longest(self) -> int:
@@ -223,7 +218,7 @@ class _ProofRun(FixedRun):
         kept = [word for word in words if word.length <= self._longest]
         if self.takes_counts:
             return TrainingSet.of_counts(self.task, kept).to(self.device)
-        spelled = [bytes(map(self.task.tokens.index, word)) for word in kept]
+        spelled = list(map(self.task.encode, kept))
         return TrainingSet.of_prefixes(self.task, spelled, as_counts=False).to(self.device)
 
 

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from crasp.budget import Budget
 from crasp.decide.questions import find_difference
 from crasp.errors import CraspError, LimitError
-from crasp.lab.coded import CodedInput
+from crasp.lab.coded import CodedTask
 from crasp.lab.train.settings import TrainingSettings
+from crasp.lab.train.theory import reordered_pair
 from crasp.logic.formula import Op, walk
 from crasp.logic.linear import difference
 from crasp.logic.program import Program
@@ -32,9 +33,8 @@ _STUDY_SECONDS = 3.0
 class Shapes:
     """`given` has the settings that the user chose, which never change."""
 
-    def __init__(
-        self, task: CodedInput, given: dict[str, Any], budget: Budget, *, order_matters: bool
-    ) -> None:
+    def __init__(self, task: CodedTask, given: dict[str, Any], budget: Budget) -> None:
+        order_matters = reordered_pair(task) is not None
         self._given, self._n_tokens = given, len(task.tokens)
         depth, self._scale = _depth_and_scale(task, budget.share(_STUDY_SECONDS))
         self._deepest = min(_MOST_LAYERS, max(depth, 2 * order_matters, 1))
@@ -62,7 +62,7 @@ class Shapes:
         return replace(base, **grown, stepwise=is_stepwise)
 
 
-def _depth_and_scale(task: CodedInput, budget: Budget) -> tuple[int, int]:
+def _depth_and_scale(task: CodedTask, budget: Budget) -> tuple[int, int]:
     """The depth of the task's program, and the length by which its constants and both verdicts show."""
     depth, lengths = 1, [1]
     with suppress(CraspError):

@@ -46,10 +46,6 @@ class StepNetwork(nn.Module):
         self.shifts = nn.Parameter(torch.randn(settings.layers, settings.width, generator=generator) * spread)
 
     @property
-    def sees_only_counts(self) -> bool:
-        return len(self.maps) == 3
-
-    @property
     def linears(self) -> list[nn.Linear]:
         return [part for part in self.maps if isinstance(part, nn.Linear)]
 

@@ -1,4 +1,4 @@
-"""Training a step network, and making its weights whole and few."""
+"""The loss of a step network, and making its weights whole and few."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from crasp.budget import Budget
-from crasp.lab.train.adam import Adam
 from crasp.lab.train.proofs.step_network import StepNetwork
-from crasp.lab.train.settings import TrainingSettings
 from crasp.lab.train.training_set import TrainingSet
-from crasp.logic.alphabet import Tokens
 
 # The noise spans the whole slope of a sigmoid, from 5% to 95%.
 _NOISE = 6.0
@@ -23,32 +20,15 @@ _SCALES = (1, 2, 3, 4, 5, 6, 8, 12)
 _GATE_SCALE = 32
 
 
-class StepTrainer:
-    """`start` counts the fresh starts before this one. Batches and noise follow from the step's number."""
-
-    def __init__(self, tokens: Tokens, settings: TrainingSettings, device: torch.device, start: int) -> None:
-        self.settings, self.start = settings, start
-        seed = int(np.random.default_rng([settings.seed, start]).integers(2**63))
-        self.network = StepNetwork(tokens, settings, torch.Generator().manual_seed(seed)).to(device)
-        self.adam = Adam(self.network)
-
-    def step(self, parts: Sequence[TrainingSet]) -> None:
-        """A step of Adam, in which each part weighs the same. The noise sets in over half the first steps."""
-        settings, random = (
-            self.settings,
-            np.random.default_rng([self.settings.seed, self.start, self.adam.steps]),
-        )
-        generator = torch.Generator().manual_seed(int(random.integers(2**63)))
-        noise = _NOISE * min(1, 2 * self.adam.steps / settings.steps)
-        loss = (
-            _SPARSITY * torch.cat([sums.weight.flatten() for sums in self.network.linears[:-1:2]]).abs().sum()
-        )
-        for part in parts:
-            batch = part.batch(settings.batch * settings.length, random)
-            outputs = self.network(batch.codes, noise, generator)
-            shortfalls = torch.where(batch.labels, -outputs, outputs)
-            loss = loss + (nn.functional.softplus(shortfalls) * batch.weights).sum()
-        self.adam.descend(loss, settings.learning_rate)
+def noisy_loss(
+    network: StepNetwork, parts: Sequence[TrainingSet], size: int, done: float, random: np.random.Generator
+) -> Tensor:
+    """On `size` positions of each part. `done` is the share of the steps so far: noise sets in over half."""
+    generator = torch.Generator().manual_seed(int(random.integers(2**63)))
+    loss = _SPARSITY * torch.cat([sums.weight.flatten() for sums in network.linears[:-1:2]]).abs().sum()
+    for batch in (part.batch(size, random) for part in parts):
+        loss = loss + batch.loss(network(batch.codes, _NOISE * min(1, 2 * done), generator))[0]
+    return loss
 
 
 def wrong_share(network: StepNetwork, parts: Sequence[TrainingSet]) -> float:
