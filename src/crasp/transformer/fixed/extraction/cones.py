@@ -114,7 +114,7 @@ def boxes_of_cones(extractor: Extractor, readout: Readout, views: list[View]) ->
     def add(lows: Integers, highs: Integers, labels: Integers) -> None:
         extractor.spend(len(lows) // 16)
         boxes.append(Boxes(lows, highs, labels))
-        seen.update(map(tuple, distinct(labels)[0].tolist()))
+        seen.update(map(tuple, (distinct(labels)[0] if len(labels) > 1 else labels).tolist()))
         check_classes(len(seen))
 
     while pending:
@@ -126,8 +126,9 @@ def boxes_of_cones(extractor: Extractor, readout: Readout, views: list[View]) ->
         above, below = sum_rows @ edges, total_rows @ edges
         # A head's output does not move along an edge that the head gives no weight.
         is_seen = below != 0
-        stand_in = np.arange(len(sums))[:, None], is_seen.argmax(axis=1)[:, None]
-        above, below = np.where(is_seen, above, above[stand_in]), np.where(is_seen, below, below[stand_in])
+        if not is_seen.all():
+            stand_in = np.arange(len(sums))[:, None], is_seen.argmax(axis=1)[:, None]
+            above, below = (np.where(is_seen, part, part[stand_in]) for part in (above, below))
         floors = (above // below).astype(np.int64)
         lows, highs = np.maximum(lows, floors.min(axis=1)), np.minimum(highs, floors.max(axis=1))
         if (lows > highs).any():
@@ -174,5 +175,5 @@ def _verdict(
             radii[own] = (highs - lows)[own] / 2
         corners = (corners[:, None] + moves).reshape(-1, corners.shape[1])
     # The corners are sums of doubles that may have cancelled, so their rounding goes by the summands.
-    sizes = np.abs(np.column_stack([centres, lows, highs])).max(axis=1) @ readout.scatter + np.abs(start[0])
+    sizes = np.maximum(np.abs(centres).max(axis=1), np.maximum(-lows, highs)) @ readout.scatter + np.abs(start[0])
     return verdict_within(readout.tail, corners, radii @ readout.scatter + doubt(sizes, len(heads)))

@@ -23,6 +23,9 @@ def doubt(sizes: Doubles, terms: int) -> Doubles:
     return (sizes + 1) * ((terms + 64) * 2.0**-52)
 
 
+_identity = lru_cache(maxsize=4)(np.eye)
+
+
 class _RealMap(NamedTuple):
     """An affine map in doubles. The model rounds each output down by `floored`, give or take as much."""
 
@@ -50,7 +53,8 @@ class Enclosure(NamedTuple):
 
     def widened(self, radii: Doubles) -> "Enclosure":
         # After an overflow a radius is NaN. It is kept, and then fails every test.
-        return Enclosure(np.concatenate([self.rows, np.diag(radii)[radii != 0]]), self.corners)
+        errors = _identity(len(radii)).compress(radii, axis=0) * radii
+        return Enclosure(np.concatenate([self.rows, errors]), self.corners)
 
     def bounds(self) -> tuple[Doubles, Doubles, Doubles]:
         """For each coordinate its least, its greatest, and a bound on the sizes of its parts added up."""
@@ -62,8 +66,8 @@ class Enclosure(NamedTuple):
 
     def clamped(self, floor: int, ceiling: int) -> "Enclosure":
         low, high, sizes = self.bounds()
-        raised = self._raised(float(floor), low, high, sizes) if (low < floor).any() else self
-        if not (high > ceiling).any():
+        raised = self._raised(float(floor), low, high, sizes) if np.count_nonzero(low < floor) else self
+        if not np.count_nonzero(high > ceiling):
             return raised
         mirrored = Enclosure(-raised.rows, self.corners)
         return Enclosure(-mirrored._raised(float(-ceiling), *mirrored.bounds()).rows, self.corners)

@@ -69,7 +69,7 @@ class Readout:
         self._places = places.tolist()
 
     def inputs(self, outputs: Integers) -> Integers:
-        sums = np.tile(self.row, (len(outputs), 1))
+        sums = self.row[None].repeat(len(outputs), axis=0)
         for column, place in zip(outputs.T, self._places, strict=True):
             sums[:, place] += column
         return sums
