@@ -13,7 +13,6 @@ from crasp.budget import Budget
 from crasp.checking.counts.listing import run_all_counts
 from crasp.checking.counts.proving import prove_counts
 from crasp.checking.evidence import Evidence, Question
-from crasp.checking.paths.graph import WordGraph
 from crasp.checking.paths.lengths import prove_paths
 from crasp.checking.tree import run_every_word
 from crasp.machine.lowered_tasks import as_task
@@ -244,8 +243,8 @@ def methods_for(model):
     methods = {"tree": run_every_word}
     if model.sees_only_counts:
         methods["listing"] = run_all_counts
-    if model.architecture.has_cells:
-        methods["paths"] = lambda question, evidence: prove_paths(question, evidence, WordGraph(question))
+    if model.has_cells:
+        methods["paths"] = prove_paths
     return methods
 
 

@@ -13,7 +13,6 @@ for.
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from math import inf, log
 
 import numpy as np
@@ -25,15 +24,12 @@ from crasp.checking.climbing import Climber
 from crasp.checking.counts.listing import run_all_counts
 from crasp.checking.counts.proving import prove_counts
 from crasp.checking.evidence import Evidence, Method, Question
-from crasp.checking.paths.descent import worst_words
-from crasp.checking.paths.graph import WordGraph
 from crasp.checking.paths.lengths import prove_paths
 from crasp.checking.tree import run_every_word
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.machine.task import Task
 from crasp.transformer.floating.model import MAX_ATTENDED_TOKENS, PosedModel
-from crasp.transformer.floating.weights import Integers
 
 MAX_CHECKED_ALPHABET = 1000
 
@@ -47,8 +43,6 @@ _FIRST_PROOF, _SEARCH = 0.35, 0.15
 _SEARCHED_LENGTHS = 256, 2048
 # Climbs that may find no failure. `diff` has the time for more than `probe` takes.
 _CLIMBS = 4
-# Hard words are sought at lengths that grow by this factor.
-_STRIDE = 1.2
 
 
 def check_model(
@@ -80,21 +74,6 @@ def check_model(
     return evidence
 
 
-def hard_words(
-    posed: PosedModel, task: Task, tokens: Tokens, budget: Budget, max_length: int
-) -> list[Integers]:
-    """Words up to `max_length` on which the model is wrong or nearly so, as codes, the worst first."""
-    evidence, found = Evidence(), []
-    with asking(posed, task, tokens, budget, max_length) as question, suppress(OutOfBudget):
-        assert question.longest is not None
-        if graph := graph_of(question):
-            for length in _strides(question.longest):
-                found += worst_words(question, evidence, graph, length)
-        else:
-            found += _climb(question, evidence)
-    return [codes for _, codes in sorted(found, key=lambda pair: pair[0])]
-
-
 @contextmanager
 def asking(
     posed: PosedModel, task: Task, tokens: Tokens, budget: Budget, max_length: int | None
@@ -124,17 +103,13 @@ def _one_thread() -> None:
     np.seterr(all="ignore")
 
 
-def graph_of(question: Question) -> WordGraph | None:
-    model = question.posed.model.architecture
-    return WordGraph(question) if model and model.has_cells else None
-
-
 def _settle(question: Question, evidence: Evidence) -> None:
-    seconds, graph = question.budget.seconds_left, graph_of(question)
-    with closing(_proof(question, evidence, graph)) as proof:
+    seconds = question.budget.seconds_left
+    with closing(_proof(question, evidence)) as proof:
         _advance(proof, question, evidence, _FIRST_PROOF * seconds)
         _search(question, evidence, _SEARCH * seconds)
-        if graph and (evidence.none_up_to + 2) * log(len(question.tokens)) <= log(_MANY_WORDS):
+        is_short = (evidence.none_up_to + 2) * log(len(question.tokens)) <= log(_MANY_WORDS)
+        if question.posed.model.has_cells and is_short:
             every_word = run_every_word(question, evidence, most_words=_MANY_WORDS)
             _advance(every_word, question, evidence, _SEARCH * seconds)
         _advance(proof, question, evidence, inf)
@@ -142,15 +117,15 @@ def _settle(question: Question, evidence: Evidence) -> None:
         _search(question, evidence, inf)
 
 
-def _proof(question: Question, evidence: Evidence, graph: WordGraph | None) -> Generator[None, None, None]:
+def _proof(question: Question, evidence: Evidence) -> Generator[None, None, None]:
     if question.posed.model.sees_only_counts:
         yield from prove_counts(question, evidence)
         if not evidence.is_empty:
             yield from run_all_counts(question, evidence)
-    elif graph:
+    elif question.posed.model.has_cells:
         yield from run_every_word(question, evidence, most_words=_FEW_WORDS)
         if not evidence.is_empty:
-            yield from prove_paths(question, evidence, graph)
+            yield from prove_paths(question, evidence)
     elif question.posed.model.architecture:
         yield from run_every_word(question, evidence)
 
@@ -171,33 +146,16 @@ def _advance(method: Method, question: Question, evidence: Evidence, seconds: fl
 def _search(question: Question, evidence: Evidence, seconds: float) -> None:
     least, most = _SEARCHED_LENGTHS
     longest = int(min(evidence.last_open(question), max(least, min(most, 4 * evidence.none_up_to))))
-    if not _is_settled(question, evidence) and longest > evidence.none_up_to:
-        _climb(replace(question, budget=question.budget.share(seconds), longest=longest), evidence)
-
-
-def _strides(last: int) -> list[int]:
-    """Lengths up to `last`, further and further apart. They come in pairs, since odd and even ones differ."""
-    lengths = np.geomspace(1, last, 2 + int(log(last, _STRIDE))).round().astype(int).tolist()
-    return sorted({max(1, length - back) for length in lengths for back in (0, 1)})
-
-
-def _climb(question: Question, evidence: Evidence) -> list[tuple[float, Integers]]:
-    """The worst margin that is met at each length, with its word. Failures go to `evidence`."""
-    assert question.longest is not None
+    if _is_settled(question, evidence) or longest <= evidence.none_up_to:
+        return
 
     def fails(codes: tuple[int, ...]) -> bool:
         return evidence.judge(question, question.word_of(np.array(codes)), "climbing the margin") is False
 
-    climber = Climber(
-        question.task,
-        question.tokens,
-        question.posed.quick_margins,
-        question.longest,
-        question.budget,
-        reads_prefixes=question.posed.model.is_causal,
-        confirms=fails,
-    )
-    if evidence.word and evidence.word.length <= question.longest + 1:
+    posed, budget = question.posed, question.budget.share(seconds)
+    climber = Climber(question.task, question.tokens, posed.quick_margins, longest, budget, confirms=fails)
+    climber.reads_prefixes = posed.model.is_causal
+    if evidence.word and evidence.word.length == longest + 1:
         climber.add(question.codes_of(evidence.word))
     climber.right_up_to = max(evidence.none_up_to, evidence.run_up_to)
     with suppress(OutOfBudget):
@@ -206,4 +164,3 @@ def _climb(question: Question, evidence: Evidence) -> list[tuple[float, Integers
                 evidence.progress("searching for failures", reach, climber.horizon)
     for length, (margin, _) in climber.worst.items():
         evidence.saw(length, margin)
-    return [(margin, np.array(codes)) for margin, codes in climber.worst.values()]

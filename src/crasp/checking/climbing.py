@@ -62,7 +62,7 @@ class Climber:
 
     `failure` is the shortest so far that `confirms` agreed with, and `worst` has the least margin seen at
     each length. Between steps a caller may lower `longest`, raise `right_up_to`, and `add` words.
-    `reads_prefixes` says that all positions of a row cost the model no more than one.
+    It clears `reads_prefixes` if each position of a row costs the model a run of its own.
     """
 
     def __init__(
@@ -74,10 +74,9 @@ class Climber:
         budget: Budget,
         *,
         seed: int = 0,
-        reads_prefixes: bool = True,
         confirms: Callable[[Coded], bool] = lambda word: True,
     ) -> None:
-        self.longest, self.right_up_to, self.reads_prefixes = longest, 0, reads_prefixes
+        self.longest, self.right_up_to, self.reads_prefixes = longest, 0, True
         self.failure: Coded | None = None
         self.worst: dict[int, Attempt] = {}
         self._task, self._tokens, self._reader, self._budget = task, tokens, task.reader(tokens), budget
@@ -110,14 +109,14 @@ class Climber:
         fruitless = 0
         while fruitless < (_PATIENCE if self.failure else patience) and self.right_up_to < self.horizon:
             before = self.horizon
-            yield from self.climb(before, _STALLED)
+            yield from self.climb(before)
             fruitless = fruitless + 1 if self.horizon == before else 0
             self._niches.clear()
             self._seen.clear()
             # Every other climb starts without the failure, which would draw it to the same place.
             self.add([self.failure or ()] * (fruitless % 2 == 0))
 
-    def climb(self, reach: int, most_stalled: int) -> Iterator[int]:
+    def climb(self, reach: int, most_stalled: int = _STALLED) -> Iterator[int]:
         """One climb among the words of up to `reach` tokens."""
         words, is_fresh = self._fresh(reach), True
         record, stalled = inf, 0

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crasp.budget import OutOfBudget
-from crasp.checking.check import graph_of
+from crasp.checking.climbing import Climber
 from crasp.checking.counts.proving import CountProver, GivenUp
 from crasp.checking.evidence import Evidence, Proof, Question, succeeds
-from crasp.checking.paths.descent import worst_words
+from crasp.checking.paths.graph import WordGraph
 from crasp.checking.paths.proving import prove_length
 
 # So many lengths are shown, each with its neighbour, since odd and even ones often differ.
@@ -60,13 +60,25 @@ def _after_searching(
     question: Question, evidence: Evidence, lengths: list[int]
 ) -> Callable[[int, float], Proof]:
     """Finds the worst margins at these lengths, and gives the proof that a length's are above a goal."""
-    if graph := graph_of(question):
+    posed = question.posed
+    if posed.model.sees_only_counts:
+        prover = CountProver(question, evidence)
         for length in lengths:
-            worst_words(question, evidence, graph, length)
-        return partial(prove_length, question, evidence, graph)
-    if not question.posed.model.sees_only_counts:
-        raise GivenUp
-    prover = CountProver(question, evidence)
+            prover.find_worst(length)
+        return lambda length, goal: prover.lengths(length, length, goal)
     for length in lengths:
-        prover.find_worst(length)
-    return lambda length, goal: prover.lengths(length, length, goal)
+        # Without a failure to aim below, the climb stays at this length.
+        climber = Climber(
+            question.task,
+            question.tokens,
+            posed.quick_margins,
+            length,
+            question.budget,
+            confirms=lambda _: False,
+        )
+        climber.reads_prefixes, climber.right_up_to = posed.model.is_causal, length - 1
+        for _ in climber.climb(length):
+            evidence.saw(length, climber.worst[length].margin if length in climber.worst else np.inf)
+    if not posed.model.has_cells:
+        raise GivenUp
+    return partial(prove_length, question, evidence, WordGraph(question))

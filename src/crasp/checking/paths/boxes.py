@@ -50,7 +50,7 @@ def settle(question: Question, evidence: Evidence, enclosures: Sequence[PathEncl
                 suspects.append((attention := enclosures[owner].attention, paths))
                 is_open[owner] |= (own.is_lost & remains).any() or attention.paths.is_one_word
         if suspects:
-            try_paths(question, evidence, suspects)
+            _try_paths(question, evidence, suspects)
         left = np.bincount(owners[stays], minlength=len(spent))
         is_moot = evidence.last_open(question) < length
         is_open |= (left > 0) & (is_moot | (spent + 2**_SPLITS * left > _MOST_BOXES))
@@ -64,27 +64,18 @@ def settle(question: Question, evidence: Evidence, enclosures: Sequence[PathEncl
     return ~is_open
 
 
-def margins_at(question: Question, outputs: Sequence[tuple[EndAttention, Floats]]) -> list[Floats]:
-    """For some ends, the margin at each of some attention outputs."""
-    model, sizes = question.architecture, [len(rows) for _, rows in outputs]
-    owners = np.repeat(np.arange(len(outputs)), sizes)
-    x, holds = _ends([attention for attention, _ in outputs])
-    attended = Balls.exactly(np.vstack([rows for _, rows in outputs]))
-    last = model.layers[-1].after_attention(x[owners], attended)
-    margins, _ = question.margins(model.logits(last), Labels(np.ones(len(owners), bool), holds[owners]))
-    return np.split(margins, np.cumsum(sizes)[:-1])
-
-
-def try_paths(
-    question: Question, evidence: Evidence, suspects: Sequence[tuple[EndAttention, Integers]]
-) -> list[Floats]:
-    """For some ends, the margin on each of some paths. The worst of all goes to `evidence`."""
-    found = margins_at(question, [(attention, attention.outputs(paths)) for attention, paths in suspects])
-    (attention, paths), margins = min(zip(suspects, found, strict=True), key=lambda pair: pair[1].min())
-    evidence.saw(attention.paths.end.length, margins.min())
-    if margins.min() < 0 and attention.paths.end.length <= evidence.last_open(question):
-        evidence.judge(question, question.word_of(attention.codes(paths[margins.argmin()])), METHOD)
-    return found
+def _try_paths(question: Question, evidence: Evidence, suspects: list[tuple[EndAttention, Integers]]) -> None:
+    """Runs some paths to some ends. The worst of all goes to `evidence`."""
+    model = question.architecture
+    owners = np.repeat(np.arange(len(suspects)), [len(paths) for _, paths in suspects])
+    x, holds = _ends([attention for attention, _ in suspects])
+    attended = Balls.exactly(np.vstack([attention.outputs(paths) for attention, paths in suspects]))
+    logits = model.logits(model.layers[-1].after_attention(x[owners], attended))
+    margins, _ = question.margins(logits, Labels(np.ones(len(owners), bool), holds[owners]))
+    attention, path = suspects[owners[row := margins.argmin()]][0], np.vstack([p for _, p in suspects])[row]
+    evidence.saw(attention.paths.end.length, margins[row])
+    if margins[row] < 0 and attention.paths.end.length <= evidence.last_open(question):
+        evidence.judge(question, question.word_of(attention.codes(path)), METHOD)
 
 
 def _ends(attentions: Sequence[EndAttention]) -> tuple[Balls, Flags]:

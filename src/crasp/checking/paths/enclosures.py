@@ -46,14 +46,14 @@ class EndAttention:
         self.longest, self.radius = float(cells.values.length.max()), paths.end.radius
         gains = self.weighted @ _sampling_directions(heads, query.size)
         gains[:, -_RANDOM_SAMPLES:] = _noise(1 << len(gains).bit_length(), _RANDOM_SAMPLES)[: len(gains)]
-        totals, self.samples = paths.best(gains)
+        totals, samples = paths.best(gains)
         own = rounding(paths.steps)
         self.most, self.least = totals[:heads] * (1 + own), totals[heads : 2 * heads] * (own - 1)
         # By what factor a head's total weight can differ between paths.
         self.unevenness = float((self.most / self.least).max())
-        self.sample_sums = run_compiled(kernels.add_up, self.weighted, self.samples)
+        self.sample_sums = run_compiled(kernels.add_up, self.weighted, samples)
         self.sample_means = self.means(self.sample_sums)
-        self.origin = self.sample_means.sum(0) / len(self.samples)
+        self.origin = self.sample_means.sum(0) / len(samples)
 
     def means(self, sums: Floats) -> Floats:
         """Each head's output, [row, head, coordinate], from sums of `weighted`."""
@@ -61,17 +61,13 @@ class EndAttention:
         return sums[:, :-heads].reshape(len(sums), heads, -1) / sums[:, -heads:, None]
 
     def outputs(self, paths: Integers) -> Floats:
-        return self.means(
-            run_compiled(kernels.add_up, self.weighted, np.ascontiguousarray(paths, np.int32))
-        ).reshape(len(paths), -1)
+        sums = run_compiled(kernels.add_up, self.weighted, np.ascontiguousarray(paths, np.int32))
+        return self.means(sums).reshape(len(paths), -1)
 
-    def linearised(self, direction: Floats, path: Integers | None = None) -> Floats:
-        """The direction in the sums that moves the outputs in this one, near a path or the usual ones."""
-        origin, totals = self.origin, self.most
-        if path is not None:
-            origin, totals = self.outputs(path[None]).reshape(origin.shape), self.weights[path].sum(0)
-        by_head = direction.reshape(origin.shape) / totals[:, None]
-        return np.concatenate([by_head.ravel(), -(by_head * origin).sum(1)])
+    def linearised(self, direction: Floats) -> Floats:
+        """The direction in the sums that moves the outputs of the usual paths in this one."""
+        by_head = direction.reshape(self.origin.shape) / self.most[:, None]
+        return np.concatenate([by_head.ravel(), -(by_head * self.origin).sum(1)])
 
     def codes(self, path: Integers) -> Integers:
         """A path's word."""

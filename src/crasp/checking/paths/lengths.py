@@ -28,10 +28,10 @@ _POLL_SECONDS = 0.05
 _own: list[Any] = []
 
 
-def prove_paths(question: Question, evidence: Evidence, graph: WordGraph) -> Method:
+def prove_paths(question: Question, evidence: Evidence) -> Method:
     # Elsewhere a fork is unsafe, and a pool's own workers may have no children.
     can_fork = sys.platform == "linux" and question.cores > 1 and not multiprocessing.current_process().daemon
-    began = monotonic()
+    graph, began = WordGraph(question), monotonic()
     with closing(_Forked(question, graph)) as forked:
         while (length := evidence.none_up_to + 1) <= evidence.last_open(question):
             if can_fork and monotonic() - began > _SECONDS_BEFORE_FORKING:

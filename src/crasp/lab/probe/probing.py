@@ -179,13 +179,11 @@ class Prober:
                 return
 
     def _climber(self, low: int, high: int) -> Climber:
+        seed, task = self._seed + low, self._task
         climber = Climber(
-            *(self._task, self._tokens, self._margins, high, self._budget),
-            seed=self._seed + low,
-            reads_prefixes=self._subject.reads_prefixes,
-            confirms=self._offer,
+            task, self._tokens, self._margins, high, self._budget, seed=seed, confirms=self._offer
         )
-        climber.right_up_to = low
+        climber.right_up_to, climber.reads_prefixes = low, self._subject.reads_prefixes
         return climber
 
     def _spot_check(self, low: int, high: int) -> None:

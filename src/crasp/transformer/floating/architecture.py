@@ -93,11 +93,6 @@ class Architecture:
             return "learned"
         return "rotary" if any(layer.rotary for layer in self.layers) else "none"
 
-    @property
-    def has_cells(self) -> bool:
-        """Whether the last layer's input follows from the token and either its position or the counts."""
-        return len(self.layers) == (2 if self.positions == "none" else 1)
-
     def embedded(self, ids: Integers, positions: Integers) -> Balls:
         x = Balls.exactly(self.embedding[ids])
         return x if self.position_table is None else x.plus(Balls.exactly(self.position_table[positions]))

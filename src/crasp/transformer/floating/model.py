@@ -98,6 +98,12 @@ class FloatTransformer(Task):
         model = self.architecture
         return model is not None and model.positions == "none" and len(model.layers) == 1
 
+    @property
+    def has_cells(self) -> bool:
+        """Whether the last layer's input follows from the token and either its position or the counts."""
+        model = self.architecture
+        return model is not None and len(model.layers) == (2 if model.positions == "none" else 1)
+
     def tokens_with(self, *tasks: HasTokens, alphabet: Iterable[str] | None = None) -> Tokens:
         """The tokens of a question: those declared, or else the model's own and those mentioned."""
         tokens = joint_tokens(*tasks, alphabet=alphabet)
@@ -146,7 +152,7 @@ class FloatTransformer(Task):
         if model is None:
             return {**facts, "proofs": f"none, since {self.undescribed}"}
         shape = {"layers": len(model.layers), "width": model.width, "heads": model.layers[0].heads}
-        proofs = "length by length" if model.has_cells else "word by word"
+        proofs = "length by length" if self.has_cells else "word by word"
         proofs = "at every length" if self.sees_only_counts else proofs
         return {**facts, **shape, "positions": model.positions, "proofs": proofs}
 

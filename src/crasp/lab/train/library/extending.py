@@ -4,12 +4,12 @@ Each *round* looks for the model's worst words up to a *horizon*, adds those tha
 on. The horizon doubles when none fails: words far beyond a model's reach would only unsettle it.
 """
 
-import numpy as np
+from contextlib import suppress
 
 from crasp.budget import OutOfBudget
-from crasp.checking.check import check_model, hard_words
+from crasp.checking.check import check_model
+from crasp.checking.climbing import Climber
 from crasp.checking.evidence import Evidence
-from crasp.checking.rows import padded
 from crasp.lab.coded import CodedTask
 from crasp.lab.train.adam import training_mode
 from crasp.lab.train.library.fitting import ArchRun
@@ -25,7 +25,9 @@ _STEPS_PER_ROUND, _RATE = 100, 0.2
 _WORDS_PER_ROUND = 32
 # Weights that can reach a horizon do so in a few rounds. After more, a fresh start is the quicker way.
 _ROUNDS_PER_HORIZON = 10
-# A search for words ends sooner, unless it has to climb. A proof's time doubles whenever it was too short.
+# A failure that the search misses costs a whole proof, so it climbs twice before it gives up.
+_CLIMBS = 2
+# A search mostly ends sooner. A proof's time doubles whenever it was too short.
 _SEARCH_SECONDS, _FIRST_PROOF_SECONDS = 10.0, 60.0
 
 
@@ -90,13 +92,11 @@ class _ExtendingRun(ArchRun):
             if evidence.is_empty or evidence.none_up_to >= horizon:
                 return [], []
         task, budget = self.task, self.options.budget.share(_SEARCH_SECONDS)
-        found = hard_words(posed, task.task, task.tokens, budget, horizon)
-        words = list(dict.fromkeys(codes.astype(np.uint8).tobytes() for codes in found))[:_WORDS_PER_ROUND]
-        if not words:
-            return [], []
-        codes, inside = padded(words)
-        is_wrong = (posed.quick_margins(codes, task.labels(codes)) <= 0) & inside
-        return words, [word for word, wrong in zip(words, is_wrong, strict=True) if wrong.any()]
+        climber = Climber(task.task, task.tokens, posed.quick_margins, horizon, budget)
+        with suppress(OutOfBudget):
+            list(climber.steps(_CLIMBS))
+        worst = sorted(climber.worst.values())[:_WORDS_PER_ROUND]
+        return [bytes(word) for _, word in worst], [bytes(word) for margin, word in worst if margin <= 0]
 
     def _retrain(self, horizon: int, rounds: int) -> None:
         settings, self._evidence = self.settings, None

@@ -175,5 +175,7 @@ def _verdict(
             radii[own] = (highs - lows)[own] / 2
         corners = (corners[:, None] + moves).reshape(-1, corners.shape[1])
     # The corners are sums of doubles that may have cancelled, so their rounding goes by the summands.
-    sizes = np.maximum(np.abs(centres).max(axis=1), np.maximum(-lows, highs)) @ readout.scatter + np.abs(start[0])
+    sizes = np.maximum(np.abs(centres).max(axis=1), np.maximum(-lows, highs)) @ readout.scatter + np.abs(
+        start[0]
+    )
     return verdict_within(readout.tail, corners, radii @ readout.scatter + doubt(sizes, len(heads)))
