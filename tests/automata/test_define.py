@@ -169,7 +169,7 @@ def test_a_language_that_has_a_program_is_never_called_undefinable():
 def test_a_wrong_program_does_not_pass_the_check(monkeypatch):
     wrong = crasp.parse('d = #"a" - #"b"; historically(0 <= d <= 299) && d == 0')
     monkeypatch.setattr(
-        construction, "drafts", lambda analysis, *_: [outputs.Draft([wrong.output], {}, analysis.table)]
+        construction, "tracking_draft", lambda analysis, *_: outputs.Draft([wrong.output], {}, analysis.table)
     )
     answer = crasp.define(dyck(300), alphabet="ab")
     assert answer.program is None and "could not be proved" in answer.reason

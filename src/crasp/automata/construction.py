@@ -1,11 +1,8 @@
 """The program of a definable table, and the proof that it is right."""
 
 from collections import Counter
-from dataclasses import replace
-from functools import partial
-from operator import attrgetter
 
-from crasp.automata.building.outputs import Draft, drafts, shallow_drafts
+from crasp.automata.building.outputs import Draft, shallow_draft, tracking_draft
 from crasp.automata.building.proof import Prover, agree
 from crasp.automata.building.shrinking import shrunk, with_late_sinks
 from crasp.automata.depth import depth_needed
@@ -21,9 +18,8 @@ from crasp.machine.lowering import Lowering
 
 MAX_PROGRAM_STATES = 10_000
 
-# Each try at shrinking is a proof. Programs that people read are small, and only those get enough tries to
-# gain.
-_MOST_SHRUNK_SIZE, _MOST_SHRUNK_TRANSITIONS, _SHRINKING_TRIES = 32, 100, 24
+# Each try at shrinking is a proof, and gains 3% on average. So only programs that people read get any.
+_MOST_SHRUNK_SIZE, _MOST_SHRUNK_TRANSITIONS, _SHRINKING_TRIES = 24, 100, 24
 # A layer less is worth a program that is up to this many times as long, and always this size.
 _GROWTH_PER_LAYER, _READABLE_SIZE = 2, 60
 
@@ -52,47 +48,37 @@ def proved_outputs(
     if prediction.sights:
         analysis = with_sights(analysis, prediction.sights, budget, MAX_PROGRAM_STATES)
     arguments = analysis, predictor.columns, outputs, budget
-    best = _best(predictor, list(drafts(*arguments)))
-    (size, depth), positions = best.cost, bool(prediction.sights)
+    draft = tracking_draft(*arguments)
+    (size, depth), positions = draft.cost, bool(prediction.sights)
     needed = depth and depth_needed(
         predictor.table, predictor.endings, budget, positions=positions, most=depth
     )
-    if needed < 2 <= depth:
+    if needed < 2 <= depth and (shallow := shallow_draft(*arguments)):
         longest = max(_READABLE_SIZE, size * _GROWTH_PER_LAYER ** (depth - 1))
-        if shallow := [draft for draft in shallow_drafts(*arguments) if draft.cost[0] <= longest]:
-            best = _best(predictor, shallow)
-    uses = Counter([*best.formulas, *(arg for node in walk(*best.formulas) for arg in node.args)])
+        draft = shallow if shallow.cost[0] <= longest else draft
+    formulas = _proved(predictor, draft)
+    uses = Counter([*formulas, *(arg for node in walk(*formulas) for arg in node.args)])
     lines = [
         Line(name, node)
-        for node, name in best.names.items()
+        for node, name in draft.names.items()
         if uses[node] > 1 and not (node.op is Op.PREVIOUSLY and not node.args[0].args)
     ]
-    return best.formulas, lines, needed
+    return formulas, lines, needed
 
 
-def _best(predictor: Predictor, choices: list[Draft]) -> Draft:
-    """The shortest of some drafts for one table, shrunk if it is small, and proved."""
-    choices = sorted({tuple(draft.formulas): draft for draft in choices}.values(), key=attrgetter("cost"))
-    table = choices[0].table
-    small = [
-        draft
-        for draft in choices
-        if draft.cost[0] <= _MOST_SHRUNK_SIZE and len(table) * table.width <= _MOST_SHRUNK_TRANSITIONS
-    ]
-    if small:
-        table = with_late_sinks(table)
-    is_proved = partial(_is_proved, Prover(table, predictor.groups, predictor.budget), predictor)
-    choices += [
-        replace(draft, formulas=shrunk(draft.formulas, is_proved, _SHRINKING_TRIES)) for draft in small
-    ]
-    best = min(choices, key=attrgetter("cost"))
-    if not (agree(table, predictor.table) and is_proved(best.formulas)):
+def _proved(predictor: Predictor, draft: Draft) -> list[Formula]:
+    """The draft's formulas, shrunk if they are small."""
+    table, formulas = draft.table, draft.formulas
+    is_small = draft.cost[0] <= _MOST_SHRUNK_SIZE and len(table) * table.width <= _MOST_SHRUNK_TRANSITIONS
+    table = with_late_sinks(table) if is_small else table
+    prover = Prover(table, predictor.groups, predictor.budget)
+
+    def is_proved(formulas: list[Formula]) -> bool:
+        lowering = Lowering(predictor.tokens, predictor.budget)
+        literals = list(map(lowering.literal, formulas))
+        machine = lowering.machine(literals[0], literals)
+        return prover.proves(machine, machine.outputs)
+
+    if not (agree(table, predictor.table) and is_proved(formulas)):
         raise OutOfBudget("the program was built, but could not be proved equivalent")
-    return best
-
-
-def _is_proved(prover: Prover, predictor: Predictor, formulas: list[Formula]) -> bool:
-    lowering = Lowering(predictor.tokens, predictor.budget)
-    literals = list(map(lowering.literal, formulas))
-    machine = lowering.machine(literals[0], literals)
-    return prover.proves(machine, machine.outputs)
+    return shrunk(formulas, is_proved, _SHRINKING_TRIES) if is_small else formulas

@@ -16,6 +16,8 @@ from crasp.errors import LimitError
 MAX_LOOP_COUNTS = 10_000_000
 
 Type = tuple[int, int]
+# In a context, what comes before the word's first token.
+START = -1
 
 
 class ProductState(NamedTuple):
@@ -25,6 +27,12 @@ class ProductState(NamedTuple):
     context: tuple[int, ...]
     clock: int
     period: int
+
+    def code_at(self, distance: int) -> int | None:
+        """What was read so many positions back, if the context tells."""
+        if distance <= len(self.context):
+            return self.context[-distance]
+        return START if START in self.context[:1] else None
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,10 @@ def _refined(
 
 
 def _potentials(table: Mealy, blocks: dict[int, int], budget: Budget) -> Iterator[Potential]:
-    """A basis of the potentials over `blocks`, the most useful first. Each is 0 at the first state."""
+    """A basis of the potentials over `blocks`. Each is 0 at the first state.
+
+    The most useful come first: `(a{300}b{300})*` then needs two of them, and otherwise hundreds.
+    """
     types: dict[Type, int] = {}
     order = [min(blocks)]
     seen = set(order)
@@ -172,18 +183,11 @@ def _potentials_by_values(table: Mealy, blocks: dict[int, int], budget: Budget) 
         for place, sign in zip(equation, (1, -1, 1, -1), strict=True):
             row[place] += sign
         rows.append(tuple(row[:-1]))
-
-    def potential(vector: dict[int, int]) -> Potential:
+    for vector in _null_space(rows, len(unknown)):
         budget.check()
         values = dict.fromkeys(blocks, 0) | {unknown[place]: value for place, value in vector.items()}
         steps = examples.items()
-        return Potential(blocks, {kind: w for kind, (p, q) in steps if (w := values[q] - values[p])}, values)
-
-    def splits_per_weight(found: Potential) -> float:
-        parts = set(zip(blocks.values(), found.values.values(), strict=True))
-        return (len(parts) - len(firsts)) / (1 + sum(map(abs, found.weights.values())))
-
-    yield from sorted(map(potential, _null_space(rows, len(unknown))), key=splits_per_weight, reverse=True)
+        yield Potential(blocks, {kind: w for kind, (p, q) in steps if (w := values[q] - values[p])}, values)
 
 
 def _check_counts(counts: int, budget: Budget) -> None:

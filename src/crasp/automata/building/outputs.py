@@ -1,5 +1,6 @@
-"""Formulas for the outputs of an analysed table, in several ways, of which the best is kept."""
+"""Formulas for the outputs of an analysed table: by tracking its components, or by counts of tokens alone."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,8 +19,6 @@ from crasp.logic.connectives import conjoin, disjoin, negate
 from crasp.logic.formula import Formula, Node, as_formula
 from crasp.logic.measures import measure
 
-# A second way to choose cubes can shorten a small program, but seldom a larger one.
-_MOST_STATES_FOR_VARIANTS = 8
 # Up to here, a program of depth 1 takes a few tenths of a second.
 _MOST_COUNTING_STATES = 2000
 
@@ -39,61 +38,57 @@ class Draft:
         return measures.size or 0, measures.depth
 
 
-def drafts(analysis: Analysis, columns: list[Tokens], outputs: int, budget: Budget) -> Iterator[Draft]:
+def tracking_draft(analysis: Analysis, columns: list[Tokens], outputs: int, budget: Budget) -> Draft:
     table = analysis.table
     if (label := table.settled(0)) is not None:
-        yield Draft([as_formula(bool(max(label, 0) >> output & 1)) for output in range(outputs)], {}, table)
-        return
+        return Draft([as_formula(bool(max(label, 0) >> output & 1)) for output in range(outputs)], {}, table)
     labels = {state: label for state in range(len(table)) if (label := table.settled(state)) is not None}
-    # Nothing need be said of a sink outside the domain, so no other is as good to leave out.
+    # One sink is left out: that outside the domain, of which nothing need be said, or the better of two.
     sinks: list[int | None] = [state for state in labels if labels[state] == OUTSIDE] or [*labels]
-    # A product has one copy of each sink, so these are at most a language's two, or the best two of a task.
-    for sink in sinks[:2] or [None]:
-        for always_tests_token in (False, True)[: 1 + (len(table) <= _MOST_STATES_FOR_VARIANTS)]:
-            tracker = Tracker(analysis, columns, sink, budget, always_tests_token=always_tests_token)
-            yield Draft([_output(tracker, sink, output) for output in range(outputs)], tracker.names, table)
+
+    def without(sink: int | None) -> Draft:
+        tracker = Tracker(analysis, columns, sink, budget)
+        return Draft([_output(tracker, sink, output) for output in range(outputs)], tracker.names, table)
+
+    return min(map(without, sinks[:2] or [None]), key=lambda draft: draft.cost)
 
 
-def shallow_drafts(
-    analysis: Analysis, columns: list[Tokens], outputs: int, budget: Budget
-) -> Iterator[Draft]:
+def shallow_draft(analysis: Analysis, columns: list[Tokens], outputs: int, budget: Budget) -> Draft | None:
     """One of depth 1, if the counts of tokens and what is seen of positions tell enough."""
     table = analysis.table
     if len(table) > _MOST_COUNTING_STATES:
-        return
+        return None
     caps = [_longest_tail(column) for column in zip(*table.targets, strict=True)]
+    zeros = (0,) * table.width
     free = next((state for state in range(len(table)) if table.settled(state) == OUTSIDE), None)
 
     def successors(node: tuple[int, tuple[int, ...]]) -> Iterator[tuple[int, tuple[int, ...]]]:
         budget.check()
         state, counts = node
         for code, target in enumerate(table.targets[state]):
-            yield (
-                target,
-                ()
-                if target == free
-                else (*counts[:code], min(counts[code] + 1, caps[code]), *counts[code + 1 :]),
-            )
+            more = *counts[:code], min(counts[code] + 1, caps[code]), *counts[code + 1 :]
+            yield target, zeros if target == free else more
 
-    found = BreadthFirst(
-        (0, (0,) * table.width), successors, lambda so_far, _: len(so_far.nodes) > _MOST_COUNTING_STATES
-    )
+    found = BreadthFirst((0, zeros), successors, lambda so_far, _: len(so_far.nodes) > _MOST_COUNTING_STATES)
     if len(found.rows) < len(found.nodes):
-        return
+        return None
     counting = Mealy(found.rows, [table.accepts[state] for state, _ in found.nodes])
     views = analysis.views and [analysis.views[state] for state, _ in found.nodes]
     parts = [Component(states, [], {}) for states in counting.components()]
-    sink = found.numbers.get((free, ()))
+    sink = found.numbers.get((free, zeros))
     tracker = Tracker(Analysis(counting, parts, views), columns, sink, budget, is_shallow=True)
     with suppress(Inseparable):
-        yield Draft([_output(tracker, sink, output) for output in range(outputs)], {}, counting)
+        return Draft([_output(tracker, sink, output) for output in range(outputs)], {}, counting)
+    return None
 
 
 def _longest_tail(column: tuple[int, ...]) -> int:
     """How often a token can be repeated before the states that it leads to stop getting fewer."""
-    states, repeats = set(range(len(column))), 0
-    while len(fewer := set(map(column.__getitem__, states))) < len(states):
-        states, repeats = fewer, repeats + 1
+    arrivals, repeats = Counter(column), 0
+    lost = [state for state in range(len(column)) if not arrivals[state]]
+    while lost:
+        arrivals.subtract(targets := [column[state] for state in lost])
+        lost, repeats = [state for state in set(targets) if not arrivals[state]], repeats + 1
     return repeats
 
 

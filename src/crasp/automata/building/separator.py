@@ -20,10 +20,8 @@ from crasp.logic.builder import any_of
 from crasp.logic.connectives import conjoin, disjoin
 from crasp.logic.formula import Formula
 
-# Factoring recurses, and deeper levels have too few cubes to share anything.
+# Factoring saves up to a tenth of the size. It recurses, and deeper levels have too few cubes to share any.
 _MOST_FACTORINGS = 3
-# How much longer the formula for the other side may get, in the hope that it needs fewer shared lines.
-_PATIENCE = 8
 
 
 class Range(NamedTuple):
@@ -55,10 +53,9 @@ class Inseparable(Exception):
 
 
 class Separator(ABC):
-    """`columns` holds the tokens of each code. With `always_tests_token`, facts only part like tokens."""
+    """`columns` holds the tokens of each code."""
 
-    def __init__(self, columns: list[Tokens], states: int, budget: Budget, always_tests_token: bool) -> None:
-        self._always_tests_token = always_tests_token
+    def __init__(self, columns: list[Tokens], states: int, budget: Budget) -> None:
         self.columns, self.states, self.budget = columns, states, budget
         self.everything = (1 << states * len(columns)) - 1
         first_column = self.everything // ((1 << len(columns)) - 1)
@@ -82,8 +79,7 @@ class Separator(ABC):
         is_flipped = unwanted.bit_count() < wanted.bit_count()
         few, many = (unwanted, wanted) if is_flipped else (wanted, unwanted)
         first = self._disjunction(few, many, paid, inf)
-        limit = inf if first is None else min(_cost(first, paid), first.size + _PATIENCE) + 1
-        second = self._disjunction(many, few, paid, limit)
+        second = self._disjunction(many, few, paid, inf if first is None else first.size + 1)
         direct, opposite = (second, first) if is_flipped else (first, second)
         options = [fact for fact in (direct, opposite and ~opposite) if fact is not None]
         if not options:
@@ -120,7 +116,7 @@ class Separator(ABC):
             seed = missing & -missing
             first = seed.bit_length() - 1
             state, code = divmod(first, len(self.columns))
-            cube = self._best_cube(self.options(state, seed), code, missing, unwanted, paid | needs)
+            cube = self._cube(self.options(state, seed), code, missing, unwanted, paid | needs)
             if cube is None:
                 # More facts cost time for each state, which only a long formula can repay.
                 if limit > self.states and self.deepen(state):
@@ -131,6 +127,7 @@ class Separator(ABC):
             size, needs = size + cube.size + 1, needs | cube.needs
             if size > limit:
                 return None
+        # Dropping the cubes that later ones cover saves a third of the program of `(a{30}b{30})*`.
         kept, holds = [], 0
         for cube, first, added in reversed(cubes):
             if added & ~(holds >> first):
@@ -143,23 +140,14 @@ class Separator(ABC):
         size = max(1, sum(cube.size + 1 for cube in kept) - 1)
         return Fact((formula,), wanted, unwanted, size, union(cube.needs for cube in kept))
 
-    def _best_cube(
-        self, options: list[Option], code: int, missing: int, unwanted: int, paid: int
-    ) -> Fact | None:
-        """A conjunction of `options` that allows `code`, much of `missing`, and nothing in `unwanted`."""
-        # One attempt leaves the other tokens to a test of the token, and one does without such a test.
-        attempts = dict.fromkeys([unwanted, unwanted & self.reading[code]][self._always_tests_token :])
-        cubes = filter(None, (self._cube(options, missing, unwanted, rivals, paid) for rivals in attempts))
-        return max(
-            cubes, key=lambda cube: (cube.holds & missing).bit_count() / (_cost(cube, paid) + 1), default=None
-        )
+    def _cube(self, options: list[Option], code: int, missing: int, unwanted: int, paid: int) -> Fact | None:
+        """A conjunction that allows `code`, much of `missing`, and nothing in `unwanted`.
 
-    def _cube(
-        self, options: list[Option], missing: int, unwanted: int, rivals: int, paid: int
-    ) -> Fact | None:
-        """Some of `options` exclude `rivals`, and the token excludes the rest of `unwanted`."""
+        Some of `options` exclude the *rivals*, which read the same token. A test of the token does the rest.
+        """
         chosen: list[Option] = []
-        left, included = rivals, missing
+        left = rivals = unwanted & self.reading[code]
+        included = missing
         while left:
             options, best = _most_worth(options, left, included, paid)
             if best is None:
@@ -205,7 +193,10 @@ def _most_worth(
 
 
 def _widened(origin: Range, unwanted: int, wanted: int) -> Fact:
-    """The widest range that still fails at all of `unwanted`, if that gains anything."""
+    """The widest range that still fails at all of `unwanted`, if that gains anything.
+
+    Without this, a program that tracks a long cycle has a comparison for each value, and is far longer.
+    """
     term, low, high = origin
     narrow, wide = term.between(low, high), term.widened(low, high, unwanted)
     return wide if wide.size < narrow.size or wanted & wide.holds & ~narrow.holds else narrow

@@ -5,6 +5,7 @@ and a *level* for each of its potentials: a sum of counts that equals it while t
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, compress
 from math import inf
@@ -12,8 +13,7 @@ from math import inf
 from crasp.automata.building.facts import NO_CONDITION, BoundedTerm, Fact
 from crasp.automata.building.separator import Option, Separator, options_at
 from crasp.automata.building.transitions import as_flags, from_flags, from_members, out_of, union
-from crasp.automata.definability import Analysis, Potential, ProductState
-from crasp.automata.positions.product import START
+from crasp.automata.definability import START, Analysis, Potential, ProductState
 from crasp.budget import Budget
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import ago, count, period, previously
@@ -23,7 +23,7 @@ from crasp.logic.measures import bits
 
 # Facts beyond these serve only their own component, which keeps each choice among them quick.
 _MOST_SHARED_FACTS = 160
-# Counts of single tokens are only shortcuts, and each costs a pass over the table.
+# Counts of single tokens are only shortcuts, which make programs shallower. Each costs a pass over the table.
 _MOST_COUNTED_TOKENS = 32
 
 
@@ -41,10 +41,9 @@ class Tracker(Separator):
         sink: int | None,
         budget: Budget,
         *,
-        always_tests_token: bool = False,
         is_shallow: bool = False,
     ) -> None:
-        super().__init__(columns, len(analysis.table), budget, always_tests_token)
+        super().__init__(columns, len(analysis.table), budget)
         self.table = table = analysis.table
         self.components = [part for part in analysis.components if part.states != [sink]]
         self.places = {state: place for place, part in enumerate(self.components) for state in part.states}
@@ -105,46 +104,35 @@ class Tracker(Separator):
 
         def add(formula: Formula, size: int, holding: int, known: int) -> None:
             fact = Fact((lambda: formula,), holding, known ^ holding, size)
-            facts.extend([fact, ~fact] if holding else [])
+            facts.extend([fact, ~fact])
 
-        def by_value(values: list[int | None]) -> tuple[dict[int | None, int], int]:
-            """The transitions out of the states with each value, and out of all that have one."""
+        def by_value(values: Iterable[int | None]) -> dict[int, int]:
+            """The transitions out of the states with each value. A state with None has no value."""
             self.budget.check()
             members: defaultdict[int, list[int]] = defaultdict(list)
             for state, value in enumerate(values):
                 if value is not None:
                     members[value] += range(state * width, (state + 1) * width)
-            sets: dict[int | None, int] = {value: from_members(found) for value, found in members.items()}
-            return sets, union(sets.values())
+            return {value: from_members(found) for value, found in members.items()}
 
         for distance in range(1, max((len(view.context) for view in views), default=0) + 1):
-            sets, known = by_value(
-                [
-                    context[-distance]
-                    if distance <= len(context)
-                    else START
-                    if START in context[:1]
-                    else None
-                    for _, context, _, _ in views
-                ]
-            )
-            for code in range(width):
-                token = self.among([code], sorted({*range(width)} - {code}))
-                size = 1 + bits(distance) + max(1, token.size)
-                add(ago(token.formula(), distance), size, sets.get(code, 0), known)
+            sets = by_value(view.code_at(distance) for view in views)
+            known = union(sets.values())
+            for code in sorted(sets.keys() - {START}):
+                token = self._only([code])
+                add(
+                    ago(token.formula(), distance), 1 + bits(distance) + max(1, token.size), sets[code], known
+                )
         periods = {view.period for view in views}
         for modulus in sorted({m for whole in periods for m in range(2, whole + 1) if whole % m == 0}):
-            sets, known = by_value(
-                [None if view.period % modulus else view.clock % modulus for view in views]
-            )
-            for remainder in range(modulus):
-                add(
-                    period(modulus, remainder),
-                    1 + bits(modulus) + bits(remainder),
-                    sets.get(remainder, 0),
-                    known,
-                )
+            sets = by_value(None if view.period % modulus else view.clock % modulus for view in views)
+            known = union(sets.values())
+            for remainder in sorted(sets):
+                add(period(modulus, remainder), 1 + bits(modulus) + bits(remainder), sets[remainder], known)
         return facts
+
+    def _only(self, codes: list[int]) -> Fact:
+        return self.among(codes, sorted({*range(self.table.width)} - {*codes}))
 
     def _shared_cost(self, size: int) -> int:
         self._units += size
@@ -153,7 +141,7 @@ class Tracker(Separator):
     def _count_tokens(self, codes: list[int]) -> None:
         """Adds how often the tokens have occurred. That is never needed, but often shortest."""
         table, places = self.table, self.places
-        counted = self.among(codes, sorted({*range(table.width)} - {*codes}))
+        counted = self._only(codes)
         added = [len(codes) > 1 or code in codes for code in range(table.width)]
         fewest, most = [inf] * len(self.components), [0.0] * len(self.components)
         fewest[0] = 0

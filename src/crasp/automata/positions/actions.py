@@ -59,18 +59,6 @@ class Actions:
                 period = lcm(period, length * gcd(len(word), length ** len(word).bit_length()))
         return period
 
-    def loop_divisor(self) -> int:
-        """The greatest common divisor of the lengths of all loops."""
-        found = BreadthFirst(0, self.table.targets.__getitem__)
-        return gcd(
-            *(
-                depth + 1 - found.depths[target]
-                for depth, row in zip(found.depths, found.rows, strict=True)
-                for target in row
-                if found.nodes[target] != self.exit
-            )
-        )
-
 
 def splitting_cost(states: int, known_blocks: int, width: int) -> int:
     """In steps of one state along one token. The null space takes over from about 100 unknowns."""

@@ -7,17 +7,15 @@ nothing, so `.*needle` has a few dozen contexts, and not one for every five toke
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain, islice
 from math import lcm
 from typing import NamedTuple
 
 from crasp.automata.breadth_first import BreadthFirst
-from crasp.automata.definability import Analysis, Component, Potential, ProductState, split_by_views
+from crasp.automata.definability import START, Analysis, Component, Potential, ProductState, split_by_views
 from crasp.automata.mealy import MAX_STATES, Mealy, check_size
 from crasp.automata.positions.actions import Actions
 from crasp.budget import Budget
-
-# In a context, what comes before the word's first token.
-START = -1
 
 Codes = tuple[int, ...]
 
@@ -101,16 +99,11 @@ def _memories(analysis: Analysis, sights: dict[int, Sight], budget: Budget) -> l
     table, memories = analysis.table, [Memory()] * len(analysis.table)
     for place, component in reversed(list(enumerate(analysis.components))):
         budget.check()
-        needed = {memories[target] for state in component.states for target in table.targets[state]} - {
-            Memory()
-        }
+        needed = {memories[target] for state in component.states for target in table.targets[state]}
         if place in sights:
-            levels = zip(
-                range(sights[place].window),
-                ambiguous_words(Actions(table, component.states), budget),
-                strict=False,
-            )
-            needed.add(Memory(frozenset(word for _, words in levels for word in words), sights[place].period))
+            levels = islice(ambiguous_words(Actions(table, component.states), budget), sights[place].window)
+            needed.add(Memory(frozenset(chain.from_iterable(levels)), sights[place].period))
+        needed.discard(Memory())
         if len(needed) > 1:
             words, periods = zip(*needed, strict=True)
             needed = {Memory(frozenset().union(*words), lcm(*periods))}

@@ -5,7 +5,6 @@ Like the search for evidence, each is a generator that yields the cost of its ne
 
 from collections.abc import Generator
 from heapq import heappop, heappush
-from math import lcm
 
 from crasp.automata.definability import split_by_views
 from crasp.automata.positions.actions import Actions, splitting_cost
@@ -43,7 +42,7 @@ def cheapest_sight(actions: Actions, budget: Budget) -> Generator[int, None, Sig
     lengths = ambiguous_words(actions, budget)
     # The ambiguous words that are shorter than each window.
     shorter: list[frozenset[Codes]] = [frozenset()]
-    waiting = sorted((period, Sight(0, period)) for period in {least, lcm(least, actions.loop_divisor())})
+    waiting = [(least, Sight(0, least))]
     tried = set()
     while True:
         cost, sight = heappop(waiting)
