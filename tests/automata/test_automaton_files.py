@@ -166,12 +166,19 @@ def test_commas_part_tokens_unless_they_are_inside_one(tmp_path):
         ("a.dot", AALPY.replace("__start0 -> s0 ", "s0"), "marks no start"),
         ("a.dot", AALPY.replace("double", ""), "Mealy"),
         ("a.dot", "digraph " + "{" * 5000 + "}" * 5000, "too deeply"),
+        ("a.dot", AALPY.replace("{", "{ node s0;"), "a.dot:1:.* not part of a directed graph"),
     ],
     ids=lambda value: value[:12],
 )
 def test_bad_files_name_the_cause(tmp_path, name, text, message):
     with pytest.raises(crasp.InputError, match=message):
         read(tmp_path, name, text)
+
+
+def test_sets_of_nodes_cannot_multiply_past_the_limit(tmp_path):
+    nodes = "{" + " ".join(map(str, range(2000))) + "}"
+    with pytest.raises(crasp.LimitError, match="arrows"):
+        read(tmp_path, "a.dot", f"digraph {{ {nodes} -> {nodes} }}")
 
 
 @needs_real

@@ -4,11 +4,13 @@ import html
 import json
 import re
 from contextlib import suppress
+from functools import cache
 
 from crasp.automata.files.arrows import EPSILONS, MAX_AUTOMATON_CHARACTERS, Arrows
-from crasp.automata.files.dot_syntax import Attributes, Digraph, parse_digraph
+from crasp.automata.files.dot_syntax import Attributes, Digraph
 from crasp.automata.regular import Regular
 from crasp.automata.task_tables import TableTask
+from crasp.budget import seldom_collecting
 from crasp.errors import InputError
 from crasp.files import StrPath, origin_of, read_text
 from crasp.logic.alphabet import OTHER, Token, declared
@@ -22,17 +24,20 @@ _SET = re.compile(r"\{\s*(\w[^{}]*)\}")
 _AMBIGUOUS = re.compile(r"\w(?:(?: ?[-|+/:] ?| )\w)+|\[\^?[\w-]{2,}\]")
 
 
+@seldom_collecting()
 def read_dot(path: StrPath) -> Regular | TableTask:
     """Accepting states are double circles, and an arrow from a node that is not drawn marks the start."""
     origin, arrows = origin_of(path), Arrows()
-    graph = parse_digraph(read_text(path, max_characters=MAX_AUTOMATON_CHARACTERS), origin)
+    graph = Digraph(read_text(path, max_characters=MAX_AUTOMATON_CHARACTERS), origin)
     alphabet, ambiguous = _declared(graph, "alphabet", origin), []
     arrows.tokens.update(alphabet)
     arrows.accepting = {name for name, node in graph.nodes.items() if _is_accepting(node)}
     markers = {name for name, node in graph.nodes.items() if _is_marker(name, node)} - arrows.accepting
     markers -= {edge.target for edge in graph.edges}
+    # Most files have few distinct labels.
+    unescaped, items_of = cache(_unescaped), cache(_items)
     for edge in graph.edges:
-        label = _unescaped(edge.attributes.get("label", "")).strip()
+        label = unescaped(edge.attributes.get("label", "")).strip()
         if edge.attributes.get("dir") in ("back", "both"):
             raise InputError(
                 f"{origin}:{edge.line}: leave dir out, and write each arrow the way that it leads"
@@ -42,7 +47,7 @@ def read_dot(path: StrPath) -> Regular | TableTask:
         elif "tokens" in edge.attributes:
             for place in _places(edge.attributes, "tokens", len(alphabet), f"{origin}:{edge.line}"):
                 arrows.add(edge.source, alphabet[place], edge.target)
-        elif not (items := _items(label)) or _ABRIDGED.match(label):
+        elif not (items := items_of(label)) or _ABRIDGED.match(label):
             raise InputError(
                 f"{origin}:{edge.line}: the label of this arrow must list the tokens that it reads"
             )
