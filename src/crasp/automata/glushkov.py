@@ -14,7 +14,8 @@ from crasp.budget import Budget
 from crasp.errors import LimitError
 from crasp.logic.alphabet import Token
 from crasp.machine.reader import Reader
-from crasp.syntax.regex import MAX_REGEX_SIZE, OneOf, Operator, Regex
+from crasp.syntax.regex import MAX_REGEX_SIZE, Operator, Regex
+from crasp.syntax.regex_classes import OneOf
 
 MAX_SUBSET_STEPS = 12_000_000
 

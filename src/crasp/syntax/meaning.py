@@ -52,7 +52,7 @@ class Meaning:
     """Turns parse trees into nodes. Each public method after `of` is named for a form of the grammar."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text, self._has_comments = text, "//" in text
         self.names: dict[str, Node] = dict(_CONSTANTS)
         self.outputs: set[str] = set()
         self.declared: dict[str, None] | None = None
@@ -71,7 +71,11 @@ class Meaning:
             except CraspError as error:
                 raise Mistake(parts[0].start_pos, str(error), "see docs/language.md") from None
             spans[id(form)] = Span(node, parts[0].start_pos, parts[-1].end_pos)
-            if isinstance(node, Term) and (comment := _COMMENT.match(self.text, parts[-1].end_pos)):
+            if (
+                self._has_comments
+                and isinstance(node, Term)
+                and (comment := _COMMENT.match(self.text, parts[-1].end_pos))
+            ):
                 self.comments_after_terms[comment.start()] = comment
         return spans[id(tree)]
 

@@ -30,13 +30,13 @@ def refuse_divisions(meaning: Meaning, is_cr: bool) -> None:
 def refuse_ignored_lines(statements: list[Statement], text: str) -> None:
     """The last line is the output, so it must use a formula called `out`, and a line that it goes on from."""
     *earlier, (last_name, output, last) = statements
-    if last_name is None and last.children[0].data == "name":
+    is_difference = last_name is None and text.startswith(("- ", "− "), output.start_pos)
+    places = {line.name: at for at, line in enumerate(statements) if OUTPUT_NAME.fullmatch(line.name or "")}
+    if not (is_difference or places) or (last_name is None and last.children[0].data == "name"):
         return
     used = set(walk(output.node))
-    is_difference = last_name is None and text.startswith(("- ", "− "), output.start_pos)
     if is_difference and earlier and earlier[-1].span.node not in used:
         raise Mistake(output.start_pos, "this - starts a new line", "put it at the end of the line before")
-    places = {line.name: at for at, line in enumerate(statements) if OUTPUT_NAME.fullmatch(line.name or "")}
     for place in places.values():
         name, span, tree = statements[place]
         readers = (line for line in statements[place + 1 :] if name in names_in(line.tree))

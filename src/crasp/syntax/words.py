@@ -19,6 +19,10 @@ _POWER = re.compile(r"\^[0-9]")
 _POWER_SLIP = r"(\^)[({][0-9]|\^[0-9]++([eE.,_*+×][0-9]|[kKM]\b| 000\b)"
 _ANY_POWER_SLIP = rf"{_POWER_SLIP}|(\^)(?![0-9])|(\*\*)[0-9]|(\{{)[0-9]+\}}|(?<=\S)([⁰¹²³⁴-⁹])"
 _EMPTY_WORD = re.compile(r"\s*([εϵλ]|eps|epsilon|<eps>)\s*")
+# Every slip of notation has one of these, or else a token that known characters spell.
+_SLIP_MARK = re.compile(r"[\^*{,'()⁰¹²³⁴-⁹εϵλ]|eps")
+# More distinct tokens than this are not worth their memory.
+_MOST_HARMLESS = 10_000
 _PIECES = {
     # By whether the word is compressed, and whether it is split into characters.
     (False, False): re.compile(rf'(?P<string>{STRING})|(?P<bare>[^\s"]+)|\S'),
@@ -67,7 +71,7 @@ class WordSyntax:
         self.has_only_characters = all(token is None or len(token) == 1 for token in tokens or ())
         self._characters = frozenset("".join(filter(None, tokens or ())))
         self._slips = re.compile(_ANY_POWER_SLIP if tokens and None in tokens else _POWER_SLIP)
-        self._is_harmless = lru_cache(maxsize=10_000)(self._is_no_part_of_a_slip)
+        self._harmless: set[str] = set()
 
     def is_comment(self, line: str) -> bool:
         """Whether a line of a file starts with a `//` that is not the start of a word."""
@@ -83,21 +87,22 @@ class WordSyntax:
         if is_compressed(text):
             runs = self.powers(text, by_character)
         else:
-            runs = [(tuple(self.split(text, by_character)), 1)]
+            known, pieces = self.known, self.split(text, by_character)
+            runs = [(tuple([p if p in known else None for p in pieces] if known else pieces), 1)]
         if not runs or not runs[0][0]:
             raise Mistake(0, "this word is empty", "a word has at least one token")
         return runs
 
     def split(self, text: str, by_character: bool) -> Sequence[Token]:
-        """The tokens of text that has no powers."""
+        """The tokens of text that has no powers. A bare one outside an open alphabet is kept as it is."""
         if '"' not in text and OTHER not in text:
             pieces = text.strip() if by_character else text.split()
             if self.known is not None and self.known.issuperset(pieces):
                 return pieces
             if self.known is None or None in self.known:
-                if by_character or not all(map(self._is_harmless, pieces)):
+                if _SLIP_MARK.search(text) if by_character else not self._are_harmless(pieces):
                     self._refuse_slips(text, by_character)
-                return [piece if piece in self.known else None for piece in pieces] if self.known else pieces
+                return pieces
         self._refuse_slips(text, by_character)
         return [self._token(piece) for piece in _PIECES[False, by_character].finditer(text)]
 
@@ -146,10 +151,17 @@ class WordSyntax:
             raise Mistake((base_end or 1) - 1, "this block has no power", _QUOTE_BRACKETS)
         return [(block, repeats) for block, repeats in [*runs, (tuple(pending), 1)] if block and repeats]
 
-    def _is_no_part_of_a_slip(self, piece: str) -> bool:
-        """A quick test that spares most words `_refuse_slips`."""
-        is_plain = piece.isascii() and piece.isalnum() and not _EMPTY_WORD.fullmatch(piece)
-        return is_plain and not (self.has_only_characters and self._is_spelled_out(piece, 0.5))
+    def _are_harmless(self, pieces: Sequence[str]) -> bool:
+        """A quick test that spares most words with spaces `_refuse_slips`."""
+        if self._harmless.issuperset(pieces):
+            return True
+        new = set(pieces) - self._harmless
+        if any(
+            _SLIP_MARK.search(p) or (self.has_only_characters and self._is_spelled_out(p, 0.5)) for p in new
+        ):
+            return False
+        self._harmless.update(new if len(self._harmless) < _MOST_HARMLESS else ())
+        return True
 
     def _is_spelled_out(self, piece: str, share: float) -> bool:
         return len(piece) > 1 and sum(map(self._characters.__contains__, piece)) >= share * len(piece)
