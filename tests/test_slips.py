@@ -86,6 +86,25 @@ def test_slip_in_a_command_is_named(arguments, cause):
     assert cause in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("m/config.json", "name its folder, m"),
+        ("m/model.safetensors", "name its folder, m"),
+        ("gpt2", "never downloaded"),
+        ("some-lab/model-7", "never downloaded"),
+        ("rows.csv", "rows.csv is data"),
+    ],
+)
+def test_input_of_another_kind_is_named(source, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m").mkdir()
+    for name, text in ("m/config.json", "{}"), ("m/model.safetensors", "x"), ("rows.csv", "word,label\nab,1"):
+        (tmp_path / name).write_text(text)
+    with pytest.raises(crasp.InputError, match=cause):
+        crasp.load(source)
+
+
 def test_output_picks_the_line_of_the_side_that_has_lines():
     assert cli("diff", 'x = "a"; y = "b"', "re:.*a", "--output", "x").exit_code == 0
 

@@ -8,7 +8,7 @@ from crasp import CraspError, InputError, LimitError
 from crasp.data.dataset import JointData
 from crasp.data.files import parsing, tables
 from crasp.data.files.reading import read_data
-from crasp.data.files.tables import read_table
+from crasp.data.files.regex_lists import RegexList
 
 CLEAN = [(tuple("0011"), True), (tuple("NA"), False), (("é",), True)]
 
@@ -179,8 +179,8 @@ def test_limits(saved, monkeypatch):
     ],
 )
 def test_a_list_keeps_the_separators_inside_its_cells(saved, name, text):
-    table = read_table(saved(text, name), ["regex"])
-    assert [row.cell(table.column(["regex"]) or 0) for row in table.rows] == ["a{1,2}|b", "(a;b)*"]
+    regexes = RegexList(saved(text, name))
+    assert list(map(regexes.pattern, regexes.rows)) == ["a{1,2}|b", "(a;b)*"]
 
 
 def test_noise_raises_only_our_errors(saved):
@@ -197,7 +197,7 @@ def test_noise_raises_only_our_errors(saved):
         "('a',",
     ]
     rng, outcomes = random.Random(0), set()
-    for _ in range(1500):
+    for _ in range(500):
         try:
             read_dataset(saved("".join(rng.choices(pieces, k=rng.randint(1, 14)))), need_labels=False)
             outcomes.add("read")

@@ -8,7 +8,7 @@ import pytest
 
 import crasp
 from crasp.api.inputs import load_tasks
-from crasp.data.sampling.tasks import draw_words
+from crasp.data.sampling.tasks import TaskSampler
 
 import naive
 from random_programs import random_task
@@ -93,10 +93,17 @@ def test_a_catalogue_language_with_few_words_is_proved_to_have_no_more():
     assert sample.notes == ["accepted, length 1-9: only 4 of 10: there are no more"]
 
 
+def test_next_tokens_of_a_catalogue_language_are_proved_to_have_no_more_words():
+    sample = crasp.sample("next:task:anbncn", lengths="1-7", count=20)
+    assert sample.notes == ["accepted, length 1-7: only 2 of 20: there are no more"]
+
+
 def test_words_for_a_model():
     for source, verdicts in ("example:dyck", {True: 10, False: 10}), ("next:example:dyck_4", {True: 20}):
         (task,), tokens = load_tasks(source)
-        words = [[tokens[code] for code in word] for word in draw_words(task, tokens, range(10, 13), 20)]
+        words = [
+            [tokens[code] for code in word] for word in TaskSampler(task, tokens).words(range(10, 13), 20)
+        ]
         assert Counter(bool(naive.accepts(crasp.load("example:dyck"), word)) for word in words) == verdicts
 
 

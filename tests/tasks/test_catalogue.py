@@ -205,7 +205,7 @@ def test_drawn_words_are_whole_and_of_their_bin(name):
     drawn = {length: word for length in [*range(1, 13), 150] if (word := task.draw(length, rng))}
     assert len(drawn) >= 3
     for length, word in drawn.items():
-        assert task.bin_length(word) == length
+        assert (word.index((task.like or task).separator) if task.bins_count_input else len(word)) == length
         assert due(name, list(word), True) == ["end"] if name in ANSWERS else LANGUAGES[name]("".join(word))
 
 

@@ -1,12 +1,13 @@
 """Checking labelled words against an input."""
 
 from crasp.api.inputs import Alphabet, Source, load_tasks
-from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget
+from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, seldom_collecting
 from crasp.data.audit import Audit, audit
 from crasp.data.files.reading import Data, LabelFiles, read_data
 from crasp.data.labels import Labeller
 
 
+@seldom_collecting()
 def check(
     source: Source,
     data: Data,

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
@@ -15,7 +16,7 @@ from crasp.machine.lowered_tasks import as_task
 from crasp.machine.reader import Language, Recognizer
 from crasp.machine.task import Task
 from crasp.syntax.programs import MAX_PROGRAM_CHARACTERS, ProgramText
-from crasp.tasks.python_objects import names_python
+from crasp.tasks.python_objects import names_python, python_object
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
@@ -27,6 +28,8 @@ Source: TypeAlias = Union[str, os.PathLike[str], Formula, Program, Recognizer, T
 _FILE_NAME = re.compile(r"(?!.*//)[^\n]*\.\w*[A-Za-z]\w*|/dev/[\w/]+")
 # Repeats or unions, without the quotes, counts and spaces of a formula.
 _REGEX_LIKE = re.compile(r"(?=.*[*+?|])[\w()|*+?.,^{}\[\]]+")
+# A path, or a name as on a model hub.
+_FOLDER_LIKE = re.compile(r"[A-Za-z][\w.-]*(?:/[\w.-]*)+|[A-Za-z]+[\d-][\w.-]*")
 
 
 def read_source(source: Source, plus_is_union: bool, naming: dict[str, Any]) -> Loaded | ProgramText:
@@ -65,9 +68,7 @@ def _read_string(source: str, plus_is_union: bool) -> Loaded | ProgramText:
                 raise InputError(f"there is no example {name!r}: the examples are {', '.join(texts)}")
             return ProgramText(texts[name], source)
     if names_python(source):
-        from crasp.tasks.python_tasks import task_in_python
-
-        return task_in_python(source)
+        return _python_input(source)
     return _read_file(source) if _names_a_file(source) else _inline(source)
 
 
@@ -75,20 +76,30 @@ def _next_tokens(source: str, plus_is_union: bool) -> Task:
     from crasp.tasks.next_tokens import NextTokens
 
     read = None if not source or source.startswith("next:") else read_source(source, plus_is_union, {})
-    task: Any = read and as_task(read.program() if isinstance(read, ProgramText) else read)
+    task = None if read is None else as_task(read.program() if isinstance(read, ProgramText) else read)
     if task is None or task.language is None:
         raise InputError("next: goes before a regular language, not a task, as in next:re:a*b")
-    # A language of the catalogue keeps its way of drawing words, and need not be regular.
-    found: Task = task.next_tokens() if hasattr(task, "next_tokens") else NextTokens(task.language)
-    return found
+    return (task.next_tokens() or NextTokens(task.language)).drawing_like(task)
+
+
+def _python_input(source: str) -> Loaded:
+    found = python_object(source)
+    if isinstance(found, Formula | Program | Recognizer | TaskProgram | Task):
+        return Program(found) if isinstance(found, Formula) else found
+    hint = '\nhint: give it tokens, as in  task = crasp.PythonTask(["a", "b"], function)' * callable(found)
+    raise InputError(f"{source} is a {type(found).__name__}, not a task or a program{hint}")
 
 
 def _read_file(path: StrPath) -> Loaded | ProgramText:
+    if Path(path).name in ("config.json", "model.safetensors") and is_library_model(Path(path).parent):
+        # One of our own models may lie there too.
+        with suppress(InputError):
+            if Path(path).suffix != ".json":
+                return _fixed_model(path)
+        raise InputError(f"{path} is part of a Hugging Face model: name its folder, {Path(path).parent}")
     match Path(path).suffix.lower():
         case ".safetensors":
-            from crasp.transformer.fixed.model import Transformer
-
-            return Transformer.load(path)
+            return _fixed_model(path)
         case ".att":
             from crasp.automata.files.att import read_att
 
@@ -99,7 +110,19 @@ def _read_file(path: StrPath) -> Loaded | ProgramText:
             return read_dot(path)
     if os.path.isdir(path):  # noqa: PTH112
         raise InputError(f"{path} is a folder, and has no config.json of a Hugging Face model")
-    return ProgramText(read_text(path, max_characters=MAX_PROGRAM_CHARACTERS), origin_of(path))
+    try:
+        return ProgramText(read_text(path, max_characters=MAX_PROGRAM_CHARACTERS), origin_of(path))
+    except ParseError:
+        if Path(path).suffix.lower() not in (".csv", ".tsv", ".jsonl"):
+            raise
+        hint = "learn finds a program for labelled words, and run INPUT --check audits them"
+        raise InputError(f"{path} is data, and a program is needed here\nhint: {hint}") from None
+
+
+def _fixed_model(path: StrPath) -> Recognizer:
+    from crasp.transformer.fixed.model import Transformer
+
+    return Transformer.load(path)
 
 
 def is_library_model(source: Any) -> bool:
@@ -122,6 +145,9 @@ def _inline(text: str) -> ProgramText:
     try:
         return ProgramText(text, "<formula>")
     except ParseError as error:
+        if _FOLDER_LIKE.fullmatch(text):
+            hint = f'a model is a local folder, and is never downloaded; a token is written "{text}"'
+            raise InputError(f"{text} is no file, folder or formula\nhint: {hint}") from None
         if not _REGEX_LIKE.fullmatch(text):
             raise
         hint = "if it is a regex, put re: before it"

@@ -4,9 +4,9 @@ A token's *code* is its place in the question's tokens, and its column in the ta
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 from crasp.automata.breadth_first import BreadthFirst
@@ -59,6 +59,10 @@ class Mealy(Reader):
         if targets[0] == state and targets.count(state) == accepts.count(accepts[0]) == len(targets):
             return accepts[0]
         return None
+
+    def visited(self, state: int, codes: Iterable[int]) -> list[int]:
+        """The states along a word, from this one on."""
+        return list(accumulate(codes, lambda here, code: self.targets[here][code], initial=state))
 
     def verdicts(self, codes: "NDArray[np.integer[Any]]") -> "NDArray[np.bool_]":
         if len(codes) < _FEWEST_BATCHED_WORDS:

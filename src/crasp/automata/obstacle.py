@@ -95,7 +95,7 @@ def find_obstacle(predictor: Predictor, stall: Stall, names: tuple[str, ...] | N
     outward = BreadthFirst(pair[0], steps.targets.__getitem__)
     u = BreadthFirst(0, table.targets.__getitem__, lambda _, state: state == first).path(first)
     x, z = outward.path(pair[1]), predictor.endings.shortest(first, second) or []
-    ours, theirs = (table.accepts[_visited(table, state, z)[-2]][z[-1]] for state in (first, second))
+    ours, theirs = (table.accepts[table.visited(state, z)[-2]][z[-1]] for state in (first, second))
     output = (ours ^ theirs).bit_length() - 1
     loops = _loops(steps, stall.blocks, outward, x, predictor.budget)
 
@@ -105,7 +105,7 @@ def find_obstacle(predictor: Predictor, stall: Stall, names: tuple[str, ...] | N
     paths, padded = [u, x, *(loop for _, loop in loops)], None
     if (pieces := stall.pieces) is not None:
         rows = [
-            [pieces[s][code] for s, code in zip(_visited(steps, pair[0], path), path, strict=False)]
+            [pieces[s][code] for s, code in zip(steps.visited(pair[0], path), path, strict=False)]
             for path in paths[1:]
         ]
         rows.insert(0, [Piece(u, rows[1][-1].pad)])
@@ -124,17 +124,13 @@ def find_obstacle(predictor: Predictor, stall: Stall, names: tuple[str, ...] | N
     )
 
 
-def _visited(table: Mealy, state: int, codes: Codes) -> list[int]:
-    return list(accumulate(codes, lambda here, code: table.targets[here][code], initial=state))
-
-
 def _written_out(table: Mealy, state: int, pieces: list[Piece]) -> Codes:
     """With each pad repeated until it changes nothing."""
     codes = []
     for word, pad in pieces:
         codes += word + pad
-        state = _visited(table, state, word + pad)[-1]
-        while (after := _visited(table, state, pad)[-1]) != state:
+        state = table.visited(state, word + pad)[-1]
+        while (after := table.visited(state, pad)[-1]) != state:
             codes, state = codes + pad, after
     return codes
 
@@ -161,8 +157,7 @@ def _loops(
 
     def type_counts(codes: Codes) -> Counter[Type]:
         budget.check()
-        states = accumulate(codes, lambda state, code: table.targets[state][code], initial=root)
-        return Counter(zip(map(blocks.__getitem__, states), codes, strict=False))
+        return Counter(zip(map(blocks.__getitem__, table.visited(root, codes)), codes, strict=False))
 
     # One loop through each transition spans them all, and the shortest few usually suffice.
     tried = 4

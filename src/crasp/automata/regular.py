@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from crasp.automata.breadth_first import BreadthFirst
 from crasp.automata.dfa import Dfa
 from crasp.automata.glushkov import automaton_of
-from crasp.automata.mealy import Mealy, explore
+from crasp.automata.mealy import MAX_STATES, Mealy, explore
 from crasp.automata.prediction import Predictor
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError
@@ -71,6 +71,15 @@ class Regular(Recognizer):
             alphabet=None if OTHER in dfa.input_symbols else tuple(symbols),
         )
 
+    def declaring(self, alphabet: tuple[str, ...]) -> "Regular":
+        return Regular(
+            self._table,
+            self._codes,
+            matches_empty=self.matches_empty,
+            alphabet=alphabet,
+            reading=self.reading,
+        )
+
     @property
     def alphabet(self) -> tuple[str, ...] | None:
         return self._alphabet
@@ -109,7 +118,7 @@ class Regular(Recognizer):
         return f"<Regular {self.reading or 'from a DFA'}>"
 
 
-def minimal_table(language: Language, tokens: Tokens, budget: Budget) -> Mealy:
+def minimal_table(language: Language, tokens: Tokens, budget: Budget, max_states: int = MAX_STATES) -> Mealy:
     """The minimal table of any input. Raises `LimitError` if its states do not close within the limit."""
     if isinstance(language, Regular):
         return language.reader(tokens)
@@ -119,21 +128,17 @@ def minimal_table(language: Language, tokens: Tokens, budget: Budget) -> Mealy:
     told_apart = set(language.mentioned if isinstance(language, Program) else tokens)
     spare = next((token for token in tokens if token not in told_apart), None)
     distinct, codes = _numbered([token if token in told_apart else spare for token in tokens])
-    reader = reader_of(language, distinct, budget)
-    find = explore if is_plus_program(language) else closed_table
-    return find(reader, len(distinct), budget).with_columns(codes)
+    is_finite = isinstance(language, Program) and within(language.measures.fragment, "plus")
+    find = explore if is_finite else closed_table
+    return find(reader_of(language, distinct, budget), len(distinct), budget, max_states).with_columns(codes)
 
 
-def closed_table(reader: Reader, n_tokens: int, budget: Budget) -> Mealy:
+def closed_table(reader: Reader, n_tokens: int, budget: Budget, max_states: int) -> Mealy:
     """`explore` for a reader whose states may be infinitely many."""
     try:
-        return explore(reader, n_tokens, budget)
+        return explore(reader, n_tokens, budget, max_states)
     except LimitError as error:
         raise LimitError(f"{error}: the language may not be regular") from None
-
-
-def is_plus_program(language: Language) -> bool:
-    return isinstance(language, Program) and within(language.measures.fragment, "plus")
 
 
 def minimal_dfa(language: Language, tokens: Tokens, budget: Budget) -> Dfa:

@@ -9,7 +9,7 @@ from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from crasp.automata.mealy import OUTSIDE, Mealy
+from crasp.automata.mealy import MAX_STATES, OUTSIDE, Mealy
 from crasp.automata.prediction import Predictor
 from crasp.automata.regular import Regular, closed_table, minimal_table
 from crasp.budget import Budget
@@ -22,16 +22,13 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-def task_table(task: Task, tokens: Tokens, budget: Budget) -> Mealy:
+def task_table(task: Task, tokens: Tokens, budget: Budget, max_states: int = MAX_STATES) -> Mealy:
     """The minimal table of a task. Raises `LimitError` if its states do not close within the limit."""
     if task.language is not None:
-        return minimal_table(task.language, tokens, budget)
-    reader = task.reader(tokens)
-    return (
-        reader.table
-        if isinstance(reader, TableReader)
-        else closed_table(_Labelling(reader), len(tokens), budget)
-    )
+        return minimal_table(task.language, tokens, budget, max_states)
+    if isinstance(reader := task.reader(tokens), TableReader):
+        return reader.table
+    return closed_table(_Labelling(reader), len(tokens), budget, max_states)
 
 
 class TableTask(Task):
@@ -91,19 +88,18 @@ class TableReader(TaskReader):
         return bool(self.table.settled(state) == OUTSIDE)
 
     def labels(self, codes: "NDArray[np.integer[Any]]") -> Labels:
-        kinds, domain, holds = self._kinds
+        kinds, (domain, holds) = self._kinds
         found = kinds[self.table.transitions_taken(codes)]
         return Labels(domain[found], holds[found])
 
     @cached_property
-    def _kinds(self) -> tuple["NDArray[np.intp]", "NDArray[np.bool_]", "NDArray[np.bool_]"]:
+    def _kinds(self) -> tuple["NDArray[np.intp]", Labels]:
         """Each transition's place among the distinct labels, and what those say."""
         import numpy as np
 
         places: dict[int, int] = {}
         kinds = [places.setdefault(label, len(places)) for row in self.table.accepts for label in row]
-        holds = [[max(label, 0) >> output & 1 for output in range(self.width)] for label in places]
-        return np.array(kinds), np.array([label != OUTSIDE for label in places]), np.array(holds, bool)
+        return np.array(kinds), Labels.of_masks([None if x == OUTSIDE else x for x in places], self.width)
 
 
 class _Labelling(Reader):

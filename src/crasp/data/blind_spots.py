@@ -5,7 +5,7 @@ A model can be right on every row and still wrong there.
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, takewhile
 from operator import eq
@@ -15,9 +15,11 @@ import numpy as np
 
 from crasp.automata.breadth_first import BreadthFirst
 from crasp.automata.mealy import OUTSIDE, Mealy
-from crasp.budget import Budget, OutOfBudget
+from crasp.automata.task_tables import task_table
+from crasp.budget import OutOfBudget
 from crasp.data.dataset import abridged
 from crasp.data.labels import Labeller
+from crasp.errors import LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.machine.lowered_tasks import MachineReader
 
@@ -41,13 +43,12 @@ class BlindSpots(NamedTuple):
     untaken_transitions: tuple[Tokens, ...] | None
 
     def to_json(self) -> dict[str, Any]:
+        untaken = self.untaken_transitions
         return {
             "common_start": list(self.common_start),
             "unseen_starts": list(map(list, self.unseen_starts)),
             "transitions": self.transitions,
-            "untaken_transitions": None
-            if self.transitions is None
-            else list(map(list, self.untaken_transitions or ())),
+            "untaken_transitions": None if untaken is None else list(map(list, untaken)),
         }
 
     def lines(self) -> Iterator[str]:
@@ -55,11 +56,9 @@ class BlindSpots(NamedTuple):
             every = f"every row starts with {abridged(self.common_start)}; " if self.common_start else ""
             yield f"blind spot: {every}no row starts with {_listed(self.unseen_starts)}"
         if untaken := self.untaken_transitions:
-            steps = (
-                "the last step of " + _listed(untaken[:_MOST_WORDS]) + ", …" * (len(untaken) > _MOST_WORDS)
-            )
+            words = _listed(untaken[:_MOST_WORDS]) + ", …" * (len(untaken) > _MOST_WORDS)
             share = f"{len(untaken):,} of the {self.transitions:,}"
-            yield f"blind spot: no row takes {share} transitions: {steps}"
+            yield f"blind spot: no row takes {share} transitions: the last step of {words}"
 
 
 def _listed(words: Iterable[Tokens]) -> str:
@@ -73,20 +72,24 @@ def blind_spots(words: Sequence[Any], labeller: Labeller, *, only_prefixes: bool
     """
     rows, size = sorted(map(bytes, words)), array(labeller.coding.typecode).itemsize
     shared = sum(takewhile(bool, map(eq, rows[0], rows[-1]))) // size
-    unseen: list[Tokens] = []
+    table, unseen = _small_table(labeller), list[Tokens]()
     with suppress(OutOfBudget):
-        unseen.extend(islice(_unseen_starts(rows, labeller, only_prefixes), _MOST_WORDS))
-    found = BlindSpots(labeller.decode(words[0][:shared]) if shared else (), tuple(unseen), None, None)
-    with suppress(OutOfBudget):
-        if table := _small_table(labeller, labeller.budget.share(_MOST_SECONDS)):
-            total, untaken = _untaken(table, words, labeller, only_prefixes)
-            return found._replace(transitions=total, untaken_transitions=untaken)
-    return found
+        unseen.extend(islice(_unseen_starts(rows, labeller, table, only_prefixes), _MOST_WORDS))
+    transitions = _untaken(table, words, labeller, only_prefixes) if table else (None, None)
+    return BlindSpots(labeller.decode(words[0][:shared]) if shared else (), tuple(unseen), *transitions)
 
 
-def _unseen_starts(rows: list[bytes], labeller: Labeller, only_prefixes: bool) -> Iterator[Tokens]:
+def _unseen_starts(
+    rows: list[bytes], labeller: Labeller, table: Mealy | None, only_prefixes: bool
+) -> Iterator[Tokens]:
     """Breadth first, through the prefixes of the sorted rows and through words outside the domain."""
     typecode = labeller.coding.typecode
+
+    def may_enter(codes: Sequence[int]) -> bool:
+        """A task's domain may begin later, as it does after a separator."""
+        is_dead = table and table.settled(table.visited(0, codes)[-1]) == OUTSIDE
+        return labeller.task.language is None and not is_dead
+
     steps = [
         bytes(array(typecode, [code])) for code, token in enumerate(labeller.tokens) if token is not None
     ]
@@ -107,26 +110,20 @@ def _unseen_starts(rows: list[bytes], labeller: Labeller, only_prefixes: bool) -
         for word, codes, is_inside in zip(unseen, coded, inside, strict=True):
             if is_inside:
                 yield labeller.decode(codes)
-            elif labeller.task.language is None and (outside_left := outside_left - len(steps)) > 0:
-                # A task's domain may begin later, as it does after a separator.
+            elif may_enter(codes) and (outside_left := outside_left - len(steps)) > 0:
                 level.append(word)
         level.sort()
 
 
-def _small_table(labeller: Labeller, budget: Budget) -> Mealy | None:
+def _small_table(labeller: Labeller) -> Mealy | None:
     """The minimal table of the input, if its states soon close."""
-    reader, codes, labels = labeller.task_reader, range(len(labeller.tokens)), list[tuple[Any, ...]]()
+    reader, tokens, budget = labeller.task_reader, labeller.tokens, labeller.budget.share(_MOST_SECONDS)
     gates = len(reader.machine.gates) if isinstance(reader, MachineReader) else 1
-    most_states = min(_MOST_STEPS, _MOST_GATE_STEPS // gates) // len(codes)
-
-    def successors(state: Hashable) -> Iterable[Hashable]:
-        budget.check()
-        targets, masks = zip(*(reader.step(state, code) for code in codes), strict=True)
-        labels.append(tuple(OUTSIDE if mask is None else mask for mask in masks))
-        return targets
-
-    found = BreadthFirst(reader.start, successors, lambda so_far, _: len(so_far.nodes) > most_states)
-    return Mealy(found.rows, labels).minimised(budget) if len(found.rows) == len(found.nodes) else None
+    most = min(_MOST_STEPS, _MOST_GATE_STEPS // gates) // len(tokens)
+    with suppress(OutOfBudget, LimitError):
+        if most and len(table := task_table(labeller.task, tokens, budget, most)) <= most:
+            return table
+    return None
 
 
 def _untaken(

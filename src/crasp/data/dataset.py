@@ -34,6 +34,11 @@ class LabelledWord(NamedTuple):
     def accepted(self) -> bool | None:
         return self.labels[-1]
 
+    def flag_groups(self) -> list[bytes]:
+        """The flags of each position."""
+        width = len(self.flags) // len(self.word)
+        return [self.flags[start : start + width] for start in range(0, len(self.flags), width)]
+
     def labelled_lengths(self) -> Iterator[tuple[int, bool]]:
         """The length of each prefix that has a verdict, and that verdict."""
         labels = enumerate(self.labels, len(self.word) - len(self.labels) + 1)
@@ -123,8 +128,5 @@ class JointData:
                 known, earlier = first.setdefault(path[length - len(row.word) - 1], (label, number))
                 if known != label and not is_named:
                     is_named = True
-                    yield (
-                        (row.word[:length], earlier, number)
-                        if known
-                        else (row.word[:length], number, earlier)
-                    )
+                    accepting, rejecting = (earlier, number) if known else (number, earlier)
+                    yield row.word[:length], accepting, rejecting

@@ -15,6 +15,7 @@ from crasp.budget import Budget, OutOfBudget
 from crasp.decide.system.states import reader_of
 from crasp.errors import InputError
 from crasp.logic.alphabet import OTHER, Tokens, quote_all
+from crasp.logic.task_program import end_name
 from crasp.logic.words import Word
 from crasp.machine.bulk import Bulk
 from crasp.machine.lowered_tasks import as_task
@@ -93,11 +94,12 @@ class Labeller:
         tokens: Tokens = itemgetter(*word)(self.tokens) if len(word) > 1 else (self.tokens[word[0]],)
         return tokens
 
-    def verdicts(self, words: Sequence[Codes]) -> list[bool]:
+    def verdicts(self, words: Sequence[Codes], verdict: bool = True) -> list[bool]:
+        """Which words have this verdict."""
         found: list[bool] = []
         for codes, lengths in self._batches(words):
             self.budget.check()
-            found += self._bulk.ragged(codes, lengths).tolist()
+            found += (self._bulk.ragged(codes, lengths) == verdict).tolist()
         return found
 
     def prefixes(self, words: Sequence[Codes]) -> Iterator[bytes]:
@@ -110,7 +112,7 @@ class Labeller:
     def next_names(self) -> tuple[str, ...]:
         """The outputs of a language's next tokens: its tokens and the end, and the stand-in last of all."""
         named = [token for token in self.tokens if token is not None]
-        return (*named, "<end>" if "end" in named else "end", *[OTHER] * (None in self.tokens))
+        return (*named, end_name(named), *[OTHER] * (None in self.tokens))
 
     def next_outputs(self, words: Sequence[Codes]) -> Iterator[list[Holding]]:
         """What `outputs` gives for `next:` of the language, though this need not be regular."""

@@ -6,6 +6,7 @@ from itertools import chain
 from crasp.data.dataset import Dataset, LabelledWord
 from crasp.errors import InputError
 from crasp.logic.alphabet import OTHER, Tokens, quote, quote_some
+from crasp.logic.task_program import end_name
 
 
 def with_verdicts(datasets: Sequence[Dataset], output: str | None, tokens: Tokens | None) -> list[Dataset]:
@@ -16,12 +17,12 @@ def with_verdicts(datasets: Sequence[Dataset], output: str | None, tokens: Token
     """
     if output is not None:
         datasets = [d.next_symbols.checked() if d.next_symbols else d for d in datasets]
-    if output is None and all(row.labels for dataset in datasets for row in dataset.rows):
+    elif all(row.labels for dataset in datasets for row in dataset.rows):
         return list(datasets)
     rows = [row for dataset in datasets for row in dataset.rows]
     seen = tokens or sorted(set(chain.from_iterable(row.word for row in rows)), key=lambda t: (t is None, t))
     named = [token for token in seen if token is not None]
-    named.append("<end>" if "end" in named else "end")
+    named.append(end_name(named))
     names = {name or OTHER for row in rows for held in set(_held(row, named)) for name in held or ()}
     names.update(named[-1] for row in rows if row.following and row.labels)
     if output is None or output not in names:
@@ -52,8 +53,7 @@ def _picked(dataset: Dataset, output: str, named: list[str]) -> Iterator[Labelle
 def _held(row: LabelledWord, named: list[str]) -> Sequence[Tokens | None]:
     """The outputs that hold at each position."""
     if row.flags:
-        width = len(row.flags) // len(row.word)
+        width = len((groups := row.flag_groups())[0])
         names = named if len(named) - width in (0, 1) else list(map(str, range(1, width + 1)))
-        groups = (row.flags[start : start + width] for start in range(0, len(row.flags), width))
         return [tuple(name for name, flag in zip(names, flags, strict=False) if flag) for flags in groups]
     return row.outputs or row.following or [(name,) for name in row.classes or row.states]

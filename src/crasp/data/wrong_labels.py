@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import chain, compress, count
+from itertools import chain, compress, count, repeat
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
@@ -34,17 +34,11 @@ class LabelCheck:
         self._dataset, self._rows, self._labeller, self._task = dataset, dataset.rows, labeller, labeller.task
         self.words = [labeller.coding.codes(row.word) for row in dataset.rows]
         self.notes: list[str] = []
-        # The fields that any row fills. Most files have one.
-        columns = zip(*self._rows, strict=True)
-        self._fields = {
-            field for field, column in zip(LabelledWord._fields, columns, strict=False) if any(column)
-        }
         with_sets = self._having("outputs", "following")[1]
-        self._given = {
-            name for row in with_sets for held in {*row.outputs, *row.following} for name in held or ()
-        }
+        sets = {held for row in with_sets for held in (*row.outputs, *row.following)}
+        self._given = set(chain.from_iterable(filter(None, sets)))
         # A language's own output may be written out, too.
-        is_own = "outputs" in self._fields and self._given <= set(self._task.names)
+        is_own = any(row.outputs for row in with_sets) and self._given <= set(self._task.names)
         self._by_next_tokens = self._task.language is not None and not is_own
         self._names = labeller.next_names if self._by_next_tokens else self._task.names
         self._end = self._names[-1 - (OTHER in self._names)] if self._by_next_tokens else end_of(self._task)
@@ -58,13 +52,8 @@ class LabelCheck:
         )
 
     def wrong_labels(self) -> list[WrongLabel]:
-        faults = chain(
-            self._of_verdicts(),
-            self._of_states("states"),
-            self._of_sets(),
-            self._of_flags(),
-            self._of_classes(),
-        )
+        kinds = self._of_verdicts(), self._of_states("states"), self._of_sets(), self._of_flags()
+        faults = chain(*kinds, self._of_classes())
         first: dict[int, WrongLabel] = {}
         for place, length, cause in sorted(faults, key=itemgetter(0, 1)):
             if (row := self._rows[place]).line not in first:
@@ -74,9 +63,8 @@ class LabelCheck:
 
     def _having(self, *fields: str) -> tuple[list[int], list[LabelledWord], list[Sequence[int]]]:
         """The rows that have one of these fields: their places, themselves, and their coded words."""
-        filled = self._fields.intersection(fields)
         places = sorted(
-            {p for field in filled for p in compress(count(), map(attrgetter(field), self._rows))}
+            {p for field in fields for p in compress(count(), map(attrgetter(field), self._rows))}
         )
         return places, [self._rows[place] for place in places], [self.words[place] for place in places]
 
@@ -90,17 +78,15 @@ class LabelCheck:
         places, rows, words = self._having("labels")
         # A task with one output says nothing outside its domain. With an end, no word ends there.
         is_partial = self._task.language is None and not self._task.names[1:]
-        for place, row, word, verdicts in zip(
-            places, rows, words, self._labeller.prefixes(words), strict=True
-        ):
+        for place, row, verdicts in zip(places, rows, self._labeller.prefixes(words), strict=True):
             if not verdicts.endswith(bytes(map(bool, row.labels))):
-                held = next(self._labeller.outputs([word])) if is_partial else None
+                held = next(self._labeller.outputs([self.words[place]])) if is_partial else None
                 for length, label in row.labelled_lengths():
                     if label != verdicts[length - 1] and (held is None or held[length - 1] is not None):
                         yield (
                             place,
                             length,
-                            "is rejected, but labelled 1" if label else "is accepted, but labelled 0",
+                            f"is {'rejected' if label else 'accepted'}, but labelled {label:d}",
                         )
                         break
 
@@ -114,15 +100,15 @@ class LabelCheck:
             list(zip((None, *names), row.word, strict=False)) for row, names in zip(rows, named, strict=True)
         ]
         successors = _commonest(chain.from_iterable(map(zip, steps, named)))
-        for place, names, its_states, its_steps in zip(places, named, states, steps, strict=True):
-            for length, (name, state, step) in enumerate(zip(names, its_states, its_steps, strict=True), 1):
-                if meanings[name] != state:
-                    yield place, length, f"is not in the state that {name} names elsewhere"
-                elif successors[step] != name:
-                    yield place, length, f"is in {name}, but elsewhere that step leads to {successors[step]}"
-                else:
-                    continue
-                break
+
+        def cause(name: str, state: int, step: Hashable) -> str | None:
+            if meanings[name] != state:
+                return f"is not in the state that {name} names elsewhere"
+            usual = successors[step]
+            return None if usual == name else f"is in {name}, but elsewhere that step leads to {usual}"
+
+        for place, *columns in zip(places, named, states, steps, strict=True):
+            yield from _first(place, map(cause, *columns))
 
     def _of_sets(self) -> Iterator[Fault]:
         is_open = OTHER in self._names
@@ -142,11 +128,9 @@ class LabelCheck:
             return "can go on with {}, not {}".format(*shown)
 
         for place, row, held in self._held("outputs", "following"):
-            for sets, with_end in (
-                (row.outputs, True),
-                (row.following, self._end in self._given and not row.outputs),
-            ):
-                yield from _first(place, map(cause, sets, held, [with_end] * len(sets)))
+            yield from _first(place, map(cause, row.outputs, held, repeat(True)))
+            with_end = self._end in self._given and not row.outputs
+            yield from _first(place, map(cause, row.following, held, repeat(with_end)))
 
     def _of_flags(self) -> Iterator[Fault]:
         names = [name for name in self._names if name != OTHER or not self._by_next_tokens]
@@ -166,22 +150,20 @@ class LabelCheck:
             return f"has the outputs {spell_outputs(held)}, but {said}"
 
         for place, row, held in self._held("flags"):
-            width = len(row.flags) // len(row.word)
-            if width not in widths:
+            if (width := len(row.flags) // len(row.word)) not in widths:
                 raise InputError(
                     f"{self._dataset.origin} has {width} flags for each position, but the input has "
                     f"{len(names)} outputs: {quote_some(names)}"
                 )
-            groups = (row.flags[start : start + width] for start in range(0, len(row.flags), width))
-            yield from _first(place, map(cause, groups, held))
+            yield from _first(place, map(cause, row.flag_groups(), held))
 
     def _of_classes(self) -> list[Fault]:
         """The names stand for outputs, for sets of outputs, or for states: whichever leaves fewest wrong."""
         labelled = [(place, row.classes, held) for place, row, held in self._held("classes")]
         if not labelled:
             return []
-        uses = Counter(use for _, names, held in labelled for use in zip(names, held, strict=True))
-        uses = Counter({use: times for use, times in uses.items() if use[1] is not None})
+        pairs = chain.from_iterable(zip(names, held, strict=True) for _, names, held in labelled)
+        uses = Counter({use: times for use, times in Counter(pairs).items() if use[1] is not None})
         readings: list[Callable[[Tokens], Hashable]] = [
             lambda held: held,
             lambda held: tuple(name for name in held if name != self._end),
@@ -226,12 +208,8 @@ class LabelCheck:
         ]
         usual = _commonest((None, said) for _, _, said in says).get(None)
         for file, line, said in says:
-            if said != usual:
-                found.append(
-                    WrongLabel(
-                        file, line, 0, f"the empty word is labelled {said:d}, but {not said:d} elsewhere"
-                    )
-                )
+            cause = f"the empty word is labelled {said:d}, but {not said:d} elsewhere"
+            found += [WrongLabel(file, line, 0, cause)] if said != usual else []
         if symbols.mismatch and (has_wrong_verdicts or found):
             self.notes.append(f"the next symbols were not checked: {symbols.mismatch}")
             return found

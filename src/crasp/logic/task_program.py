@@ -1,6 +1,6 @@
 """A program with named outputs and a domain."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import partial
 
 from crasp.errors import InputError
@@ -12,6 +12,11 @@ from crasp.logic.program import Line, NamedFormulas, Program
 
 # The name of a language's one output.
 ACCEPT = "accept"
+
+
+def end_name(tokens: Container[str | None]) -> str:
+    """The name of the output which says that the word may end, beside outputs that are named after tokens."""
+    return "<end>" if "end" in tokens else "end"
 
 
 class TaskProgram(NamedFormulas):

@@ -25,6 +25,7 @@ _TOKENS_WORTH_COMPILING = 500_000
 # Compiled code cannot be interrupted, so one call gets a fraction of a second's work.
 _WORK_PER_CALL = 1 << 28
 # Past so many gates, compiling takes longer than interpreting millions of tokens, if words fill the lanes.
+# Sampling a program of thousands of gates is five to seven times as slow without the interpreter.
 _FEWEST_INTERPRETED_GATES, _FEWEST_WORDS_ABREAST = 256, 16
 # NumPy takes as long for so many gates times tokens as the interpreter takes to start.
 _WORK_WORTH_INTERPRETING = 20_000_000
@@ -105,15 +106,11 @@ class Bulk:
         """`codes` holds words of these `lengths`, one after another."""
         flat, sizes = _unsigned(codes), np.asarray(lengths, np.int64)
         ends = np.cumsum(sizes)
-        abreast = self._abreast_for(len(sizes), int(sizes.mean()))
-        if not abreast and (kernel := self._kernel_for(flat)):
+        if not self._abreast_for(len(sizes), int(sizes.mean())) and (kernel := self._kernel_for(flat)):
             return self._call(kernel, flat, ends - sizes, ends, every)
         verdicts = self._empty(len(flat if every else sizes))
         starts, padded = ends - sizes, np.concatenate([flat, np.zeros(sizes.max(), flat.dtype)])
-        # A few words would leave most lanes empty if they were grouped.
-        is_few = abreast and len(sizes) <= 256
-        alike = np.maximum(sizes, min(sizes.max(), 4 * sizes.mean())) if is_few else sizes
-        for words in _of_like_length(alike, _VERDICTS_AT_ONCE // len(self.machine.results)):
+        for words in _of_like_length(sizes, _VERDICTS_AT_ONCE // len(self.machine.results)):
             # What follows a word serves as its padding: no verdict depends on a later token.
             width = sizes[words].max()
             found = self.rows(sliding_window_view(padded, width)[starts[words]], every=True)

@@ -53,11 +53,6 @@ def verdicts(machine: Machine, codes: "NDArray[np.integer[Any]]") -> "NDArray[np
     return _evaluator_of(machine).bulk.rows(codes, every=True)
 
 
-@lru_cache(maxsize=8)
-def _evaluator_of(machine: Machine) -> "Evaluator":
-    return Evaluator(machine)
-
-
 class Evaluator:
     """One machine, with whatever faster engines the work so far has paid for.
 
@@ -182,6 +177,9 @@ class Evaluator:
     def _prefers_bulk(self, tokens: int) -> bool:
         self._work += tokens * len(self.machine.gates)
         return tokens > _FEW_TOKENS and (self.machine.has_readers or self._work > _STEPPED_WORK)
+
+
+_evaluator_of = lru_cache(maxsize=8)(Evaluator)
 
 
 def _as_one_batch(runs: Iterable[CodedRun], most_in_powers: int) -> tuple[Batch | None, Iterable[CodedRun]]:

@@ -53,7 +53,7 @@ def lower_task(task: Task, tokens: Tokens, budget: Budget | None = None) -> Mach
 
 
 class ProgramTask(Task):
-    """The task that a program states. A subclass may add `draw` and `bin_length`."""
+    """The task that a program states."""
 
     program: TaskProgram
 
@@ -86,7 +86,7 @@ class ProgramTask(Task):
 
 
 class LanguageTask(Task):
-    """A language as the task with the one output `ACCEPT`. A subclass may add `draw` and `bin_length`."""
+    """A language as the task with the one output `ACCEPT`."""
 
     language: Language
 

@@ -1,11 +1,10 @@
 """A task on a smaller domain, or with fewer outputs."""
 
-from collections.abc import Hashable, Sequence
-from random import Random
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from crasp.budget import Budget
-from crasp.logic.alphabet import Token, Tokens
+from crasp.logic.alphabet import Tokens
 from crasp.logic.connectives import conjoin
 from crasp.logic.program import Program
 from crasp.logic.task_program import TaskProgram
@@ -21,24 +20,22 @@ if TYPE_CHECKING:
 
 def within(task: Task, language: Language) -> Task:
     """The task whose domain holds only the words of `language`. It draws words as `task` does."""
-    return _Narrowed(task, language)
+    if task.program and isinstance(language, Program):
+        return ProgramTask(_narrowed(task.program, language)).drawing_like(task)
+    return _Narrowed(task, language).drawing_like(task)
 
 
 def only_output(task: Task, name: str) -> Task:
     """The task without its other outputs. Unlike `pick`, it says nothing outside the domain."""
-    if task.program:
-        whole = task.program
-        outputs = {name: whole.outputs[name]}
-        return ProgramTask(
-            TaskProgram(outputs, domain=whole.domain, alphabet=whole.alphabet, lines=whole.lines)
-        )
-    return _OneOutput(task, name)
+    if whole := task.program:
+        one = {name: whole.outputs[name]}
+        return ProgramTask(TaskProgram(one, domain=whole.domain, alphabet=whole.alphabet, lines=whole.lines))
+    return _OneOutput(task, name).drawing_like(task)
 
 
 class _OneOutput(Task):
     def __init__(self, task: Task, name: str) -> None:
-        self._task, self.names, self.can_draw = task, (name,), task.can_draw
-        self.alphabet, self.mentioned = task.alphabet, task.mentioned
+        self._task, self.names, self.alphabet, self.mentioned = task, (name,), task.alphabet, task.mentioned
 
     def reader(self, tokens: Tokens) -> TaskReader:
         return MachineReader(lower_task(self, tokens))
@@ -53,31 +50,17 @@ class _OneOutput(Task):
         domain, outputs = self._task.lowered(lowering)
         return domain, [outputs[self._task.names.index(self.names[0])]]
 
-    def draw(self, length: int, rng: Random) -> Sequence[str] | None:
-        return self._task.draw(length, rng)
-
 
 class _Narrowed(Task):
     def __init__(self, task: Task, language: Language) -> None:
-        self._task, self._language = task, language
-        self.names, self.can_draw = task.names, task.can_draw
+        self._task, self._language, self.names = task, language, task.names
         self.alphabet = task.alphabet or language.alphabet
         self.mentioned = tuple(dict.fromkeys([*task.mentioned, *language.mentioned]))
-        if task.program and isinstance(language, Program):
-            self.program = _narrowed(task.program, language)
 
     def reader(self, tokens: Tokens) -> TaskReader:
-        if self.program:
-            return MachineReader(lower_task(self, tokens))
         lowering = Lowering(tokens)
         inside = lowering.add(self._language)
         return _Both(self._task.reader(tokens), MachineReader(lowering.machine(inside, [inside])))
-
-    def domain(self) -> Language:
-        return ProgramTask(self.program).domain() if self.program else super().domain()
-
-    def output(self, name: str) -> Language:
-        return self.program.pick(name) if self.program else super().output(name)
 
     def lowered(self, lowering: Lowering) -> tuple[int, list[int]]:
         domain, outputs = self._task.lowered(lowering)
@@ -85,12 +68,6 @@ class _Narrowed(Task):
 
     def as_program(self, tokens: Tokens, budget: Budget) -> TaskProgram:
         return _narrowed(self._task.as_program(tokens, budget), program_of(self._language, tokens, budget))
-
-    def draw(self, length: int, rng: Random) -> Sequence[str] | None:
-        return self._task.draw(length, rng)
-
-    def bin_length(self, word: Sequence[Token]) -> int:
-        return self._task.bin_length(word)
 
 
 def _narrowed(task: TaskProgram, language: Program) -> TaskProgram:

@@ -5,13 +5,13 @@ A word is in the domain if its last position is. A language is the task with one
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from random import Random
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from crasp.budget import Budget
 from crasp.errors import InputError, UnsupportedError
-from crasp.logic.alphabet import Token, Tokens, closed_alphabet, quote_some
+from crasp.logic.alphabet import Tokens, closed_alphabet, quote_some
 from crasp.logic.program import Program
 from crasp.logic.task_program import ACCEPT as ACCEPT
 from crasp.logic.task_program import TaskProgram
@@ -34,6 +34,14 @@ class Labels(NamedTuple):
     def of(cls, planes: "NDArray[np.bool_]") -> "Labels":
         """From the verdicts of a task's machine."""
         return cls(planes[0], planes[1:].transpose(*range(1, planes.ndim), 0))
+
+    @classmethod
+    def of_masks(cls, masks: Collection[int | None], width: int) -> "Labels":
+        """One position for each mask of a step, and no rows."""
+        import numpy as np
+
+        holds = np.array([[(mask or 0) >> j & 1 for j in range(width)] for mask in masks], bool)
+        return cls(np.array([mask is not None for mask in masks], bool), holds.reshape(-1, width))
 
 
 class TaskReader(ABC):
@@ -65,9 +73,8 @@ class TaskReader(ABC):
             for position, code in enumerate(word.tolist()):
                 state, mask = self.step(state, code)
                 found[row, position] = kinds.setdefault(mask, len(kinds))
-        holds = np.array([[(mask or 0) >> j & 1 for j in range(self.width)] for mask in kinds], bool)
-        domain = np.array([mask is not None for mask in kinds], bool)
-        return Labels(domain[found], holds.reshape(-1, self.width)[found])
+        domain, holds = Labels.of_masks(kinds, self.width)
+        return Labels(domain[found], holds[found])
 
 
 class Task(ABC):
@@ -84,6 +91,10 @@ class Task(ABC):
     language: Language | None = None
     # Whether the task has a usual way of drawing words, which `draw` follows.
     can_draw = False
+    # The task whose way of drawing this one follows, if it has none of its own.
+    like: "Task | None" = None
+    # Whether a word's *bin*, the length that `draw` is asked for, counts only its input and not the answer.
+    bins_count_input = False
 
     @abstractmethod
     def reader(self, tokens: Tokens) -> TaskReader: ...
@@ -118,12 +129,18 @@ class Task(ABC):
         return {"fragment": "unknown"}
 
     def draw(self, length: int, rng: Random) -> Sequence[str] | None:
-        """A random whole word whose `bin_length` is `length`, or None if there is none. Needs `can_draw`."""
-        raise NotImplementedError
+        """A random whole word of the bin `length`, or None if there is none. Needs `can_draw`."""
+        assert self.like is not None
+        return self.like.draw(length, rng)
 
-    def bin_length(self, word: Sequence[Token]) -> int:
-        """The length by which words are put into bins: for an input and its answer, that of the input."""
-        return len(word)
+    def drawing_like(self, other: "Task") -> Self:
+        """This task, after it has taken over the other's way of drawing words."""
+        self.like, self.can_draw, self.bins_count_input = other, other.can_draw, other.bins_count_input
+        return self
+
+    def next_tokens(self) -> "Task | None":
+        """What `next:` makes of a language that states its own next tokens, and so need not be regular."""
+        return None
 
     @property
     def is_language(self) -> bool:
@@ -132,9 +149,8 @@ class Task(ABC):
 
     def __repr__(self) -> str:
         tokens = "any tokens" if self.alphabet is None else quote_some(self.alphabet)
-        return f"<Task over {tokens}" + (
-            ">" if self.is_language else f" with the outputs {quote_some(self.names)}>"
-        )
+        outputs = "" if self.is_language else f" with the outputs {quote_some(self.names)}"
+        return f"<Task over {tokens}{outputs}>"
 
     def holding(self, mask: int | None) -> list[str] | None:
         """The sorted names of the outputs in a step's mask, or None outside the domain."""
@@ -177,7 +193,10 @@ class _Part(Recognizer):
         return _PartReader(self._task.reader(tokens), self._place)
 
     def as_program(self, tokens: Tokens, budget: Budget) -> Program:
-        raise UnsupportedError("this task is not written as a program")
+        raise UnsupportedError(
+            "this needs a program, and a trained model or a task in Python has none\n"
+            "hint: learn --target finds a program for it, and diff compares it with one"
+        )
 
     def describe(self, tokens: Tokens) -> dict[str, Any]:
         return {"fragment": "unknown"}

@@ -8,6 +8,7 @@ from crasp.automata.task_tables import TableTask
 from crasp.budget import Budget
 from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import OTHER, Token, Tokens, joint_tokens
+from crasp.logic.task_program import end_name
 from crasp.machine.reader import Language
 
 
@@ -30,7 +31,7 @@ class NextTokens(TableTask):
         ]
         has_other = None in self._tokens and any(row[-1] for row in may_follow)
         names = [token for token in self._tokens if token is not None] + [OTHER] * has_other
-        outputs = (*names, "<end>" if "end" in names else "end")
+        outputs = (*names, end_name(names))
         if len(set(outputs)) < len(outputs):
             raise InputError("next: keeps the names <end> and <other> for its outputs: rename that token")
 
@@ -48,7 +49,7 @@ class NextTokens(TableTask):
     def over(self, tokens: Tokens) -> "NextTokens":
         """The task for a question about these tokens, each of which has an output."""
         is_kept = tokens == self._tokens or (self.alphabet is not None and None in tokens)
-        return self if is_kept else NextTokens(self.source, tokens)
+        return self if is_kept else NextTokens(self.source, tokens).drawing_like(self)
 
     def __repr__(self) -> str:
         return f"<NextTokens of {self.source!r}>"

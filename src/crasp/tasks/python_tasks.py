@@ -4,19 +4,16 @@ A `PythonTask` is any function of a word. An `AnswerTask` is the usual special c
 and calls its function once for each word rather than for each prefix.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from random import Random
 from typing import TYPE_CHECKING, Any
 
 from crasp.errors import InputError, LimitError
-from crasp.logic.alphabet import Token, Tokens, declared, quote, quote_all
-from crasp.logic.formula import Formula
-from crasp.logic.program import Program
-from crasp.logic.task_program import ACCEPT, TaskProgram
+from crasp.logic.alphabet import Tokens, declared, quote, quote_all
+from crasp.logic.task_program import ACCEPT, end_name
 from crasp.logic.words import Word
-from crasp.machine.reader import Language, Recognizer
 from crasp.machine.task import Labels, Task, TaskReader
-from crasp.tasks.python_objects import python_object, what_was_raised
+from crasp.tasks.python_objects import what_was_raised
 
 if TYPE_CHECKING:
     import numpy as np
@@ -30,17 +27,6 @@ MAX_PYTHON_WORD = 20_000
 
 # Words are drawn again until one is valid. Where one in ten is, this hardly ever gives up.
 _MOST_DRAWS = 200
-
-
-def task_in_python(text: str) -> Language | TaskProgram | Task:
-    """The input that `FILE.py:NAME` or `py:MODULE:NAME` names."""
-    found = python_object(text)
-    if isinstance(found, Formula):
-        return Program(found)
-    if isinstance(found, Program | Recognizer | TaskProgram | Task):
-        return found
-    hint = '\nhint: give it tokens, as in  task = crasp.PythonTask(["a", "b"], function)' * callable(found)
-    raise InputError(f"{text} is a {type(found).__name__}, not a task or a program{hint}")
 
 
 class PythonTask(Task):
@@ -108,7 +94,7 @@ class AnswerTask(Task):
     """
 
     alphabet: Spelled
-    can_draw = True
+    can_draw = bins_count_input = True
 
     def __init__(
         self,
@@ -125,7 +111,7 @@ class AnswerTask(Task):
         if separator in (*self.inputs, *self.answers):
             raise InputError(f"the separator {quote(separator)} is also a token: choose another")
         self.alphabet = self.mentioned = declared([*self.inputs, separator, *self.answers])
-        self.names = (*self.answers, *["<end>" if "end" in self.alphabet else "end"] * bool(end))
+        self.names = (*self.answers, *[end_name(self.alphabet)] * bool(end))
         self.separator, self.has_end, self._answer = separator, bool(end), _function("answer", answer)
         self._draw = draw or (lambda length, rng: rng.choices(self.inputs, k=length))
         self._places = {token: place for place, token in enumerate(self.answers)}
@@ -141,9 +127,6 @@ class AnswerTask(Task):
                 shown = places if self.has_end else places[:-1]
                 return (*given, self.separator, *map(self.answers.__getitem__, shown))
         return None
-
-    def bin_length(self, word: Sequence[Token]) -> int:
-        return word.index(self.separator) if self.separator in word else len(word)
 
     def answer_to(self, given: Spelled) -> tuple[int, ...] | None:
         """The answer's tokens, as places in `names`."""

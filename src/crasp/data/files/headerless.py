@@ -71,8 +71,8 @@ def _refuse_header_without_word(above: list[TableRow], rows: list[TableRow], ori
     """Under a header such as `label,note`, the other column need not hold words."""
     others = (cell.casefold() for row in rows[1:] for cell in row.cells)
     # A first row with `accepted` is a header if no other row spells its label so.
-    is_alone = len(rows) > 1 and not any(cell.startswith(_VERDICT_NAMES) for cell in others)
-    is_header = is_alone and _names(rows[0].cells, _VERDICT_NAMES)
+    is_header = len(rows) > 1 and _names(rows[0].cells, _VERDICT_NAMES)
+    is_header = is_header and not any(cell.startswith(_VERDICT_NAMES) for cell in others)
     for line, cells in rows[:1] if is_header else above[-1:]:
         names = [cell.casefold() for cell in cells if cell]
         is_labelled = is_header or _names(names, NAMES["label"])

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 from crasp.data.dataset import LabelledWord
@@ -18,16 +20,13 @@ from crasp.logic.alphabet import Tokens, quote
 _TELLING_ROWS = 200
 
 
-def with_sets_as_outputs(row: RawRow) -> RawRow:
+def with_sets_as_outputs(rows: list[RawRow]) -> list[RawRow]:
     """Labels that are a list of names for each position are outputs, whatever their column is called."""
-    for field in ("prefixes", "label") if row.outputs is None else ():
-        cell = getattr(row, field)
-        if isinstance(cell, list | tuple) and cell and not isinstance(cell[0], str | int):
-            cell = repr(cell[:1])
-        if isinstance(cell, str) and SETS_START.match(cell):
-            moved: dict[str, Any] = {"outputs": getattr(row, field), field: None}
-            return row._replace(**moved)
-    return row
+    for field in ("prefixes", "label") if not any(map(attrgetter("outputs"), rows)) else ():
+        cells = islice(filter(None, map(attrgetter(field), rows)), _TELLING_ROWS)
+        if any(SETS_START.match(str(cell[:1] if isinstance(cell, list | tuple) else cell)) for cell in cells):
+            return [row._replace(outputs=getattr(row, field), **{field: None}) for row in rows]  # type: ignore[arg-type]
+    return rows
 
 
 class LabelCells:
@@ -58,10 +57,8 @@ class LabelCells:
             return [LabelledWord(word, labels, row.line)]
         verdict = () if row.prefixes is None or row.label is None else _verdicts(_text(row.label))
         states = () if row.states is None else _states(row.states, length)
-        following, outputs = (
-            _sets(row.following, "next tokens", length),
-            _sets(row.outputs, "outputs", length),
-        )
+        following = _sets(row.following, "next tokens", length)
+        outputs = _sets(row.outputs, "outputs", length)
         found = LabelledWord(word, labels or verdict, row.line, states, following, outputs, flags, classes)
         if not (found.labels or states or following or outputs or flags or classes):
             raise InputError("this word has no label that says if it is accepted")
@@ -113,12 +110,9 @@ def _verdicts(cell: str) -> tuple[bool, ...]:
     stray = next(piece for piece in pieces if piece.casefold() not in VERDICTS)
     letters = max(RUN_TOGETHER, key=lambda letters: sum(map(run.count, letters)))
     slips = [place for place, letter in enumerate(stray) if letter.casefold() not in letters]
-    is_slip = 0 < 4 * len(slips) <= len(stray) and len(pieces) == 1
-    shown = (
-        f"{quote(stray[slips[0]])}, character {slips[0] + 1:,} of the labels,"
-        if is_slip
-        else quote(stray[:60])
-    )
+    shown = quote(stray[:60])
+    if 0 < 4 * len(slips) <= len(stray) and len(pieces) == 1:
+        shown = f"{quote(stray[slips[0]])}, character {slips[0] + 1:,} of the labels,"
     raise InputError(
         f"{shown} is not a label: write 1 or 0, true or false, yes or no, + or -, accept or reject"
     )
@@ -129,8 +123,12 @@ def _names(cell: str, length: int) -> tuple[str, ...]:
     names = _text(parse_list(cell) or cell).split()
     if len(names) != 1 or length == 1:
         return tuple(names)
-    is_numbered = len(names[0]) != length and re.fullmatch(r"(?:[^\W\d]\d+)++", names[0])
-    return tuple(re.findall(r"[^\W\d]\d+", names[0]) if is_numbered else names[0])
+    return tuple((len(names[0]) != length and _numbered(names[0])) or names[0])
+
+
+def _numbered(text: str) -> list[str] | None:
+    """The names in text such as q0q1q10."""
+    return re.findall(r"[^\W\d]\d+", text) if re.fullmatch(r"(?:[^\W\d]\d+)++", text) else None
 
 
 def is_token_list(value: Any) -> bool:
@@ -139,8 +137,7 @@ def is_token_list(value: Any) -> bool:
 
 def _states(value: Any, length: int) -> tuple[str, ...]:
     if isinstance(value, str):
-        is_joined = re.fullmatch(r"(?:[^\W\d]\d+)++", value)
-        value = re.findall(r"[^\W\d]\d+", value) if is_joined else parse_list(value) or value.split()
+        value = _numbered(value) or parse_list(value) or value.split()
     if not is_token_list(value):
         raise InputError("states are a list of names, one for each position")
     # Some data sets also give the state before the first token.

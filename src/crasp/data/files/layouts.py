@@ -5,18 +5,21 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from crasp.data.files.columns import NAMES, SETS_START, field_names
 from crasp.data.files.headerless import has_word_and_label, words_and_labels
-from crasp.data.files.printed_lists import item_lines, json_value
-from crasp.data.files.published import FLARE_FILES, VERDICT_LINES, WORDS, abbadingo_rows
+from crasp.data.files.printed_lists import json_items
+from crasp.data.files.published import FLARE_FILES, NEXT_SYMBOLS, VERDICT_LINES, WORDS, abbadingo_rows
 from crasp.data.files.tables import NumberedLine, cells_of, possible_headers, read_lines, split_rows
 from crasp.errors import InputError
 from crasp.files import StrPath, origin_of
 
 _PARTNERS = {"src": "tgt", "source": "target"}
+# A word of brackets may begin like JSON, but hardly like an object, or an array of objects or of pairs.
+_JSON_START = re.compile(r'\s*(?:\[?\s*\{\s*"\w+"\s*:|\[\s*\[\s*"[^"]+"\s*,\s*\w+\s*\]\s*,)')
 
 
 class RawRow(NamedTuple):
@@ -35,38 +38,15 @@ class RawRow(NamedTuple):
 
 def file_rows(path: StrPath) -> list[RawRow]:
     lines, origin = read_lines(path), origin_of(path)
-    if not lines:
-        return []
-    # A word of brackets may begin like an array, but hardly like one of objects or of pairs.
-    is_json, start = (
-        origin.lower().endswith((".jsonl", ".ndjson", ".json")),
-        " ".join(t[:99] for _, t in lines[:4]),
-    )
-    if re.match(
-        r"\s*\[" if is_json else r"""\s*\[\s*(?:\{\s*"\w+"\s*:|\[\s*"[^"]+"\s*,\s*\w+\s*\]\s*,)""", start
-    ):
-        return listed_rows(_array_items(lines, origin), origin)
-    if is_json or re.match(r'\s*\{\s*"\w+"\s*:', start):
-        return listed_rows([(line, json_value(text, origin, [line])) for line, text in lines], origin)
+    start = " ".join(text[:99] for _, text in lines[:4])
+    if not lines or origin.lower().endswith((".jsonl", ".ndjson", ".json")) or _JSON_START.match(start):
+        return listed_rows(json_items(lines, origin), origin)
     if (rows := abbadingo_rows(lines, origin)) is not None:
         return [RawRow(*row) for row in rows]
     for place, separator, header in possible_headers(lines, NAMES["word"]):
         if header[1:] and not has_word_and_label(header):
             return _rows_under_header(lines, place, separator, header, origin)
     return [RawRow(*row) for row in words_and_labels(lines, origin)]
-
-
-def _array_items(lines: list[NumberedLine], origin: str) -> list[tuple[int, Any]]:
-    """Each item with the line that it starts on, or with its number where items share lines."""
-    numbers, text = [number for number, _ in lines], "\n".join(line for _, line in lines)
-    if lines[1:] and lines[0][1].rstrip().endswith("]"):
-        # The first line is a whole array, so each line is a row.
-        return [(line, json_value(text, origin, [line])) for line, text in lines]
-    items = json_value(text, origin, numbers)
-    starts = [numbers[above] for above in item_lines(text, len(items))] if len(items) <= len(lines) else []
-    return list(
-        zip(starts if len(set(starts)) == len(items) else range(1, len(items) + 1), items, strict=True)
-    )
 
 
 def listed_rows(items: list[tuple[int, Any]], origin: str) -> list[RawRow]:
@@ -88,8 +68,14 @@ def _keyed_rows(objects: Iterable[tuple[int, Mapping[Any, Any]]], origin: str) -
     for line, row in rows.items():
         if row.get(word) is None:
             raise InputError(f'{origin}:{line}: this row has no {word}, as in {{"{word}": "ab", "label": 1}}')
-    names: list[Any] = field_names(header, lambda name: (row.get(name) for row in rows.values()), origin)
-    return [RawRow(line, *map(row.get, names)) for line, row in rows.items()]
+    return _named_rows(header, [(line, [*map(row.get, header)]) for line, row in rows.items()], origin)
+
+
+def _named_rows(header: list[str], rows: list[tuple[int, list[Any]]], origin: str) -> list[RawRow]:
+    """Each of the numbered `rows` has a cell for each name of the `header`, and perhaps more."""
+    names = field_names(header, lambda name: (cells[header.index(name)] for _, cells in rows), origin)
+    fields = itemgetter(*(-1 if name is None else header.index(name) for name in names))
+    return [RawRow(line, *fields([*cells, None])) for line, cells in rows]
 
 
 @lru_cache(maxsize=64)
@@ -114,13 +100,10 @@ def _rows_under_header(
             f"{origin}:{wide.line}: this row has {len(wide.cells)} cells, but the header has "
             f"{len(header)}: put quotes around a cell that holds the separator"
         )
+    header, blanks = header[: len(first.cells)], [""] * len(header)
     # Files that were joined repeat their header.
-    header = header[: len(first.cells)]
-    rows = [row for row in rows if list(map(str.casefold, row.cells)) != header]
-    names = field_names(header, lambda name: (row.cell(header.index(name)) for row in rows), origin)
-    columns = [None if name is None else header.index(name) for name in names]
-    fields: Iterator[list[Any]] = ([None if c is None else row.cell(c) for c in columns] for row in rows)
-    return [RawRow(row.line, *cells) for row, cells in zip(rows, fields, strict=True)]
+    below = [(line, cells + blanks) for line, cells in rows if list(map(str.casefold, cells)) != header]
+    return _named_rows(header, below, origin)
 
 
 def paired_names(name: str) -> Iterator[tuple[str, str]]:
@@ -130,18 +113,19 @@ def paired_names(name: str) -> Iterator[tuple[str, str]]:
             yield match[1] + source + match[2], match[1] + target + match[2]
 
 
-def pair_of(path: StrPath) -> tuple[StrPath, StrPath | None]:
-    """The files of words and of labels that `path` is one of, or else `path` and None."""
-    # Unlike Path.is_dir, this leaves a file that cannot be reached to `read_text`.
-    if os.path.isdir(path) or Path(path).name in FLARE_FILES:  # noqa: PTH112
-        folder = Path(path) if os.path.isdir(path) else Path(path).parent  # noqa: PTH112
-        if (folder / WORDS).exists():
-            return folder / WORDS, folder / VERDICT_LINES
-    for names in paired_names(Path(path).name):
-        words, labels = map(Path(path).with_name, names)
-        if words.exists() and labels.exists():
-            return words, labels
-    return os.fspath(path), None
+def parts_of(path: StrPath, labels: StrPath | None = None) -> tuple[StrPath, StrPath | None, Path | None]:
+    """The files of the data that `path` is or belongs to: its words, and any labels and next symbols."""
+    words, name = Path(path), Path(path).name
+    # Unlike Path's own tests, these leave a file that cannot be reached to `read_text`.
+    is_folder, exists = os.path.isdir(path), os.path.exists  # noqa: PTH112
+    folder = words if is_folder else words.parent
+    if (is_folder or name == WORDS or (name in FLARE_FILES and not labels)) and exists(folder / WORDS):
+        symbols = folder / NEXT_SYMBOLS
+        return folder / WORDS, labels or folder / VERDICT_LINES, symbols if exists(symbols) else None
+    for source, target in () if labels else paired_names(name):
+        if exists(words.with_name(source)) and exists(words.with_name(target)):
+            return words.with_name(source), words.with_name(target), None
+    return os.fspath(path), labels, None
 
 
 def paired_rows(source: StrPath, targets: StrPath) -> Iterator[RawRow]:

@@ -20,7 +20,7 @@ MAX_DATA_TOKENS = 30_000_000
 
 def dataset_of(rows: list[RawRow], origin: str, words_origin: str, tokens: Tokens | None) -> Dataset:
     """`origin` names where the labels are. For `tokens`, see `read_data`."""
-    rows = _with_lists_read(list(map(with_sets_as_outputs, rows)), tokens or (), words_origin)
+    rows = _with_lists_read(with_sets_as_outputs(rows), tokens or (), words_origin)
     words = list(map(_Words(rows, tokens, words_origin).read, rows))
     cells, labelled, empty_rows = LabelCells(rows, words), [], []
     for row, word in zip(rows, words, strict=True):

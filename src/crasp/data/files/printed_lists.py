@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -22,14 +22,13 @@ _AS_JSON = {"(": "[", "[": "[", ")": "]", "]": "]", "None": "null"}
 
 # Numbers stay text, as they were typed.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
-decode_json = _DECODER.decode
 _BETWEEN_ITEMS = re.compile(r"\s*[\[,]?\s*")
 
 
 def json_value(text: str, origin: str, numbers: Sequence[int]) -> Any:
     """`numbers` are those that the lines of `text` have in their file."""
     try:
-        return decode_json(text)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         cause = f"this is not one JSON value: {error.msg} at column {error.colno}"
         raise InputError(f"{origin}:{numbers[error.lineno - 1]}: {cause}") from None
@@ -37,13 +36,22 @@ def json_value(text: str, origin: str, numbers: Sequence[int]) -> Any:
         raise InputError(f"{origin}:{numbers[0]}: this JSON is nested too deeply") from None
 
 
-def item_lines(text: str, count: int) -> Iterator[int]:
-    """For each of the `count` items of a well-formed JSON array, how many lines of `text` are above it."""
+def json_items(lines: list[tuple[int, str]], origin: str) -> list[tuple[int, Any]]:
+    """A value on each of the numbered lines, or the items of one array, with the lines that they start on.
+
+    Items that share a line are numbered instead.
+    """
+    first = lines[0][1].strip() if lines else ""
+    if not first.startswith("[") or (lines[1:] and first.endswith("]")):
+        return [(line, json_value(text, origin, [line])) for line, text in lines]
+    numbers, text = [number for number, _ in lines], "\n".join(line for _, line in lines)
+    items, starts = json_value(text, origin, numbers), []
     start = end = above = 0
-    for _ in range(count):
+    for _ in items if len(items) <= len(lines) else ():
         before, start = start, _BETWEEN_ITEMS.match(text, end).end()  # type: ignore[union-attr]
-        yield (above := above + text.count("\n", before, start))
+        starts.append(numbers[above := above + text.count("\n", before, start)])
         end = _DECODER.raw_decode(text, start)[1]
+    return list(zip(starts, items, strict=True) if len(set(starts)) == len(items) else enumerate(items, 1))
 
 
 def parse_list(text: str) -> list[Any] | None:
@@ -51,13 +59,13 @@ def parse_list(text: str) -> list[Any] | None:
     if not text.startswith(("[", "(")) or re.search("[0-9],,", text):
         return None
     with suppress(ValueError, RecursionError):
-        return list(decode_json(text))
+        return list(_DECODER.decode(text))
     pieces = [_as_json(piece[1] or piece[0]) for piece in _PIECE.finditer(text)]
     with suppress(ValueError, RecursionError):
         joined = (
             after if before == "[" or after == "]" else f",{after}" for before, after in pairwise(pieces)
         )
-        return list(decode_json("[" + "".join(joined)))
+        return list(_DECODER.decode("[" + "".join(joined)))
     return None
 
 

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from crasp.budget import seldom_collecting
 from crasp.data.dataset import Dataset
-from crasp.data.files.layouts import file_rows, listed_rows, pair_of, paired_rows
+from crasp.data.files.layouts import file_rows, listed_rows, paired_rows, parts_of
 from crasp.data.files.parsing import dataset_of
-from crasp.data.files.published import NEXT_SYMBOLS, WORDS, with_next_symbols
+from crasp.data.files.published import WORDS, with_next_symbols
 from crasp.data.one_output import with_verdicts
 from crasp.errors import InputError
 from crasp.files import StrPath, origin_of
@@ -41,15 +42,13 @@ def read_data(
     where `output` holds.
     """
     items = _items(data)
-    partners: list[Any] = (
-        [] if labels is None else list(labels) if isinstance(labels, list | tuple) else [labels]
-    )
+    partners: Any = () if labels is None else labels if isinstance(labels, list | tuple) else [labels]
     are_files = all(isinstance(item, str | os.PathLike) for item in [*items, *partners])
     if partners and not (are_files and len(items) == len(partners)):
         raise InputError("labels names a file for each file of words, in the same order")
     if are_files:
-        pairs = zip(items, partners, strict=True) if partners else map(pair_of, items)
-        datasets = [_read_files(words, partner, tokens) for words, partner in dict.fromkeys(pairs)]
+        parts = dict.fromkeys(map(parts_of, items, partners or repeat(None)))
+        datasets = [_read_files(*files, tokens) for files in parts]
     else:
         rows = listed_rows(list(enumerate(map(_plain_row, items), 1)), _IN_MEMORY)
         datasets = [dataset_of(rows, _IN_MEMORY, _IN_MEMORY, tokens)]
@@ -70,20 +69,14 @@ def _items(data: Data) -> list[Any]:
     return items
 
 
-def _read_files(words: StrPath, labels: StrPath | None, tokens: Tokens | None) -> Dataset:
+def _read_files(
+    words: StrPath, labels: StrPath | None, symbols: Path | None, tokens: Tokens | None
+) -> Dataset:
     if os.path.isdir(words):  # noqa: PTH112
-        words, partner = pair_of(words)
-        if partner is None:
-            raise InputError(f"{words} is a folder without the {WORDS} of FLaRe: name the data files in it")
+        raise InputError(f"{words} is a folder without the {WORDS} of FLaRe: name the data files in it")
     rows = file_rows(words) if labels is None else list(paired_rows(words, labels))
     dataset = dataset_of(rows, origin_of(labels or words), origin_of(words), tokens)
-    symbols = _next_symbols(words)
-    return with_next_symbols(dataset, symbols) if symbols and labels else dataset
-
-
-def _next_symbols(words: StrPath) -> Path | None:
-    path = Path(words).parent / NEXT_SYMBOLS
-    return path if Path(words).name == WORDS and path.exists() else None
+    return with_next_symbols(dataset, symbols) if symbols else dataset
 
 
 def _plain_row(row: Any) -> Any:
@@ -99,5 +92,4 @@ def _plain(value: Any) -> Any:
 
 def files_read(path: StrPath) -> list[StrPath]:
     """Every file that reading the data at `path` touches, such as both files of a pair."""
-    words, labels = pair_of(path)
-    return [path, *filter(None, [words, labels, _next_symbols(words)])]
+    return [path, *filter(None, parts_of(path))]

@@ -5,8 +5,7 @@
 
 import csv
 import os
-import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -34,18 +33,6 @@ class TableRow(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-class TextTable(NamedTuple):
-    """`header` is in lower case, and is None where the file has none. `rows` are those below it."""
-
-    origin: str
-    header: list[str] | None
-    rows: list[TableRow]
-
-    def column(self, names: Iterable[str]) -> int | None:
-        """The place of the first of `names` that the header has."""
-        return next((self.header.index(name) for name in names if self.header and name in self.header), None)
-
-
 def read_lines(path: StrPath, *, blanks: bool = False) -> list[NumberedLine]:
     """The lines of a file, without `//` comments, and without blank lines unless `blanks` asks for them."""
     # Unlike Path.is_file, this leaves a file that cannot be reached to `read_text`.
@@ -58,16 +45,6 @@ def read_lines(path: StrPath, *, blanks: bool = False) -> list[NumberedLine]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))
     lines = enumerate(text.removesuffix("\n").split("\n"), 1)
     return [(n, line) for n, line in lines if (blanks or line.strip()) and not line.lstrip().startswith("//")]
-
-
-def read_table(path: StrPath, headers: Collection[str]) -> TextTable:
-    """A table whose header has one of `headers` (lower case), or else a list with one cell a line."""
-    lines, origin = read_lines(path), origin_of(path)
-    for place, separator, header in possible_headers(lines, headers):
-        below = lines[place + 1 :]
-        rows = split_rows(below, separator, origin) if header[1:] else _single_cells(below, origin)
-        return TextTable(origin, _trimmed(header), list(rows))
-    return TextTable(origin, None, list(_single_cells(lines, origin)))
 
 
 def possible_headers(
@@ -90,24 +67,10 @@ def split_rows(lines: list[NumberedLine], separator: str, origin: str) -> Iterat
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
     while reader.line_num < len(lines):
         number = lines[reader.line_num][0]
-        cells = _trimmed(list(map(str.strip, next(reader))))
+        cells = list(map(str.strip, next(reader)))
+        while cells and not cells[-1]:
+            cells.pop()
         if reader.line_num > len(lines):
             raise InputError(f"{origin}:{number}: a quote opens here and is never closed")
         if cells:
             yield TableRow(number, cells)
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _single_cells(lines: list[NumberedLine], origin: str) -> Iterator[TableRow]:
-    """Each line is one cell, commas and all. Only a spreadsheet's file has quotes around it to remove."""
-    for number, line in lines:
-        text = line.strip()
-        if origin.lower().endswith((".csv", ".tsv")) and re.fullmatch(r'"(?:[^"]|"")*+"', text):
-            text = text[1:-1].replace('""', '"').strip()
-        if text.strip(",;"):
-            yield TableRow(number, [text])

@@ -8,15 +8,17 @@ Which changes work is found by trying them. A word here is its token codes as by
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import compress, groupby
 from random import Random
 
 import numpy as np
 
-from crasp.data.sampling.neighbours import Judge
 from crasp.logic.random_words import SAME_LENGTH, mutated, stretched
+
+# Says for each of some words whether it is of the kind that is looked for.
+Judge = Callable[[Sequence[bytes]], list[bool]]
 
 # Words are judged in rounds of at least so many, and some 1,000 fruitless tries in a row end a search.
 _ROUND, _STALE_ROUNDS = 128, 8

@@ -1,15 +1,16 @@
 """Accepted words, rejected words, near misses, and words at the boundary of each comparison."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress
 from math import inf
 from random import Random
 
 from crasp.budget import Budget, OutOfBudget
-from crasp.data.sampling.by_verdict import Draw, Drawer, spread
-from crasp.data.sampling.neighbours import close_pairs
+from crasp.data.sampling.by_verdict import Drawer
+from crasp.data.sampling.draw import Draw, spread
+from crasp.data.sampling.growing import Judge
 from crasp.errors import InputError, LimitError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import iff
@@ -47,9 +48,8 @@ class Sampler:
 
     def draw(self, kind: str, lengths: range, count: int) -> Draw:
         """Words of one of `KINDS`."""
-        return (self.accepted, self.rejected, self.near_misses, self.boundary)[KINDS.index(kind)](
-            lengths, count
-        )
+        methods = self.accepted, self.rejected, self.near_misses, self.boundary
+        return methods[KINDS.index(kind)](lengths, count)
 
     def accepted(self, lengths: range, count: int) -> Draw:
         """Spread evenly over the lengths that have any, and uniform at each if the result says so."""
@@ -102,11 +102,11 @@ class Sampler:
             bases = random.choices(accepted, k=max(count - len(draw), _FEWEST_TRIES << min(stale, 4)))
             edits = [(base, mutated(base, n_tokens, random, ONE_STEP, most=1, widest=1)) for base in bases]
             edits = [(base, word) for base, word in edits if len(word) in lengths]
-            misses = drawer.judge([word for _, word in edits], False)
+            misses = drawer.labeller.verdicts([word for _, word in edits], False)
             # A typical accepted word may be far from any rejected one, so it is also led towards one.
             far = [base for (base, _), is_miss in zip(edits, misses, strict=True) if not is_miss]
             distant = [(base, random.choice(rejected[len(base)])) for base in far if rejected[len(base)]]
-            pairs = [*compress(edits, misses), *close_pairs(distant, drawer.judge, random)]
+            pairs = [*compress(edits, misses), *_close_pairs(distant, drawer.labeller.verdicts, random)]
             random.shuffle(pairs)
             before = len(draw)
             words = (word for pair in pairs for word in pair[not both_sides :] if len(word) in lengths)
@@ -125,7 +125,7 @@ class Sampler:
                 before = len(draw)
                 for changes in _sensitive_to(output, *option):
                     drawer = Drawer(changes, self.tokens, self._random, self._budget, counts_states=is_small)
-                    draw.take_first(quota, compress(candidates, drawer.judge(candidates)))
+                    draw.take_first(quota, compress(candidates, drawer.labeller.verdicts(candidates)))
                     if len(draw) == before:
                         drawer.draw(lengths if is_small else lengths[-2:], quota, True, draw)
                     if len(draw) > before:
@@ -153,3 +153,25 @@ def _sensitive_to(output: Formula, comparison: Formula, sign: int) -> Iterator[P
     for shift in sorted({1, 2, step, 2 * step}):
         moved = comparison.args[0].compare(comparison.value, comparison.args[1] + sign * shift)
         yield Program(~iff(output, substituted(output, comparison, moved)))
+
+
+def _close_pairs(
+    pairs: Sequence[tuple[bytes, bytes]], judge: Judge, random: Random
+) -> list[tuple[bytes, bytes]]:
+    """Turns each accepted and rejected word of one length into two such words that differ in one token.
+
+    The verdict changes somewhere as one word is overwritten with the other, and halving finds where.
+    """
+    ends = [list(pair) for pair in pairs]
+    flips = [random.getrandbits(1) for _ in pairs]
+    # How much of the pair's leading word, which `flips` chose, is in each of `ends`.
+    cuts = [[0, len(pair[0])] if flip else [len(pair[0]), 0] for pair, flip in zip(pairs, flips, strict=True)]
+    while apart := [index for index, (one, other) in enumerate(cuts) if abs(one - other) > 1]:
+        middles = [sum(cuts[index]) // 2 for index in apart]
+        words = [
+            pairs[index][flips[index]][:cut] + pairs[index][1 - flips[index]][cut:]
+            for index, cut in zip(apart, middles, strict=True)
+        ]
+        for index, cut, word, accepted in zip(apart, middles, words, judge(words), strict=True):
+            cuts[index][not accepted], ends[index][not accepted] = cut, word
+    return [(accepted, rejected) for accepted, rejected in ends]

@@ -5,7 +5,8 @@ from functools import cached_property
 
 from crasp.budget import Budget
 from crasp.data.labels import Labeller, end_of
-from crasp.data.sampling.by_verdict import Draw, Drawer, spread
+from crasp.data.sampling.by_verdict import Drawer
+from crasp.data.sampling.draw import Draw, spread
 from crasp.data.sampling.kinds import Sampler
 from crasp.logic.alphabet import Tokens
 from crasp.logic.builder import ago, any_of, historically, token
@@ -15,16 +16,6 @@ from crasp.machine.task import Task
 
 # After so many draws in a row that were all known, few other words of that length are likely.
 _MOST_REPEATS = 100
-
-
-def draw_words(
-    task: Task, tokens: Tokens, lengths: range, count: int, seed: int = 0, budget: Budget | None = None
-) -> list[bytes]:
-    """Up to `count` distinct words, as token codes, whose `bin_length` is one of `lengths`.
-
-    Those of a language are half accepted and half rejected. For any other task, see `TaskSampler`.
-    """
-    return TaskSampler(task, tokens, seed=seed, budget=budget).words(lengths, count)
 
 
 class TaskSampler(Sampler):
@@ -42,7 +33,7 @@ class TaskSampler(Sampler):
             self.labeller = Labeller(task, tokens, self._budget)
 
     def words(self, lengths: range, count: int) -> list[bytes]:
-        """Words to try a model on. Later calls give other ones."""
+        """Words to try a model on: of a language, half accepted and half rejected."""
         words: list[bytes] = self.accepted(lengths, -(-count // 2) if self.task.language else count)
         return words + self.rejected(lengths, count - len(words)) if self.task.language else words
 
@@ -53,7 +44,7 @@ class TaskSampler(Sampler):
                 draw.is_usual, draw.uniform = True, False
                 spread(lengths, count, self._random, lambda wanted: self._draw_usual(wanted, draw))
                 # No other way of drawing knows of bins that count only a part of the word.
-                draw.exhaustive = type(task).bin_length is Task.bin_length
+                draw.exhaustive = not task.bins_count_input
             if len(draw) == count or not draw.exhaustive:
                 return draw
             if self._whole:

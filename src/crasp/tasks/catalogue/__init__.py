@@ -1,5 +1,5 @@
 """The tasks of the length-generalization literature, as `task:NAME`.
 
-`answers` and `languages` have a function for each, whose keywords are the task's parameters and whose
-docstring describes it. `lookup` finds them by name, and `drawn` gives a task its usual way of drawing words.
+`answers` and `languages` have a table row or a function for each. A function's keywords are the task's
+parameters, and its docstring describes it. `lookup` finds them by name, and `drawn` draws their words.
 """

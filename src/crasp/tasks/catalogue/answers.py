@@ -185,4 +185,4 @@ def _with_program(
         alphabet=task.alphabet,
         lines={"input": _INPUT, "answered": _ANSWERED, **lines, "valid": is_valid, "right": is_right},
     )
-    return AnswerProgram(program, task)
+    return AnswerProgram(program).drawing_like(task)

@@ -6,56 +6,22 @@ from functools import cached_property
 from itertools import accumulate
 from math import inf
 from random import Random
-from typing import Any
 
 from crasp.automata.mealy import Mealy
 from crasp.automata.regular import minimal_table
 from crasp.budget import Budget
-from crasp.logic.alphabet import Token, Tokens
 from crasp.logic.task_program import TaskProgram
-from crasp.machine.gates import Machine
-from crasp.machine.lowered_tasks import LanguageTask, MachineReader, ProgramTask, lower_task
+from crasp.machine.lowered_tasks import LanguageTask, ProgramTask
 from crasp.machine.reader import Language
-from crasp.machine.task import Labels, Task, TaskReader
-from crasp.tasks.next_tokens import NextTokens
+from crasp.machine.task import Task
 
 DrawWord = Callable[[int, Random], Sequence[str] | None]
 
-# So many gate updates in NumPy take about as long as finding one word's answer in Python.
-_GATE_STEPS_PER_CALL = 20_000
 
+class AnswerProgram(ProgramTask):
+    """The program of an `AnswerTask`. That is its `like`, and is quicker to step."""
 
-class DrawnProgram(ProgramTask):
-    """A program that draws words, and puts them into bins, as the task `like` does."""
-
-    can_draw = True
-
-    def __init__(self, program: TaskProgram, like: Task) -> None:
-        super().__init__(program)
-        self.like = like
-
-    def draw(self, length: int, rng: Random) -> Sequence[str] | None:
-        return self.like.draw(length, rng)
-
-    def bin_length(self, word: Sequence[Token]) -> int:
-        return self.like.bin_length(word)
-
-
-class AnswerProgram(DrawnProgram):
-    """The program of an `AnswerTask`, which labels long words by that task's function: it is faster there."""
-
-    def reader(self, tokens: Tokens) -> TaskReader:
-        return _EitherReader(lower_task(self, tokens), self.like.reader(tokens))
-
-
-class _EitherReader(MachineReader):
-    def __init__(self, machine: Machine, by_function: TaskReader) -> None:
-        super().__init__(machine)
-        self._by_function = by_function
-
-    def labels(self, codes: Any) -> Labels:
-        is_long = len(self.machine.gates) * codes.shape[1] > _GATE_STEPS_PER_CALL
-        return self._by_function.labels(codes) if is_long else super().labels(codes)
+    like: Task
 
 
 class DrawnLanguage(LanguageTask):
@@ -75,25 +41,13 @@ class DrawnLanguage(LanguageTask):
     def draw(self, length: int, rng: Random) -> Sequence[str] | None:
         return self._draw(length, rng)
 
-    def next_tokens(self) -> Task:
-        """What `next:` makes of it."""
-        return DrawnProgram(self._following, self) if self._following else _DrawnNextTokens(self)
+    def next_tokens(self) -> Task | None:
+        return ProgramTask(self._following) if self._following else None
 
     @cached_property
     def _draw(self) -> DrawWord:
         tokens = self.alphabet or ()
         return self._given_draw or _UniformWords(minimal_table(self.language, tokens, Budget(inf)), tokens)
-
-
-class _DrawnNextTokens(NextTokens):
-    can_draw = True
-
-    def __init__(self, like: DrawnLanguage) -> None:
-        super().__init__(like.language)
-        self._like = like
-
-    def draw(self, length: int, rng: Random) -> Sequence[str] | None:
-        return self._like.draw(length, rng)
 
 
 class _UniformWords:

@@ -7,88 +7,62 @@ those of the length unless it says otherwise.
 from itertools import accumulate, pairwise
 from random import Random
 from string import ascii_lowercase
+from typing import cast
 
 from crasp.automata.regular import Regular
 from crasp.errors import InputError
+from crasp.logic.alphabet import quote_all
 from crasp.logic.builder import all_of, count, historically, previously, token
 from crasp.logic.formula import TRUE, Formula, Node
 from crasp.logic.program import Program
 from crasp.logic.task_program import TaskProgram
 from crasp.machine.task import Task
-from crasp.syntax.programs import ProgramText
-from crasp.tasks.catalogue.drawn import DrawnLanguage, shuffled
+from crasp.syntax.programs import parse
+from crasp.tasks.catalogue.drawn import DrawnLanguage, DrawWord, shuffled
+
+_IN_ORDER = " && ".join(f'("{y}" -> #"{x}" >= 1) && ("{x}" -> #"{y}" == 0)' for x, y in pairwise("abcde"))
+# The languages without parameters. Each has a description, its tokens, and its program or regex.
+STATED = {
+    "tomita_1": ("1*.", "01", 'historically("1")'),
+    "tomita_2": ("(10)*.", "01", 'lead = #"1" - #"0"; historically(0 <= lead <= 1) && lead == 0'),
+    "tomita_3": ("No odd run of 0s straight after an odd run of 1s.", "01", "re:0*((11)+0+|1(11)*(00)+)*1*"),
+    "tomita_4": ("No 000.", "01", 'historically(!("0" && ago("0", 1) && ago("0", 2)))'),
+    "tomita_5": ("Even numbers of 0s and of 1s.", "01", "re:(00|11|(01|10)(00|11)*(01|10))*"),
+    "tomita_6": ("The numbers of 0s and of 1s are equal modulo 3.", "01", "re:(0(01)*(1|00)|1(10)*(0|11))*"),
+    "tomita_7": (
+        "0*1*0*1*.",
+        "01",
+        'historically(!("0" && previously("1" && previously("0" && previously("1")))))',
+    ),
+    "aa_star": ("(aa)*.", "a", 'historically("a") && period(2, 1)'),
+    "aaaa_star": ("(aaaa)*.", "a", 'historically("a") && period(4, 3)'),
+    "abab_star": (
+        "(abab)*.",
+        "ab",
+        'historically("a" && period(2, 0) || "b" && period(2, 1)) && period(4, 3)',
+    ),
+    "abcde": ("a+b+c+d+e+.", "abcde", f'historically({_IN_ORDER}) && "e"'),
+    "ab_d_bc": (
+        "[ab]*d[bc]*.",
+        "abcd",
+        'historically(("a" -> #"d" == 0) && ("c" -> #"d" >= 1)) && #"d" == 1',
+    ),
+    "zero_then_twos": ("[012]*02*.", "012", "re:[012]*02*"),
+}
 
 
-def tomita_1() -> Task:
-    """1*."""
-    return _program("01", 'historically("1")')
-
-
-def tomita_2() -> Task:
-    """(10)*."""
-    return _program("01", 'lead = #"1" - #"0"; historically(0 <= lead <= 1) && lead == 0')
-
-
-def tomita_3() -> Task:
-    """No odd run of 0s straight after an odd run of 1s."""
-    return DrawnLanguage(_regex("01", "0*((11)+0+|1(11)*(00)+)*1*"))
-
-
-def tomita_4() -> Task:
-    """No 000."""
-    return _program("01", 'historically(!("0" && ago("0", 1) && ago("0", 2)))')
-
-
-def tomita_5() -> Task:
-    """Even numbers of 0s and of 1s."""
-    return DrawnLanguage(_regex("01", "(00|11|(01|10)(00|11)*(01|10))*"))
-
-
-def tomita_6() -> Task:
-    """The numbers of 0s and of 1s are equal modulo 3."""
-    return DrawnLanguage(_regex("01", "(0(01)*(1|00)|1(10)*(0|11))*"))
-
-
-def tomita_7() -> Task:
-    """0*1*0*1*."""
-    return _program("01", 'historically(!("0" && previously("1" && previously("0" && previously("1")))))')
+def stated(letters: str, text: str, draw: DrawWord | None = None) -> Task:
+    """A program, or a regex after `re:`, over exactly these tokens."""
+    if not text.startswith("re:"):
+        program = parse(f"alphabet {quote_all(letters)}\n{text}", origin="<catalogue>")
+        return DrawnLanguage(cast(Program, program), draw)
+    regular = Regular.from_pattern(text.removeprefix("re:"))
+    return DrawnLanguage(regular.declaring(tuple(letters)), draw)
 
 
 def bounded_dyck(*, depth: int = 4) -> Task:
     """Balanced brackets, nested at most this deep; a opens and b closes."""
-    return _program("ab", f'depth = #"a" - #"b"; historically(0 <= depth <= {depth}) && depth == 0')
-
-
-def aa_star() -> Task:
-    """(aa)*."""
-    return _program("a", 'historically("a") && period(2, 1)')
-
-
-def aaaa_star() -> Task:
-    """(aaaa)*."""
-    return _program("a", 'historically("a") && period(4, 3)')
-
-
-def abab_star() -> Task:
-    """(abab)*."""
-    return _program("ab", 'historically("a" && period(2, 0) || "b" && period(2, 1)) && period(4, 3)')
-
-
-def abcde() -> Task:
-    """a+b+c+d+e+."""
-    pairs = pairwise("abcde")
-    in_order = " && ".join(f'("{y}" -> #"{x}" >= 1) && ("{x}" -> #"{y}" == 0)' for x, y in pairs)
-    return _program("abcde", f'historically({in_order}) && "e"')
-
-
-def ab_d_bc() -> Task:
-    """[ab]*d[bc]*."""
-    return _program("abcd", 'historically(("a" -> #"d" == 0) && ("c" -> #"d" >= 1)) && #"d" == 1')
-
-
-def zero_then_twos() -> Task:
-    """[012]*02*."""
-    return DrawnLanguage(_regex("012", "[012]*02*"))
+    return stated("ab", f'depth = #"a" - #"b"; historically(0 <= depth <= {depth}) && depth == 0')
 
 
 def blocks(*, k: int = 3) -> Task:
@@ -120,7 +94,7 @@ def flip_flop(*, ignore: float = 0.8) -> Task:
             word += instruction, written if instruction == "r" else bit
         return word
 
-    return DrawnLanguage(_regex("wri01", "(w0(i[01]|r0)*|w1(i[01]|r1)*)+"), draw)
+    return stated("wri01", "re:(w0(i[01]|r0)*|w1(i[01]|r1)*)+", draw)
 
 
 def dyck() -> Task:
@@ -172,23 +146,3 @@ def _balanced(pair: str, opened: int, rng: Random) -> list[str]:
     depths = list(accumulate(1 if bracket == pair[0] else -1 for bracket in word))
     lowest = depths.index(min(depths))
     return word[lowest + 1 :] + word[:lowest]
-
-
-def _program(letters: str, text: str) -> Task:
-    alphabet = " ".join(f'"{letter}"' for letter in letters)
-    program = ProgramText(f"alphabet {alphabet}\n{text}", "<catalogue>").program(None)
-    assert isinstance(program, Program)
-    return DrawnLanguage(program)
-
-
-def _regex(letters: str, pattern: str) -> Regular:
-    """Over exactly these tokens."""
-    regular, tokens = Regular.from_pattern(pattern), (*letters, None)
-    codes = {name: code for code, name in enumerate(tokens)}
-    return Regular(
-        regular.reader(tokens),
-        codes,
-        matches_empty=regular.matches_empty,
-        alphabet=tuple(letters),
-        reading=regular.reading,
-    )

@@ -53,11 +53,12 @@ def _dyck(depth: int) -> Entry:
 CATALOGUE: Mapping[str, Entry] = {
     **_entries(_HUANG, answers.binary_majority, answers.majority, answers.interleaved_majority, answers.sort),
     **_entries(_HUANG, answers.unique_copy, answers.repeat_copy, answers.parity, answers.addition),
-    **_entries(_HUANG, *(getattr(languages, f"tomita_{number}") for number in range(1, 8))),
+    **{
+        name: Entry(partial(languages.stated, letters, text, None), description, _HUANG)
+        for name, (description, letters, text) in languages.STATED.items()
+    },
     **_entries(_HUANG, languages.bounded_dyck),
     **{f"dyck_{depth}": _dyck(depth) for depth in (2, 3, 4, 12)},
-    **_entries(_HUANG, languages.aa_star, languages.aaaa_star, languages.abab_star),
-    **_entries(_HUANG, languages.abcde, languages.ab_d_bc, languages.zero_then_twos),
     **_entries("Yang, Cadilhac and Chiang", languages.blocks),
     **_entries("Liu et al.", languages.flip_flop),
     **_entries("a standard counter language", languages.dyck, languages.shuffled_dyck, languages.anbncn),
