@@ -7,6 +7,7 @@ gives each reader that much CPU time, and prints one input for each distinct fai
 
 import json
 import random
+import shutil
 import sys
 import tempfile
 import time
@@ -57,7 +58,8 @@ ODDITIES = [
     ],
 ]
 
-
+ODD_VALUES = [None, True, False, 0, 1, 2, 3, -1, 0.5, 1e999, 99, "", "a", [], [0], ["a"], {}, {"0": "a"}]
+CHECKPOINTS = [Path(__file__).parent / "models" / name for name in ("dyck_next", "ends_ab_rotary")]
 FLARE_NEXT = '[{"s":"1","e":false},{"s":"0 1","e":true},{"s":"0 1","e":true}]\n'
 
 
@@ -133,6 +135,29 @@ def read_published(text, folder):
     str(crasp.check("re:1(0|1)*", folder / "rows.txt", timeout=1))
 
 
+def read_labels(text, folder):
+    """The text holds the labels for each position of two words: flags, classes, states or sets."""
+    (folder / "x_src.txt").write_text("a a b\na b\n")
+    (folder / "x_tgt.txt").write_bytes(encoded(text))
+    for source in ("re:a+b+", "next:re:a+b+", 'domain "b"; output x = "a"; output y = #"a" > 1'):
+        with suppress(crasp.CraspError):
+            str(crasp.check(source, folder / "x_src.txt", timeout=1))
+    read_data(folder / "x_src.txt", output="a")
+
+
+def read_config(text, folder):
+    """The text is a checkpoint's config.json. Few such texts are JSON, so it mostly seeds a changed value."""
+    rng, checkpoint = random.Random(encoded(text)), CHECKPOINTS["llama" in text]
+    if rng.random() < 0.7:
+        config = json.loads((checkpoint / "config.json").read_text())
+        text = json.dumps({**config, rng.choice(sorted(config)): rng.choice(ODD_VALUES)})
+    (folder / "config.json").write_bytes(encoded(text))
+    shutil.copyfile(checkpoint / "model.safetensors", folder / "model.safetensors")
+    model = crasp.load(folder, tokens=["a", "b"])
+    str(crasp.info(model))
+    crasp.run(model, ["ab", "aabb"])
+
+
 @cache
 def model_parts():
     """A model file's JSON header, and the arrays' bytes behind it."""
@@ -204,12 +229,19 @@ def seeds_of(name):
         "automaton": lambda: [
             "0\t1\tx\tx\n1 0 y y 0.5\n0\n",
             crasp.convert("re:(ab)*c", "dot").text,
+            crasp.convert("next:re:(ab)*c", "dot").text,
+            "digraph { node [shape=doublecircle]; subgraph s { p:n, q } -> {r} [label=<a>]; start -> p }",
             'digraph g { s0 [shape="doublecircle"]; s0 -> s1 [label="a"]; __start0 -> s0 }',
         ],
         "published": lambda: [
             *("1 0\n\n0\n", "1\n0\n0\n", FLARE_NEXT, "3 2\n1 2 1 0\n0 1 0\n0 0\n"),
             '[{"word": "10", "label": "y"}, {"word": "0", "label": "n"}]',
         ],
+        "labels": lambda: [
+            *("110 110 011\n110 011\n", "BBT\nBT\n", "q1q1q2\nq1 q2\n", "[[1, 1], [1, 1], [0, 1]]\nyyny\n"),
+            '[["a", "b"], ["a", "b"], ["b", "end"]]\n[null, ["x"]]\n',
+        ],
+        "config": lambda: [(folder / "config.json").read_text() for folder in CHECKPOINTS],
         "task": lambda: ["sort(tokens=5)", "blocks(k=3)", "binary_majority(end=false)", "tomita_4"],
         "model": lambda: [model_parts()[0]["__metadata__"]["crasp"]],
     }[name]()
@@ -225,6 +257,8 @@ READERS = {
     "data": read_data_files,
     "automaton": read_automaton,
     "published": read_published,
+    "labels": read_labels,
+    "config": read_config,
     "task": lambda text, _folder: crasp.load(f"task:{text}"),
     "model": read_model,
 }

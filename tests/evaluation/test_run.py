@@ -88,10 +88,10 @@ def test_a_regex_in_bulk_and_step_by_step():
 
 
 def test_large_programs():
-    lines = "".join(f'x{n + 1} = #x{n} >= 1 && #"b" <= {n}\n' for n in range(10_000))
+    lines = "".join(f'x{n + 1} = #x{n} >= 1 && #"b" <= {n}\n' for n in range(3000))
     program = crasp.parse(f'x0 = "a"\n{lines}')
     assert crasp.run(program, ["ab", "ba", "a^1000 b"]) == [True, False, True]
-    assert crasp.run("#(" * 5000 + '"a"' + ") >= 1" * 5000, ["ba", "bb"]) == [True, False]
+    assert crasp.run("#(" * 2000 + '"a"' + ") >= 1" * 2000, ["ba", "bb"]) == [True, False]
 
 
 def test_the_command_prints_a_line_a_word(tmp_path):

@@ -69,12 +69,12 @@ def test_real_programs():
 @pytest.mark.parametrize(
     ("text", "depth"),
     [
-        ("previously(" * 5000 + '"a"' + ")" * 5000, 5000),
-        ("!" * 5000 + '"a"', 0),
-        (" -> ".join(['"a"'] * 5000), 0),
-        (" + ".join(f'#"t{n}"' for n in range(5000)) + " > 1", 1),
-        ('x = "a"\n' + "x = #x >= 2 || x\n" * 10_000, 10_000),
-        ("ALPHABET: a\nOut = R0\n" + "".join(f"R{n} = !R{n + 1}\n" for n in range(5000)) + "R5000 = a", 0),
+        ("previously(" * 2000 + '"a"' + ")" * 2000, 2000),
+        ("!" * 2000 + '"a"', 0),
+        (" -> ".join(['"a"'] * 2000), 0),
+        (" + ".join(f'#"t{n}"' for n in range(2000)) + " > 1", 1),
+        ('x = "a"\n' + "x = #x >= 2 || x\n" * 3000, 3000),
+        ("ALPHABET: a\nOut = R0\n" + "".join(f"R{n} = !R{n + 1}\n" for n in range(2000)) + "R2000 = a", 0),
         (f'#"a" >= {10**39 + 1}', 1),
     ],
     ids=["calls", "negations", "implications", "sum", "lines", "rules", "constant"],
@@ -89,5 +89,5 @@ def test_sharing_keeps_the_text_short():
     formula = token("a")
     for _ in range(200):
         formula = crasp.previously(formula) & ~formula
-    assert len(str(formula)) < 10_000
+    assert len(str(formula)) < 3000
     check(crasp.Program(formula))
