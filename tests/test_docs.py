@@ -3,16 +3,19 @@
 import doctest
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sysconfig
 
 import pytest
 
-from support import ROOT
+from support import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(console|pycon)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# Nothing in it means anything to a shell.
+PLAIN_CALL = re.compile(r"crasp (?:[\w ,.:/=-]|'[^']*')*")
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 MISSING_EXTRA = re.compile(
     r'pip install "\.\[\w+\]"|Graphviz.*install|No module named .(torch|transformer_lens)'
@@ -29,18 +32,25 @@ def fail_or_skip(report):
     pytest.fail(report, pytrace=False)
 
 
-def run_console(text):
+def output_of(command):
+    """A plain call of crasp runs in this process, which saves importing PyTorch again and again."""
+    if PLAIN_CALL.fullmatch(command):
+        return cli(*shlex.split(command)[1:]).output
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    return subprocess.run(
+        ["bash", "-c", command],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        env={**os.environ, "PATH": path},
+        check=False,
+    ).stdout
+
+
+def run_console(text):
     for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
         command, expected = re.split(r"(?<!\\)\n", entry, maxsplit=1)
-        output = subprocess.run(
-            ["bash", "-c", command],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            env={**os.environ, "PATH": path},
-            check=False,
-        ).stdout
+        output = output_of(command)
         if not doctest.OutputChecker().check_output(expected, output, FLAGS):
             fail_or_skip(f"$ {command}\nExpected:\n{expected}Got:\n{output}")
 

@@ -3,7 +3,9 @@
 import json
 import shutil
 import struct
+import time
 
+import psutil
 import pytest
 
 import crasp
@@ -31,7 +33,7 @@ from crasp.translate import diophantine, mona
 from crasp.translate import equation_systems as systems
 from crasp.translate import rewriting as passes
 
-from support import process
+from support import ROOT, cli, process
 from transformer_support import random_model
 
 resource = pytest.importorskip("resource")
@@ -205,3 +207,42 @@ def test_refusal_is_clear_and_quick(module, name, tmp_path):
     assert result.returncode in (2, 3)
     assert str(getattr(module, name)) in message.replace(",", "")
     assert cpu_seconds_of_children() - before < SECONDS
+
+
+def long_config(folder):
+    (folder / "config.json").write_text("{}".ljust(10_000_001))
+    return ["info", folder]
+
+
+def many_tokens(folder):
+    from transformers import GPT2Config, GPT2ForTokenClassification
+
+    config = GPT2Config(vocab_size=1002, n_embd=8, n_head=1, n_layer=1, bos_token_id=0, eos_token_id=0)
+    GPT2ForTokenClassification(config).save_pretrained(folder)
+    return ["diff", folder, "true", "--tokens", joined(",", "t{}", 1002), "--bos", "t1"]
+
+
+def long_word(_folder):
+    return ["run", ROOT / "examples" / "dyck_gpt2", "--tokens", "a,b,bos", "a^20001"]
+
+
+MODEL_CASES = {
+    ("transformer.floating.folders", "MAX_CONFIG_CHARACTERS"): long_config,
+    ("checking.check", "MAX_CHECKED_ALPHABET"): many_tokens,
+    ("transformer.floating.model", "MAX_ATTENDED_TOKENS"): long_word,
+}
+
+
+@pytest.mark.parametrize(("module", "name"), MODEL_CASES, ids=[name for _, name in MODEL_CASES])
+def test_a_model_is_refused_as_quickly_once_its_libraries_are_loaded(module, name, tmp_path):
+    """They alone take more than the 2 s, and can map more than the 2 GB."""
+    pytest.importorskip("transformers.models.gpt2.modeling_gpt2")
+    limit = getattr(pytest.importorskip(f"crasp.{module}"), name)
+    arguments, before = MODEL_CASES[module, name](tmp_path), resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + BYTES, before[1]))
+    try:
+        start, result = time.thread_time(), cli(*arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+    assert (result.exit_code, f"{limit:,}" in result.stderr) == (2, True)
+    assert time.thread_time() - start < SECONDS

@@ -206,13 +206,6 @@ def test_the_text_says_how_the_model_is_wrong():
     assert "input accepts" not in text
 
 
-def test_limits(folder):
-    too_long = cli("run", ROOT / "examples" / "dyck_gpt2", *NAMES, "a^20001")
-    assert (too_long.exit_code, "20,000" in too_long.stderr) == (2, True)
-    (folder / "config.json").write_text("{}".ljust(10_000_001))
-    assert "10,000,000" in diff(folder, "example:majority", *NAMES)[1]
-
-
 def test_the_start_token():
     def bos(**naming):
         return crasp.info(crasp.load(MAJORITY, tokens=TOKENS, **naming)).details["bos"]
@@ -300,12 +293,6 @@ def test_a_short_or_empty_domain(folder):
     model = crasp.load(folder, tokens=TOKENS)
     assert crasp.diff(model, "example:dyck", within="#true <= 5").verdict == "equivalent"
     assert "no word is in the domain" in str(crasp.diff(model, "example:dyck", within="false"))
-
-
-def test_too_many_tokens():
-    module = small(transformers.GPT2ForTokenClassification, transformers.GPT2Config, vocab_size=1002)
-    with pytest.raises(crasp.LimitError, match="at most 1,000 tokens"):
-        crasp.diff(crasp.load(module, tokens=[f"<{id}>" for id in range(1002)]), "true")
 
 
 def test_an_unknown_weight_rules_out_proofs(folder):

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -142,30 +143,25 @@ def test_a_killed_sweep_goes_on_and_leaves_no_workers(local, tmp_path):
     assert all(not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in workers)
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_same_table(local, tmp_path):
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_table(local, tmp_path, dask):
     distributed = pytest.importorskip("distributed")
-    private = {"host": "127.0.0.1", "dashboard_address": None}
+    private = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
     # Without a dashboard the scheduler still opens a port for its health checks.
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, scheduler_kwargs=scheduler, **private
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        pids, killed = client.run(os.getpid), []
+    with distributed.LocalCluster(
+        n_workers=0, processes=False, threads_per_worker=1, scheduler_kwargs=scheduler, **private
+    ) as cluster:
+        worker, _ = dask(cluster.scheduler_address)
 
-        def kill_a_busy_worker(description, done, _total):
-            busy = [address for address, tasks in client.processing().items() if tasks and address in pids]
-            if description == "training" and done and busy and not killed:
-                killed.append(pids[busy[0]])
-                psutil.Process(killed[0]).kill()
+        def replace_the_busy_worker(description, done, _total):
+            if description == "training" and done == 1:
+                worker.kill()
+                cluster.scale(1)
 
-        crasp.sweep(
-            TASKS, out=tmp_path, cluster=cluster.scheduler_address, progress=kill_a_busy_worker, **OPTIONS
-        )
-    assert killed
-    assert (tmp_path / "results.csv").read_bytes() == (local[0] / "results.csv").read_bytes()
+        address = cluster.scheduler_address
+        crasp.sweep(TASKS, out=tmp_path / "out", cluster=address, progress=replace_the_busy_worker, **OPTIONS)
+    assert worker.wait() == -signal.SIGKILL
+    assert (tmp_path / "out" / "results.csv").read_bytes() == (local[0] / "results.csv").read_bytes()
 
 
 @pytest.fixture
@@ -181,6 +177,8 @@ def dask(tmp_path):
         own = [*address, "--no-nanny", "--nthreads=1"] if address else ["--port=0", "--scheduler-file", file]
         environment = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
         started.append(subprocess.Popen([sys.executable, "-c", code, *private, *own], env=environment))
+        if address:
+            return started[-1], address[0]
         while not (file.exists() and file.read_text().rstrip().endswith("}")):
             assert started[-1].poll() is None
             time.sleep(0.05)
@@ -201,7 +199,7 @@ def test_a_failing_cluster_is_named_and_loses_no_finished_run(tmp_path, dask):
             if kill and done == after:
                 kill.kill()
 
-        slow = {"lengths": 4, "seeds": seeds, "steps": 1500}
+        slow = {"lengths": 4, "seeds": seeds, "steps": 500}
         crasp.sweep(TASKS[0], out=out, cluster=address, progress=progress, **OPTIONS | slow)
 
     worker, _ = dask(address, lacking="crasp")

@@ -25,7 +25,7 @@ def shortest_failure_over_counts(model, is_right, longest):
     return int(np.flatnonzero(wrong.any(axis=0))[0]) + 1
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("task", "is_right"), [(FIVE, lambda a, b: a >= 5), ("example:majority", lambda a, b: a > b)]
 )

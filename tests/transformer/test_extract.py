@@ -1,5 +1,6 @@
 import json
 import random
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -80,8 +81,9 @@ def verdict_from_counts(model, counts, last):
 @pytest.mark.parametrize("kind", ["fixed", "log"])
 def test_both_sides_of_the_boundary_agree_at_any_length(kind):
     crossings = 0
-    for seed, size, last in product(range(6), (3, 70, 10**4, 10**12), (0, 1)):
-        model = balanced(random_model(seed, kind, 16, 8, 4, 1), length=100)
+    models = [balanced(random_model(seed, kind, 16, 8, 4, 1), length=100) for seed in range(6)]
+    extract = cache(crasp.extract)
+    for model, size, last in product(models, (3, 70, 10**4, 10**12), (0, 1)):
 
         def verdict(others, model=model, size=size, last=last):
             return verdict_from_counts(model, [others, size] if last else [size, others], last)
@@ -92,7 +94,7 @@ def test_both_sides_of_the_boundary_agree_at_any_length(kind):
         while high - low > 1:
             middle = (low + high) // 2
             low, high = (middle, high) if verdict(middle) == verdict(low) else (low, middle)
-        program, crossings = crasp.extract(model), crossings + 1
+        program, crossings = extract(model), crossings + 1
         for others in (low, high):
             word = crasp.Word.from_runs([(("ba"[last],), others), (("ab"[last],), size)])
             assert crasp.run(program, word) == verdict(others)

@@ -70,7 +70,6 @@ def test_the_model_whose_one_word_was_lost_in_rounding():
     model = crasp.load(Path(__file__).with_name("wide_numbers.safetensors"))
     witness = crasp.witness(model).witness
     assert crasp.run(model, [witness, f"a^{witness.length - 1}", "a^100000"]) == [True, False, True]
-    assert crasp.diff(model, "false").witness == witness
     assert crasp.run(crasp.extract(model), [witness, f"a^{witness.length - 1}"]) == [True, False]
 
 

@@ -66,19 +66,18 @@ def _after_searching(
         for length in lengths:
             prover.find_worst(length)
         return lambda length, goal: prover.lengths(length, length, goal)
+    # No failure is confirmed, or the climber would aim below it.
+    task, tokens, budget = question.task, question.tokens, question.budget
+    climber = Climber(
+        task, tokens, posed.quick_margins, max(lengths, default=0), budget, confirms=lambda _: False
+    )
+    climber.reads_prefixes = posed.model.is_causal
     for length in lengths:
-        # Without a failure to aim below, the climb stays at this length.
-        climber = Climber(
-            question.task,
-            question.tokens,
-            posed.quick_margins,
-            length,
-            question.budget,
-            confirms=lambda _: False,
-        )
-        climber.reads_prefixes, climber.right_up_to = posed.model.is_causal, length - 1
-        for _ in climber.climb(length):
-            evidence.saw(length, climber.worst[length].margin if length in climber.worst else np.inf)
+        # Slightly shorter words lead to worse ones than those of this length alone do.
+        climber.right_up_to = length * 7 // 8
+        list(climber.climb(length))
+        if length in climber.worst:
+            evidence.saw(length, climber.worst[length].margin)
     if not posed.model.has_cells:
         raise GivenUp
     return partial(prove_length, question, evidence, WordGraph(question))
