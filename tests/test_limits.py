@@ -214,6 +214,11 @@ def long_config(folder):
     return ["info", folder]
 
 
+def many_layers(folder):
+    (folder / "config.json").write_text('{"n_layer": 201}')
+    return ["info", folder]
+
+
 def many_tokens(folder):
     from transformers import GPT2Config, GPT2ForTokenClassification
 
@@ -228,6 +233,7 @@ def long_word(_folder):
 
 MODEL_CASES = {
     ("transformer.floating.folders", "MAX_CONFIG_CHARACTERS"): long_config,
+    ("transformer.floating.folders", "MAX_CONFIG_LAYERS"): many_layers,
     ("checking.check", "MAX_CHECKED_ALPHABET"): many_tokens,
     ("transformer.floating.model", "MAX_ATTENDED_TOKENS"): long_word,
 }

@@ -206,6 +206,12 @@ def test_the_text_says_how_the_model_is_wrong():
     assert "input accepts" not in text
 
 
+def test_a_negative_number_of_positions_is_no_limit():
+    options = {"intermediate_size": 8, "max_position_embeddings": -1}
+    module = small(transformers.LlamaForTokenClassification, transformers.LlamaConfig, **options)
+    assert crasp.load(module, tokens=TOKENS).positions is None
+
+
 def test_the_start_token():
     def bos(**naming):
         return crasp.info(crasp.load(MAJORITY, tokens=TOKENS, **naming)).details["bos"]

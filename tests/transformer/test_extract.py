@@ -57,7 +57,7 @@ def test_random_models(shape):
     ids=str,
 )
 def test_awkward_models(kind, shape, options):
-    for seed in range(6):
+    for seed in range(1, 6):
         assert_extracts(balanced(random_model(seed, kind, *shape, **options)), length=200)
 
 

@@ -11,10 +11,12 @@ import torch
 import transformers
 from safetensors import safe_open
 
-from crasp.errors import CraspError, InputError
+from crasp.errors import CraspError, InputError, LimitError
 from crasp.files import read_text
 
 MAX_CONFIG_CHARACTERS = 10_000_000
+# The library builds every layer before it looks for their weights.
+MAX_CONFIG_LAYERS = 200
 
 _POSITION_TABLE = "wpe.weight"
 _TOKENIZER_FILES = "tokenizer.json", "vocab.json", "vocab.txt", "tokenizer.model"
@@ -106,6 +108,9 @@ def _head_of(folder: Path) -> tuple[str, str]:
             f"{path} asks for the checkpoint's own code, which is never run: "
             "load the model in Python, and give it to crasp.diff"
         )
+    for key in "n_layer", "num_hidden_layers":
+        if type(layers := config.get(key)) is int and layers > MAX_CONFIG_LAYERS:
+            raise LimitError(f"{path}: {key} is {layers:,}, past the limit of {MAX_CONFIG_LAYERS}")
     names = config.get("architectures")
     name = str(names[0]) if isinstance(names, list) and names else ""
     for suffix, head in _HEADS.items():

@@ -90,7 +90,9 @@ class FloatTransformer(Task):
         has_none = isinstance(getattr(module.base_model, "wpe", None), NoPositions)
         if has_none or (self.architecture and self.architecture.positions == "none"):
             return None
-        return getattr(module.config, "max_position_embeddings", None)
+        count = getattr(module.config, "max_position_embeddings", None)
+        # Some families write -1 for no limit.
+        return count if isinstance(count, int) and count > 0 else None
 
     @property
     def sees_only_counts(self) -> bool:
