@@ -4,7 +4,7 @@ Their answers are not known beforehand, so the suite checks the tools against ea
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from random import Random
 from string import ascii_lowercase
@@ -14,7 +14,7 @@ from families import NOT_KNOWN, Case
 import crasp
 
 # The tokens and the two programs.
-Texts = tuple[str, str, str]
+Texts = tuple[Sequence[str], str, str]
 
 
 def fresh_cases(seed: int) -> Iterator[Case]:
@@ -27,11 +27,15 @@ def fresh_cases(seed: int) -> Iterator[Case]:
             rng, round(low * (high / low) ** rng.random()), rng.randint(2, 2 + 3 * size)
         )
     ]
-    pairs += [(f"mutant_{number}", _mutant(rng, is_signed=number > 14)) for number in range(1, 21)]
-    for name, (tokens, *programs) in pairs:
-        left, right = (f"alphabet {' '.join(map(json.dumps, tokens))}\n{text}\n" for text in programs)
-        fragment = crasp.info(left).fragment
-        yield Case(name, fragment, NOT_KNOWN, fragment != "full", left, right)
+    pairs += [(f"mutant_{number}", mutant(rng, is_signed=number > 14)) for number in range(1, 21)]
+    return (as_case(name, texts) for name, texts in pairs)
+
+
+def as_case(name: str, texts: Texts) -> Case:
+    tokens, *programs = texts
+    left, right = (f"alphabet {' '.join(map(json.dumps, tokens))}\n{text}\n" for text in programs)
+    fragment = crasp.info(left).fragment
+    return Case(name, fragment, NOT_KNOWN, fragment != "full", left, right)
 
 
 def _kinds(rng: Random, n: int, k: int) -> Iterator[tuple[str, Texts]]:
@@ -78,7 +82,7 @@ def _kinds(rng: Random, n: int, k: int) -> Iterator[tuple[str, Texts]]:
     yield "product", (product.alphabet, str(product).partition("\n")[2], "false")
 
 
-def _mutant(rng: Random, *, is_signed: bool) -> Texts:
+def mutant(rng: Random, *, is_signed: bool, constants: tuple[int, int] = (2, 12)) -> Texts:
     """Nested comparisons, and the same with one constant raised by 1."""
     letters = rng.choice(["ab", "abc"])
     names = [f'"{letter}"' for letter in letters]
@@ -91,7 +95,7 @@ def _mutant(rng: Random, *, is_signed: bool) -> Texts:
     for _ in range(rng.randint(4, 6) if is_signed else rng.randint(8, 12)):
         total = rng.choice("+-" if is_signed else "+").join(counted() for _ in range(rng.randint(1, 2)))
         names.append(f"p{next(numbers)}")
-        lines.append(f"{names[-1]} = {total} {rng.choice(['>', '>=', '<=', '=='])} {rng.randint(2, 12)}")
+        lines.append(f"{names[-1]} = {total} {rng.choice(['>', '>=', '<=', '=='])} {rng.randint(*constants)}")
     output = f'{names[-1]} && !{names[-2]} || {names[-3]} && "a"'
     changed = rng.randrange(len(lines) // 2)
     mutated = [line + " + 1" * (place == changed) for place, line in enumerate(lines)]

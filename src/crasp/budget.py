@@ -56,7 +56,8 @@ class Budget:
         now = monotonic()
         if now >= self._deadline:
             raise OutOfBudget(f"the time limit of {self.timeout:g} s ran out")
-        if allocating or now >= self._next_memory_check:
+        # Less than a megabyte is not worth a reading of its own.
+        if allocating >> 20 or now >= self._next_memory_check:
             self._next_memory_check = now + _MEMORY_CHECK_SECONDS
             if self._memory_growth() + allocating > self.memory << 20:
                 raise OutOfBudget(f"the memory limit of {self.memory} MB ran out")

@@ -114,7 +114,7 @@ def test_wide_programs_look_at_the_budget_all_along(ask, monkeypatch):
 
 def test_shares_count_memory_from_one_reading():
     budget = Budget(memory=20)
-    budget.share(60).check(allocating=1)
+    budget.share(60).check(allocating=1 << 20)
     held = b"x" * (40 << 20)
     with pytest.raises(OutOfBudget, match="memory"):
         budget.share(60).check(allocating=len(held) >> 20)

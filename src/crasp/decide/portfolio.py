@@ -6,7 +6,7 @@ from functools import cache
 from crasp.budget import Budget
 from crasp.decide.engines.induction import induction
 from crasp.decide.engines.invariants import invariants
-from crasp.decide.engines.phases import count_stretches, phases
+from crasp.decide.engines.phases import as_phased, phases
 from crasp.decide.engines.runs import runs
 from crasp.decide.engines.search import search_system
 from crasp.decide.engines.sets import plain_directions, sets, suits_sets
@@ -23,8 +23,8 @@ METHODS = ("search", "phases", "invariants", "induction", "sets", "runs", "walks
 
 # The search has the first millisecond to itself, which is all that most questions take.
 _SEARCH_ALONE = 0.001
-# Z3 needs about this long for each further stretch, in which the search may well finish.
-_SEARCH_ALONE_PER_STRETCH = 0.004
+# Z3 needs about this long for each flip, in which the search may well finish.
+_SEARCH_ALONE_PER_FLIP = 0.004
 # The solver that suits less starts only where the other is slow.
 _SECOND_ARITHMETIC = 0.3
 # When an engine joins: in general, and where phases apply, which are complete.
@@ -58,13 +58,13 @@ def decide(
         finding.exclude_all("normalising")
         return
     merged = cache(normalised.merged)
-    stretches = cache(lambda: count_stretches(*merged()) if "phases" in methods else None)
+    phased = cache(lambda: as_phased(*merged()) if "phases" in methods else None)
 
     def so_far() -> tuple[Machine, dict[int, int]]:
         return merged() if normalised.is_ready else (machine, plain_directions(machine))
 
     def is_complete() -> bool:
-        return normalised.is_ready and bool(stretches())
+        return normalised.is_ready and bool(phased())
 
     starters = {
         "invariants": lambda: invariants(normalised.system, finding, budget),
@@ -95,10 +95,10 @@ def decide(
 
     def by_phases(is_first: bool) -> Engine:
         yield from delayed(_SEARCH_ALONE if is_first else _SECOND_ARITHMETIC)
-        if count := stretches():
-            yield from delayed(_SEARCH_ALONE_PER_STRETCH * (count - 1))
-            likely, other = (NEWER, OLDER) if count == 1 else (OLDER, NEWER)
-            yield from phases(merged()[0], count, likely if is_first else other, finding, budget)
+        if question := phased():
+            yield from delayed(_SEARCH_ALONE_PER_FLIP * len(question.flips))
+            likely, other = (OLDER, NEWER) if question.flips else (NEWER, OLDER)
+            yield from phases(question, likely if is_first else other, finding, budget)
 
     engines = search_system(lambda: normalised.system, machine.tokens, finding) if "search" in methods else []
     engines += [by_phases(True), by_phases(False)] if "phases" in methods else []

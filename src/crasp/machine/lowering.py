@@ -93,11 +93,22 @@ class Lowering(Circuit):
             case Op.HISTORICALLY:
                 return self.at_least(*self.sum([(1, operands[0] ^ 1)]), 1) ^ 1
             case Op.AGO:
-                is_trivial = node.value == 0 or operands[0] == NEVER
-                return operands[0] if is_trivial else 2 * self.place(Ago(operands[0], node.value))
+                return self._ago(operands[0], node.value)
             case Op.PERIOD:
                 return ALWAYS if node.value[0] == 1 else 2 * self.place(Period(*node.value))
         return self._compare(node)
+
+    def _ago(self, literal: int, distance: int) -> int:
+        """What only the position decides needs no memory: it is asked of the later position."""
+        gate = self.gates[literal >> 1]
+        if not distance or literal == NEVER:
+            return literal
+        if isinstance(gate, Period):
+            later = Period(gate.modulus, (gate.remainder + distance) % gate.modulus)
+            literal = 2 * self.place(later) + (literal & 1)
+        elif literal != ALWAYS:
+            return 2 * self.place(Ago(literal, distance))
+        return self.both(literal, self.at_least(*self.sum([(1, ALWAYS)]), distance + 1))
 
     def _compare(self, comparison: Formula) -> int:
         form = difference(comparison)

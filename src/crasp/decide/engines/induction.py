@@ -5,7 +5,6 @@ those that `ago` reads from them, and perhaps the first at which each counted fo
 shorter than some length, no witness is. Each model also suggests a word, which is tried.
 """
 
-from collections import deque
 from contextlib import suppress
 
 from crasp.budget import Budget, OutOfBudget
@@ -16,8 +15,6 @@ from crasp.decide.smt.solver import NEWER, Solver, open_solver
 from crasp.decide.smt.tallies import Tallies
 from crasp.decide.smt.terms import negation
 from crasp.errors import LimitError
-from crasp.logic.alphabet import Token, Tokens
-from crasp.logic.words import Run, Word
 from crasp.machine.evaluate import accepts
 from crasp.machine.gates import Machine, Sum
 
@@ -49,7 +46,7 @@ def _describe(
     sums = [index for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)]
     allowed = _MOST_TERMS // (1 + len(firsts))
     needs = distances_needed(machine, [machine.output >> 1, *sums], depth, allowed)
-    if needs is None or len({0}.union(*needs)) * tallies.kinds > allowed or with_firsts != bool(firsts):
+    if needs is None or len({0}.union(*needs)) * tallies.kinds.size > allowed or with_firsts != bool(firsts):
         return None
     end = Anchor(solver, machine, tallies, needs)
     yield from end.write()
@@ -90,9 +87,9 @@ def _shortest_model(
         ]
         if model := (yield from solver.model(within, names)):
             least = model[end.length]
-            rows = [[(model[before], model[step]) for before, step in row] for row in counts]
+            prefixes = [[model[x] + n * model[step] for x, step in row] for row in counts for n in (0, 1)]
             for order in (1, -1):
-                word = _suggested_word(rows, machine.tokens, order)
+                word = end.kinds.word(prefixes, order)
                 with suppress(LimitError, OutOfBudget):
                     if accepts(machine, word, budget.share(0.2)):
                         finding.found(word, METHOD)
@@ -101,25 +98,3 @@ def _shortest_model(
         else:
             finding.exclude_up_to(limit, METHOD)
         yield False
-
-
-def _suggested_word(rows: list[list[tuple[int, int]]], tokens: Tokens, order: int) -> Word:
-    """A word with these counts of each kind before and at each frame, and sorted tokens between frames."""
-    modulus = len(rows[0]) // len(tokens)
-    runs: list[Run] = []
-    seen, position = [0] * len(rows[0]), 0
-    for counts in (totals for row in rows for totals in ([x for x, _ in row], [x + step for x, step in row])):
-        # For each remainder, the tokens still to be placed and how often.
-        queues: list[deque[tuple[Token, int]]] = [deque() for _ in range(modulus)]
-        for kind in range(len(counts))[::order]:
-            if counts[kind] > seen[kind]:
-                queues[kind % modulus].append((tokens[kind // modulus], counts[kind] - seen[kind]))
-        while turn := [queue for step in range(modulus) if (queue := queues[(position + step) % modulus])]:
-            repeats = min(queue[0][1] for queue in turn)
-            runs.append((tuple(queue[0][0] for queue in turn), repeats))
-            position += repeats * len(turn)
-            for queue in turn:
-                token, left = queue.popleft()
-                queue.extendleft([(token, left - repeats)] * (left > repeats))
-        seen = counts
-    return Word.from_runs(runs)

@@ -5,18 +5,22 @@ same side of every cut that a token's effect reads, all repeats have the same ef
 """
 
 from itertools import pairwise
+from typing import NamedTuple
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.smt.shortening import Power, shorten
+from crasp.decide.smt.shortening import shorten
 from crasp.decide.smt.solver import Solver, StateTerms, open_solver
 from crasp.decide.smt.terms import conjunction, disjunction, number, only_if, total
 from crasp.decide.system.diagrams import Diagram
 from crasp.decide.system.system import System
-from crasp.logic.alphabet import Tokens
+from crasp.logic.alphabet import Token, Tokens
+from crasp.logic.words import Word
 
 METHOD = "runs"
 
+# A block and its repeats. The block holds the tokens whose Booleans are true.
+Power = tuple[list[tuple[Token, str]], str]
 # For each token, the cuts of each variable that its effects read.
 Cuts = list[dict[int, set[int]]]
 
@@ -24,6 +28,22 @@ Cuts = list[dict[int, set[int]]]
 _MOST_TERMS = 20_000
 # How many powers, and how many tokens in a block.
 _SHAPES = [(2, 1), (4, 1), (2, 2), (8, 1), (4, 2), (16, 1), (3, 3), (3, 4), (8, 2), (32, 1), (4, 6), (64, 1)]
+
+
+class _Powers(NamedTuple):
+    powers: list[Power]
+    length: str
+
+    @property
+    def numbers(self) -> list[str]:
+        return [repeats for _, repeats in self.powers]
+
+    @property
+    def choices(self) -> list[str]:
+        return [flag for block, _ in self.powers for _, flag in block]
+
+    def word(self, model: dict[str, int]) -> Word:
+        return Word.from_runs((tuple(x for x, y in block if model[y]), model[n]) for block, n in self.powers)
 
 
 def runs(system: System, tokens: Tokens, finding: Finding, budget: Budget) -> Engine:
@@ -75,8 +95,7 @@ def _try_shape(
         disjunction(conjunction([x, state.truth(v)]) for x, v in zip(last, system.verdicts, strict=True))
     )
     blocks.append((list(zip(tokens, last, strict=True)), "1"))
-    shape = [flag for block, _ in blocks for _, flag in block]
-    yield from shorten(solver, blocks, solver.define("Int", total(lengths)), shape, finding, METHOD)
+    yield from shorten(solver, _Powers(blocks, solver.define("Int", total(lengths))), finding, METHOD)
     finding.exclude_shorter(METHOD, up_to=powers * width + 1)
 
 

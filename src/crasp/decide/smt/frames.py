@@ -23,7 +23,7 @@ from crasp.decide.smt.terms import (
     times,
     total,
 )
-from crasp.machine.gates import Ago, And, AtLeast, GuardedAtLeast, IsToken, Machine, Period, Sum, inputs_of
+from crasp.machine.gates import Ago, And, AtLeast, GuardedAtLeast, Machine, Period, Sum, inputs_of
 
 
 class Count(NamedTuple):
@@ -63,7 +63,7 @@ class Frame:
         self.length, self.exists = length, solver.define("Bool", f"(>= {length} 1)")
         self.truths: Terms = {}
         self.sums: dict[int, Count] = {}
-        self._flags = solver.one_of(tallies.kinds, when=self.exists)
+        self._flags = solver.one_of(tallies.kinds.size, when=self.exists)
         self.by_kind = [Count(solver.natural(), self._indicator(flag)) for flag in self._flags]
         # The counts that never fall, by a key that is the same in every frame.
         self.rising: dict[Hashable, Count] = dict(enumerate(self.by_kind))
@@ -72,7 +72,7 @@ class Frame:
         solver.require(f"(= {whole.after} {length})")
         solver.require(f"(= {whole.before} {total(count.before for count in self.by_kind)})")
         solver.require(f"(= {whole.step} {total(count.step for count in self.by_kind)})")
-        if (modulus := tallies.modulus) > 1:
+        if (modulus := tallies.kinds.modulus) > 1:
             # Remainders come in turns, so their counts fall from the first to the last, by 1 at most.
             turns = [weighted((1, count) for count in self.by_kind[turn::modulus]) for turn in range(modulus)]
             for counts in [count.before for count in turns], [count.after for count in turns]:
@@ -127,7 +127,7 @@ class Anchor:
 
     def __init__(self, solver: Solver, machine: Machine, tallies: Tallies, needs: list[set[int]]) -> None:
         self._solver, self._machine, self._tallies = solver, machine, tallies
-        self.length = solver.natural()
+        self.kinds, self.length = tallies.kinds, solver.natural()
         self.frames: dict[int, Frame] = {}
         for back in sorted({0}.union(*needs)):
             length = solver.define("Int", f"(ite (>= {self.length} {back}) (- {self.length} {back}) 0)")
@@ -170,8 +170,8 @@ class Anchor:
                 count = weighted((weight, self.count(literal, back)) for weight, literal in steps)
                 frame.sums[index] = count
                 return
-            case IsToken(mask):
-                term = frame.is_among(self._tallies.kinds_of(mask))
+            case gate if (kinds := self.kinds.where(gate)) is not None:
+                term = frame.is_among(kinds)
             case And(left, right):
                 term = conjunction([literal_term(left, frame.truths), literal_term(right, frame.truths)])
             case AtLeast(source, bound, is_before):
@@ -187,10 +187,6 @@ class Anchor:
                 term = f"(>= {total(parts)} {number(bound)})"
             case Ago(literal, distance):
                 term = self.holds(literal, back + distance)
-            case Period(modulus, remainder) if not self._tallies.modulus % modulus:
-                term = frame.is_among(
-                    sum(1 << kind for kind in range(remainder, self._tallies.kinds, modulus))
-                )
             case Period(modulus, remainder):
                 term = f"(= (mod {frame.length} {modulus}) {(remainder + 1) % modulus})"
         frame.truths[index] = define("Bool", term)

@@ -1,8 +1,8 @@
 """Every count of a machine as a weighted sum of a few basic ones, so that a solver sees how counts relate.
 
-A position's *kind* is its token and its remainder modulo the machine's periods. An *atom* is a gate that is
-not taken apart. A *tally* counts the positions of some kinds at which some atoms all hold. So `#(!p && "a")`
-becomes `#"a" − #("a" && p)`, and `#ago(p, 9)` becomes the tally of p as it stood 9 positions back.
+An *atom* is a gate that is not taken apart. A *tally* counts the positions of some kinds at which some atoms
+all hold. So `#(!p && "a")` becomes `#"a" − #("a" && p)`, and `#ago(p, 9)` becomes the tally of p as it stood
+9 positions back.
 """
 
 from collections import defaultdict
@@ -10,7 +10,8 @@ from math import lcm
 from typing import NamedTuple
 
 from crasp.budget import Budget
-from crasp.machine.gates import Ago, And, GuardedAtLeast, IsToken, Machine, Period, Sum, cone
+from crasp.decide.smt.kinds import Kinds
+from crasp.machine.gates import Ago, And, GuardedAtLeast, Machine, Period, Sum, cone
 
 # A product of n negations has 2^n terms, and the solver gains nothing from long ones.
 _MOST_TERMS, _MOST_ATOMS = 8, 2
@@ -19,7 +20,7 @@ _MOST_KINDS = 2000
 
 
 class Tally(NamedTuple):
-    """`kinds` has bit `code * modulus + remainder` for each kind. It is read `back` positions earlier."""
+    """It is read `back` positions earlier."""
 
     kinds: int
     atoms: frozenset[int] = frozenset()
@@ -40,19 +41,16 @@ class Tallies:
         wanted = {*self.counted, *(x for gate in guarded for _, x, total in gate.summands if total is None)}
         inner = sorted(cone(gates, [literal >> 1 for literal in wanted]))
         modulus = lcm(*(gate.modulus for index in inner if isinstance(gate := gates[index], Period)))
-        self.modulus = modulus if modulus * tokens <= _MOST_KINDS else 1
-        self.kinds = tokens * self.modulus
-        self.everything = Tally((1 << self.kinds) - 1)
+        self.kinds = Kinds(machine.tokens, modulus if modulus * tokens <= _MOST_KINDS else 1)
+        self.everything = Tally((1 << self.kinds.size) - 1)
         self._products: dict[int, Form] = {}
         self._delayed: dict[frozenset[int], Form] = {}
         for index in budget.paced(inner):
             atom = frozenset([index])
             form = {self.everything._replace(atoms=atom): 1}
             match gates[index]:
-                case IsToken(mask):
-                    form = self._of_kinds(self.kinds_of(mask))
-                case Period(period, remainder) if not self.modulus % period:
-                    form = self._of_kinds(sum(1 << kind for kind in range(remainder, self.kinds, period)))
+                case gate if (kinds := self.kinds.where(gate)) is not None:
+                    form = {Tally(kinds): 1} if kinds else {}
                 case And(left, right):
                     product = _product(self._of(left), self._of(right))
                     if len(product) <= _MOST_TERMS and all(len(t.atoms) <= _MOST_ATOMS for t in product):
@@ -70,16 +68,6 @@ class Tallies:
         for kinds, atoms in budget.paced({t[:2]: 0 for form in self.forms.values() for t in form if t.atoms}):
             halves = (group & side for group in self.groups[atoms] for side in (kinds, ~kinds))
             self.groups[atoms] = [half for half in halves if half]
-
-    def kinds_of(self, tokens: int) -> int:
-        """The kinds whose token is in this set of codes."""
-        if self.modulus == 1:
-            return tokens
-        return sum(1 << kind for kind in range(self.kinds) if tokens >> kind // self.modulus & 1)
-
-    @staticmethod
-    def _of_kinds(kinds: int) -> Form:
-        return {Tally(kinds): 1} if kinds else {}
 
     def _of(self, literal: int) -> Form:
         form = self._products[literal >> 1]
