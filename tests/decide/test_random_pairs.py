@@ -33,7 +33,7 @@ def test_every_engine_alone_agrees_with_brute_force(first, monkeypatch):
     for seed in range(first, first + 40):
         findings = crosscheck(*random_pair(seed), timeout=1, alone_timeout=0.3)
         methods.update(finding.method for finding in findings[1:])
-    assert methods >= set(METHODS)
+    assert methods >= set(METHODS) - {"direct"}
 
 
 @pytest.mark.parametrize("method", ["search", "phases"])

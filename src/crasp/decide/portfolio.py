@@ -19,7 +19,7 @@ from crasp.decide.system.normalising import Normalised
 from crasp.decide.system.states import LAZY, StateSpace
 from crasp.machine.gates import Machine
 
-METHODS = ("search", "phases", "invariants", "induction", "sets", "runs", "walks", "spacer")
+METHODS = ("direct", "search", "phases", "invariants", "induction", "sets", "runs", "walks", "spacer")
 
 # The search has the first millisecond to itself, which is all that most questions take.
 _SEARCH_ALONE = 0.001

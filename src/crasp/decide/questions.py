@@ -1,12 +1,13 @@
 """Emptiness, equivalence and inclusion of any inputs, each as the search for one word."""
 
 import operator
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import product
 from math import inf
 
 from crasp.budget import Budget, OutOfBudget, Progress
+from crasp.decide.engines.direct import search_directly
 from crasp.decide.engines.draws import draws
 from crasp.decide.engines.search import ReaderProduct, Wanted, search
 from crasp.decide.engines.walks import walks
@@ -18,16 +19,20 @@ from crasp.decide.task_questions import TaskWitnesses, outputs_at
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
+from crasp.logic.words import Word
 from crasp.machine.evaluate import accepts
 from crasp.machine.gates import ALWAYS, NEVER, Machine
 from crasp.machine.lowering import Lowering, lower
 from crasp.machine.reader import Language, program_of
+from crasp.machine.stepping import Stepper
 from crasp.machine.task import Task
 
 # Seconds of searching an input's own states; then of turning it into a program, and the most of the budget.
 _TURNS = ((0.01, 0.25, 1 / 8), (0.25, inf, 1 / 2))
 # The lengths of a word that is replayed whatever the time, and of one that needs no skipping.
 _QUICK_REPLAY, _LONGEST_STEPWISE_REPLAY = 1000, 1_000_000
+# So many steps cost less than a machine for each input.
+_FEW_TOKENS = 64
 # The seconds that replaying a word may take past the time limit.
 _REPLAY_GRACE = 0.8
 
@@ -90,14 +95,11 @@ def _find(
     progress: Progress | None,
 ) -> Finding:
     finding = Finding(progress=progress)
-    machines: Iterable[Machine] = (lower(language, tokens) for language in languages)
-    # A long word is replayed on the inputs' programs, once there are any, since those can skip.
-    programs, skipping = languages, machines
+    programs, question = languages, None
     try:
         if _are_programs(languages):
-            question, machines = _question(languages, wanted, tokens, budget)
-            skipping = machines
-            decide(question, finding, budget, methods=methods)
+            question = _Question(languages, wanted, tokens, budget)
+            question.decide(finding, budget, methods)
         else:
             readers = [reader_of(language, tokens, budget) for language in languages]
             states = ReaderProduct(readers, range(len(tokens)), wanted, budget)
@@ -107,8 +109,8 @@ def _find(
             programs = _search_or_translate(searching, languages, tokens, finding, budget)
             if not finding.proved:
                 try:
-                    question, skipping = _question(programs, wanted, tokens, budget)
-                    decide(question, finding, budget, methods=methods, beside=[searching])
+                    question = _Question(programs, wanted, tokens, budget)
+                    question.decide(finding, budget, methods, searching)
                 except LimitError:
                     drawing = draws(_tasks_of(languages), states, tokens, finding)
                     engines = [searching, walks(states, tokens, finding), drawing]
@@ -116,10 +118,10 @@ def _find(
     except OutOfBudget as stop:
         finding.reason = str(stop)
     if finding.word is not None:
-        is_short = finding.word.length <= _LONGEST_STEPWISE_REPLAY
-        grace = Budget(budget.seconds_left + _REPLAY_GRACE, budget.memory)
-        tasks = _tasks_of(languages if is_short else programs)
-        _replay(finding, machines if is_short else skipping, tasks, tokens, wanted, grace)
+        # Only a long word is replayed on the programs that other inputs became, since those can skip.
+        if finding.word.length <= _LONGEST_STEPWISE_REPLAY and programs is not languages:
+            programs, question = languages, None
+        _replay(finding, programs, question, tokens, wanted, budget)
     finding.reason = None if finding.proved else finding.reason or "every method gave up"
     return finding
 
@@ -152,8 +154,8 @@ def _search_or_translate(
 
 def _replay(
     finding: Finding,
-    machines: Iterable[Machine],
-    tasks: Sequence[Task],
+    languages: Sequence[Language],
+    question: "_Question | None",
     tokens: Tokens,
     wanted: Wanted,
     budget: Budget,
@@ -161,10 +163,15 @@ def _replay(
     """No witness is returned on an engine's word alone."""
     word = finding.word
     assert word is not None
-    limits = budget if word.length > _QUICK_REPLAY else None
+    limits = (
+        Budget(budget.seconds_left + _REPLAY_GRACE, budget.memory) if word.length > _QUICK_REPLAY else None
+    )
     try:
-        finding.verdicts = tuple(accepts(machine, word, limits) for machine in machines)
-        finding.outputs = tuple(outputs_at(task, tokens, word, limits) for task in tasks)
+        if question:
+            finding.verdicts = question.verdicts(word, limits)
+        else:
+            finding.verdicts = tuple(accepts(lower(x, tokens), word, limits) for x in languages)
+        finding.outputs = tuple(outputs_at(task, tokens, word, limits) for task in _tasks_of(languages))
     except (LimitError, OutOfBudget) as limit:
         cause = limit if isinstance(limit, LimitError) else "the time or memory limit ran out"
         finding.word, finding.reason = None, f"a word of length {word.length} could not be checked: {cause}"
@@ -183,21 +190,37 @@ def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Language:
         return language
 
 
-def _add(circuit: Lowering, language: Language) -> int:
-    return language.lowered(circuit) if isinstance(language, TaskWitnesses) else circuit.add(language)
+class _Question:
+    """The inputs as one circuit, in which `output` holds exactly at the witnesses."""
 
+    def __init__(self, languages: Sequence[Language], wanted: Wanted, tokens: Tokens, budget: Budget) -> None:
+        self._circuit = circuit = Lowering(tokens, budget)
+        self._literals = [
+            x.lowered(circuit) if isinstance(x, TaskWitnesses) else circuit.add(x) for x in languages
+        ]
+        self._output = NEVER
+        for verdicts in product((False, True), repeat=len(languages)):
+            if wanted(*verdicts):
+                case = ALWAYS
+                for literal, verdict in zip(self._literals, verdicts, strict=True):
+                    case = circuit.both(case, literal ^ (not verdict))
+                self._output = circuit.either(self._output, case)
 
-def _question(
-    languages: Sequence[Language], wanted: Wanted, tokens: Tokens, budget: Budget
-) -> tuple[Machine, Iterator[Machine]]:
-    """The machine that accepts exactly the witnesses, and on demand that of each input."""
-    circuit = Lowering(tokens, budget)
-    literals = [_add(circuit, language) for language in languages]
-    output = NEVER
-    for verdicts in product((False, True), repeat=len(literals)):
-        if wanted(*verdicts):
-            case = ALWAYS
-            for literal, verdict in zip(literals, verdicts, strict=True):
-                case = circuit.both(case, literal ^ (not verdict))
-            output = circuit.either(output, case)
-    return circuit.machine(output), map(circuit.machine, literals)
+    def decide(self, finding: Finding, budget: Budget, methods: Collection[str], *beside: Engine) -> None:
+        circuit, output = self._circuit, self._output
+        if output == NEVER:
+            finding.exclude_all("normalising")
+        elif "direct" in methods:
+            search_directly(circuit.gates, circuit.needed_by(output), output, circuit.tokens, finding)
+        if not finding.proved:
+            decide(circuit.machine(output), finding, budget, methods=methods, beside=beside)
+
+    def verdicts(self, word: Word, budget: Budget | None) -> tuple[bool, ...]:
+        """What each input says of the word."""
+        circuit = self._circuit
+        if word.length > _FEW_TOKENS:
+            return tuple(accepts(circuit.machine(literal), word, budget) for literal in self._literals)
+        stepper = Stepper(Machine(circuit.tokens, tuple(circuit.gates), self._output))
+        for code in map(circuit.tokens.index, word):
+            stepper.step(code)
+        return tuple(stepper.holds[literal] for literal in self._literals)

@@ -29,12 +29,16 @@ class Circuit:
         self.gates: list[Gate] = [IsToken(0)]
         self._places: dict[Gate, int] = {IsToken(0): 0}
         self._all_tokens = (1 << len(tokens)) - 1
+        # The set of tokens of each literal that only the token decides.
+        self._masks = {NEVER: 0, ALWAYS: self._all_tokens}
 
     def place(self, gate: Gate) -> int:
         """The gate's index, which it shares with an equal gate."""
         index = self._places.setdefault(gate, len(self.gates))
         if index == len(self.gates):
             self.gates.append(gate)
+            if type(gate) is IsToken:
+                self._masks[2 * index], self._masks[2 * index + 1] = gate.mask, gate.mask ^ self._all_tokens
         return index
 
     def among(self, mask: int) -> int:
@@ -44,14 +48,14 @@ class Circuit:
         return 2 * self.place(IsToken(mask))
 
     def both(self, left: int, right: int) -> int:
-        left, right = min(left, right), max(left, right)
+        if left > right:
+            left, right = right, left
         if left in (NEVER, right ^ 1):
             return NEVER
         if left in (ALWAYS, right):
             return right
-        left_mask, right_mask = self._mask(left), self._mask(right)
-        if left_mask is not None and right_mask is not None:
-            return self.among(left_mask & right_mask)
+        if left in self._masks and right in self._masks:
+            return self.among(self._masks[left] & self._masks[right])
         return 2 * self.place(And(left, right))
 
     def either(self, left: int, right: int) -> int:
@@ -66,21 +70,17 @@ class Circuit:
         The gate's weights are coprime, and positive if they have one sign. Counts of tokens are regrouped
         by what each token adds, so that over {a, b} `2·#b − #true` and `#a − #b` share a gate.
         """
-        by_literal: defaultdict[int, int] = defaultdict(int)
-        by_mask: defaultdict[int, int] = defaultdict(int)
+        weights: dict[int, int] = {}
         for weight, literal in steps:
-            if (mask := self._mask(literal)) is None:
-                by_literal[literal] += weight
-            else:
-                by_mask[mask] += weight
-        by_literal.update(
-            (self.among(group), total) for total, group in self._adding(by_mask).items() if total
-        )
-        kept = [(weight, literal) for literal, weight in sorted(by_literal.items()) if weight]
+            weights[literal] = weights.get(literal, 0) + weight
+        if len(tokens := weights.keys() & self._masks.keys()) > 1:
+            groups = self._adding({self._masks[literal]: weights.pop(literal) for literal in sorted(tokens)})
+            weights.update({self.among(group): total for total, group in groups.items() if total})
+        kept = [(weight, literal) for literal, weight in sorted(weights.items()) if weight and literal]
         if not kept:
             return 0, None
-        factor = gcd(*(weight for weight, _ in kept)) * (1 if kept[0][0] > 0 else -1)
-        return factor, self.place(Sum(tuple((weight // factor, literal) for weight, literal in kept)))
+        factor = gcd(*[weight for weight, _ in kept]) * (1 if kept[0][0] > 0 else -1)
+        return factor, self.place(Sum(tuple([(weight // factor, literal) for weight, literal in kept])))
 
     def at_least(self, factor: int, total: int | None, bound: int, *, before: bool = False) -> int:
         """Whether a result of `sum` has reached `bound`."""
@@ -154,9 +154,3 @@ class Circuit:
             if group & ~alone:
                 adding[total] |= group & ~alone
         return adding
-
-    def _mask(self, literal: int) -> int | None:
-        gate = self.gates[literal >> 1]
-        if not isinstance(gate, IsToken):
-            return None
-        return gate.mask ^ self._all_tokens if literal & 1 else gate.mask

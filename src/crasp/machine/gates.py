@@ -118,18 +118,16 @@ class Machine:
 
 def inputs_of(gate: Gate) -> list[int]:
     """The gates that `gate` reads."""
-    match gate:
-        case And(left, right):
-            return [left >> 1, right >> 1]
-        case Sum(steps):
-            return [literal >> 1 for _, literal in steps]
-        case AtLeast(total):
-            return [total]
-        case GuardedAtLeast(summands):
-            return [index for _, guard, total in summands for index in (guard >> 1, total or 0)]
-        case Ago(literal):
-            return [literal >> 1]
-    return []
+    # A match statement would read better, but takes five times as long.
+    if type(gate) is And:
+        return [gate.left >> 1, gate.right >> 1]
+    if type(gate) is AtLeast:
+        return [gate.sum]
+    if type(gate) is Sum:
+        return [literal >> 1 for _, literal in gate.steps]
+    if type(gate) is GuardedAtLeast:
+        return [index for _, guard, total in gate.summands for index in (guard >> 1, total or 0)]
+    return [gate.literal >> 1] if type(gate) is Ago else []
 
 
 def cone(gates: Sequence[Gate], roots: Iterable[int]) -> set[int]:

@@ -1,7 +1,7 @@
 """From formulas and other inputs to gates."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import cast
 
@@ -25,6 +25,8 @@ _MOST_SPLIT_SUMMANDS = 400
 _SUMMANDS_PER_PAIR_OF_EXTREMES = 4
 # So many take a few seconds, after which a circuit treats them as any other conditionals.
 _MOST_EXTREMES_WORK = 300_000
+# Looking a member up in its enumeration takes as long as a call.
+_COMPARE, _COUNT = Op.COMPARE, Op.COUNT
 
 
 def lower(language: Language, tokens: Tokens, budget: Budget | None = None) -> Machine:
@@ -41,6 +43,8 @@ class Lowering(Circuit):
         self._codes = {token: code for code, token in enumerate(tokens)}
         self._literals: dict[Node, int] = {}
         self._guarded_summands = self._extremes_work = 0
+        # The comparisons without conditionals.
+        self._plain: dict[Node, Linear] = {}
         self._without_extremes: dict[Node, Formula] = {}
 
     def add(self, language: Language) -> int:
@@ -56,13 +60,21 @@ class Lowering(Circuit):
             self._literals[node] = self._lower(node) if isinstance(node, Formula) else NEVER
         return self._literals[formula]
 
-    def _operands(self, node: Node) -> tuple[Node, ...]:
-        """A comparison with `min` or `max` stands for its split form, so no condition is lowered."""
-        if node.op is not Op.COMPARE or self._extremes_work > _MOST_EXTREMES_WORK:
+    def _operands(self, node: Node) -> Sequence[Node]:
+        """What must be lowered first.
+
+        A comparison with `min` or `max` stands for its split form, so no condition is lowered.
+        """
+        if node.op is not _COMPARE:
+            return node.args
+        form = difference(cast(Formula, node))
+        counted = [atom.args[0] for atom in form.weights if atom.op is _COUNT]
+        if len(counted) == len(form.weights):
+            self._plain[node] = form
+            return counted
+        if self._extremes_work > _MOST_EXTREMES_WORK or not any(map(is_extreme, form.weights)):
             return node.args
         atoms = [atom for side in node.args for atom in linear_form(side).weights if is_extreme(atom)]
-        if not (atoms and any(map(is_extreme, difference(cast(Formula, node)).weights))):
-            return node.args
         extremes = sum(1 for _ in walk(*atoms, children=_inner_extremes))
         most = min(_SUMMANDS_PER_PAIR_OF_EXTREMES * (extremes + 2) ** 2, MAX_CASE_SUMMANDS)
         try:
@@ -74,20 +86,18 @@ class Lowering(Circuit):
         return (split,)
 
     def _lower(self, node: Formula) -> int:
-        if node in self._without_extremes:
-            return self._literals[self._without_extremes[node]]
+        if node.op is _COMPARE:
+            return self._compare(node)
         operands = [self._literals[arg] for arg in node.args]
         match node.op:
-            case Op.TOKEN:
-                return self.among(1 << self._codes[node.value])
-            case Op.BOOL:
-                return ALWAYS if node.value else NEVER
-            case Op.NOT:
-                return operands[0] ^ 1
             case Op.AND:
                 return self.both(*operands)
+            case Op.NOT:
+                return operands[0] ^ 1
             case Op.OR:
                 return self.either(*operands)
+            case Op.TOKEN:
+                return self.among(1 << self._codes[node.value])
             case Op.PREVIOUSLY:
                 return self.at_least(*self.sum([(1, operands[0])]), 1, before=True)
             case Op.HISTORICALLY:
@@ -96,7 +106,7 @@ class Lowering(Circuit):
                 return self._ago(operands[0], node.value)
             case Op.PERIOD:
                 return ALWAYS if node.value[0] == 1 else 2 * self.place(Period(*node.value))
-        return self._compare(node)
+        return ALWAYS if node.value else NEVER
 
     def _ago(self, literal: int, distance: int) -> int:
         """What only the position decides needs no memory: it is asked of the later position."""
@@ -111,12 +121,14 @@ class Lowering(Circuit):
         return self.both(literal, self.at_least(*self.sum([(1, ALWAYS)]), distance + 1))
 
     def _compare(self, comparison: Formula) -> int:
-        form = difference(comparison)
         reaches: Callable[[int], int]
-        if all(atom.op is Op.COUNT for atom in form.weights):
+        if comparison in self._without_extremes:
+            return self._literals[self._without_extremes[comparison]]
+        if form := self._plain.pop(comparison, None):
             steps = [(weight, self._literals[atom.args[0]]) for atom, weight in form.weights.items()]
             reaches = partial(self.at_least, *self.sum(steps))
         else:
+            form = difference(comparison)
             try:
                 return self.literal(split_cases(comparison, max_summands=_MOST_SPLIT_SUMMANDS))
             except LimitError:

@@ -107,8 +107,11 @@ class Frame:
                 self.never_falls((group, atoms, "rest"), weighted([(1, self.of_kinds(group)), (-1, count)]))
                 for gate in (machine.gates[atom] for atom in atoms):
                     if isinstance(gate, AtLeast) and _only_rises(machine.gates[gate.sum]):
-                        reached = f"(>= {self.sums[gate.sum].before} {number(gate.bound)})"
+                        own = self.sums[gate.sum]
+                        reached = f"(>= {own.before} {number(gate.bound)})"
                         self._solver.require(reached, when=f"(> {count.before} 0)")
+                        # Without this a sum of many such truths would be bounded only case by case.
+                        self._solver.require(f"(<= {times(gate.bound, count.step)} {own.after})")
         return weighted((1, self.rising[group, atoms]) for group in groups)
 
     def never_falls(self, key: Hashable, count: Count) -> None:
