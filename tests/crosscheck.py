@@ -2,6 +2,8 @@
 
 import pickle
 import random
+from math import log
+from string import ascii_letters
 
 import crasp
 from crasp.budget import Budget
@@ -13,8 +15,6 @@ from crasp.logic.formula import Op, rewritten
 
 import naive
 from random_programs import random_program, random_task, random_word, small_change, small_task_change
-
-BRUTE_FORCE_LENGTH = {2: 6, 3: 4, 4: 3}
 
 
 def random_pair(
@@ -35,9 +35,9 @@ def random_pair(
 
 
 def wide_pair(seed):
-    """Where two tasks with up to 18 tokens and longer windows differ, as a program; and `false`."""
+    """Where two tasks with up to 52 tokens and delays of up to 60 differ, as a program; and `false`."""
     rng = random.Random(seed)
-    letters, stretch = rng.choice(["ab", "abc", "abcdef", "abcdefghijklmnopqr"]), rng.choice([1, 2, 5])
+    letters, stretch = ascii_letters[: rng.choice([2, 2, 3, 3, 6, 6, 18, 52])], rng.choice([1, 2, 5, 20])
     left = random_task(rng, rng.choice(["full", "extended", "extended"]), letters=letters, lines=3)
     right = small_task_change(rng, left)
     differ = crasp.any_of(~crasp.iff(left.outputs[name], right.outputs[name]) for name in left.outputs)
@@ -48,6 +48,22 @@ def wide_pair(seed):
     late = crasp.count(rng.choice([True, *letters])) >= rng.randrange(6)
     question = rewritten(left.domain & differ & late, stretched)
     return crasp.Program(question, alphabet=left.alphabet), crasp.Program(False)
+
+
+def nested_program(rng):
+    """A `plus` program with many comparisons under counts, and often a period among them."""
+    program = random_program(rng, "plus", letters="abc", lines=12, constants=8)
+    stands_for = rng.choice([crasp.token("c"), crasp.period(2, 0), crasp.period(3, 2)])
+    lines = [line.node for line in program.lines][-3:]
+    whole = crasp.any_of([program.output & lines[0], ~program.output & lines[-1]])
+    output = rewritten(whole, lambda node: stands_for if node is crasp.token("c") else node)
+    return crasp.Program(output, alphabet="abc")
+
+
+def nested_pair(seed):
+    rng = random.Random(seed)
+    left = nested_program(rng)
+    return left, small_change(rng, left)
 
 
 class InProcess:
@@ -67,8 +83,11 @@ class InProcess:
         self._reports = None
 
 
-def crosscheck(left, right, *, timeout, alone_timeout, alone=METHODS):
-    """The portfolio's finding, given a `timeout`, and each engine's, all checked by the naive evaluator."""
+def crosscheck(left, right, *, timeout, alone_timeout, alone=METHODS, most_words=100):
+    """The portfolio's finding, given a `timeout`, and each engine's, all checked by the naive evaluator.
+
+    It tries all words of the longest length that has at most `most_words`, and their prefixes.
+    """
     tokens = joint_tokens(left, right)
     findings = [find_difference(left, right, tokens, Budget(timeout))] if timeout else []
     findings += [
@@ -80,7 +99,7 @@ def crosscheck(left, right, *, timeout, alone_timeout, alone=METHODS):
         if finding.word is not None:
             assert finding.word.length > excluded, (left, right, findings)
             assert finding.word.length > 5000 or naive.accepts(differ, finding.word), (left, right, finding)
-    if length := min(excluded, BRUTE_FORCE_LENGTH.get(len(tokens), 3 if len(tokens) < 8 else 2)):
+    if length := min(excluded, max(1, int(log(most_words, max(2, len(tokens)))))):
         assert naive.shortest_length(differ, tokens, length) is None, (left, right, findings)
     rng = random.Random(0)
     for _ in range(4 if excluded > length else 0):

@@ -1,8 +1,10 @@
 import json
+from itertools import count
 
 import pytest
 
 import crasp
+from crasp.budget import Budget
 
 from support import ROOT, cli
 
@@ -72,7 +74,7 @@ def test_one_declaration_binds_both_inputs(right, cause):
 def test_large_programs():
     deep = "previously(" * 5000 + '"a"' + ")" * 5000
     assert crasp.witness(deep, alphabet="ab").witness.length == 5001
-    lines = ["p = true", *(f'p = p && #"a" != {count}' for count in range(9999))]
+    lines = ["p = true", *(f'p = p && #"a" != {n}' for n in range(9999))]
     assert crasp.witness("\n".join(lines)).witness.length == 9999
     assert crasp.diff(f'#"a" + #"b" >= {10**39}', f'#"a" >= {10**39}').witness.length == 10**39
 
@@ -80,7 +82,10 @@ def test_large_programs():
 @pytest.mark.parametrize(
     ("limits", "cause"), [({"timeout": 0.5}, "time limit"), ({"memory": 1}, "memory limit")]
 )
-def test_limits_give_unknown(limits, cause):
+def test_limits_give_unknown(limits, cause, monkeypatch):
+    # A process that has freed much can go on for long without growing.
+    megabytes = count()
+    monkeypatch.setattr(Budget, "_memory_growth", lambda _: next(megabytes) << 20)
     answer = crasp.witness(crasp.diophantine(UNDECIDED).program, **limits)
     assert (answer.verdict, answer.witness, answer.shortest) == ("unknown", None, False)
     assert cause in answer.reason and f"up to length {answer.none_up_to}" in str(answer)

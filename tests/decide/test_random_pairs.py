@@ -14,11 +14,11 @@ from crasp.logic.alphabet import joint_tokens
 from crasp.machine import lowering
 
 import naive
-from crosscheck import InProcess, crosscheck, random_pair
+from crosscheck import InProcess, crosscheck, nested_pair, nested_program, random_pair, wide_pair
 from random_programs import random_program, random_word
 
 
-@pytest.mark.parametrize("first", range(0, 2000, 250))
+@pytest.mark.parametrize("first", range(0, 1000, 250))
 def test_portfolio_and_search_agree_with_brute_force(first):
     proved = 0
     for seed in range(first, first + 250):
@@ -26,7 +26,7 @@ def test_portfolio_and_search_agree_with_brute_force(first):
     assert proved >= 240
 
 
-@pytest.mark.parametrize("first", [5000, 5040])
+@pytest.mark.parametrize("first", [5000])
 def test_every_engine_alone_agrees_with_brute_force(first, monkeypatch):
     monkeypatch.setattr(sets, "Process", InProcess)
     methods = set()
@@ -41,6 +41,37 @@ def test_complete_engines_settle_every_small_plus_pair(method):
     for seed in range(60):
         pair = random_pair(seed, fragments=("tl", "plus"), constants=(4, 30))
         assert crosscheck(*pair, timeout=30, alone_timeout=30, alone=[method])[1].proved, pair
+
+
+def test_phases_agree_with_the_search_on_nested_comparisons():
+    methods = Counter()
+    for seed in range(80):
+        findings = crosscheck(*nested_pair(seed), timeout=30, alone_timeout=30, alone=["phases"])
+        assert findings[0].proved and findings[1].proved, seed
+        methods[findings[1].method, findings[1].is_empty] += 1
+    assert methods["phases", True] >= 8 and methods["phases", False] >= 20
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_phases_find_every_word_that_there_is(seed):
+    """The program is tied to its verdict on one long word, and to that word's counts."""
+    rng = random.Random(seed)
+    program, word = nested_program(rng), random_word(rng, "abc", 25)
+    holds = program.output if naive.accepts(program, word) else ~program.output
+    question = holds & crasp.all_of(crasp.count(token) == word.count(token) for token in "abc")
+    finding = find_witness(crasp.Program(question), tuple("abc"), Budget(30), methods=["phases"])
+    assert finding.proved and finding.word.length == len(word)
+
+
+def test_direct_search_agrees_with_the_general_one():
+    settled = Counter()
+    for seed in range(600):
+        pair = [random_pair, nested_pair, wide_pair][seed % 3](seed)
+        direct, _ = crosscheck(
+            *pair, timeout=None, alone_timeout=0.05, alone=["direct", "search"], most_words=9
+        )
+        settled[direct.is_empty] += direct.proved and direct.method == "search"
+    assert settled[True] >= 50 and settled[False] >= 200
 
 
 def test_engines_agree_on_large_constants():

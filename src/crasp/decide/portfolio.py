@@ -94,9 +94,10 @@ def decide(
         yield from starters[method]()
 
     def by_phases(is_first: bool) -> Engine:
-        yield from delayed(_SEARCH_ALONE if is_first else _SECOND_ARITHMETIC)
+        yield from delayed(_SEARCH_ALONE)
         if question := phased():
-            yield from delayed(_SEARCH_ALONE_PER_FLIP * len(question.flips))
+            head_start = _SEARCH_ALONE_PER_FLIP * len(question.flips) * (len(methods) > 1)
+            yield from delayed(head_start + _SECOND_ARITHMETIC * (not is_first))
             likely, other = (OLDER, NEWER) if question.flips else (NEWER, OLDER)
             yield from phases(question, likely if is_first else other, finding, budget)
 
