@@ -31,7 +31,7 @@ def hard_cases(seed: int) -> Iterator[Case]:
                     yield as_case(f"{name}_slip", (tokens, left, slip))._replace(must_prove_shortest=True)
 
 
-def nested_cases(seed: int, pairs: int = 40) -> Iterator[Case]:
+def nested_cases(seed: int, pairs: int = 100) -> Iterator[Case]:
     """`plus` programs with 8 to 12 nested comparisons and constants near 1,000, against a slip of each."""
     rng = Random(seed)
     drawn = (as_case("", mutant(rng, is_signed=False, constants=(500, 1500))) for _ in count())

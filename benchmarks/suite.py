@@ -26,6 +26,7 @@ from typing import NamedTuple
 
 from families import NOT_KNOWN, Case, generated_cases
 from fresh_pairs import fresh_cases
+from hard_kinds import hard_cases, nested_cases
 from harness import CRASP, command_cost, print_table
 
 import crasp
@@ -221,18 +222,13 @@ def options() -> argparse.Namespace:
     add("--cases", nargs="+", metavar="PATTERN", default=["*"], help="names or fragments, such as 'dyck_*'")
     add("--families", nargs="+", type=int, metavar="SIZE", help="generated pairs, instead of pairs.jsonl")
     add("--seed", type=int, help="pairs of the same kinds drawn afresh, instead of pairs.jsonl")
-    add("--hard", action="store_true", help="hard_pairs.jsonl, instead of pairs.jsonl")
+    add("--hard", action="store_true", help="hard_pairs.jsonl, or with --seed pairs of its kinds")
+    add("--nested", action="store_true", help="with --seed, nested comparisons with constants near 1,000")
     add("--jobs", type=int, default=1, help="peer processes at once (default: 1)")
     add("--no-commands", action="store_true", help="do not time whole commands")
     add("--load", type=Path, metavar="FILE", help="timings for the tools that are not run now")
     add("--save", type=Path, metavar="FILE", help="keep the raw timings as JSON")
-    add(
-        "--plot",
-        type=Path,
-        metavar="FILE",
-        help="draw cases solved against time (default: solved.svg)",
-        default="solved.svg",
-    )
+    add("--plot", type=Path, metavar="FILE", help="draw cases solved against time")
     return parser.parse_args()
 
 
@@ -243,8 +239,10 @@ def main() -> None:
         Case(**{"fragment": "", **json.loads(line)})
         for line in stored.read_text(encoding="utf-8").splitlines()
     )
-    if chosen.families or chosen.seed is not None:
-        every = generated_cases(chosen.families) if chosen.families else fresh_cases(chosen.seed)
+    if chosen.families:
+        every = generated_cases(chosen.families)
+    elif chosen.seed is not None:
+        every = (nested_cases if chosen.nested else hard_cases if chosen.hard else fresh_cases)(chosen.seed)
     cases = [
         c for c in every if any(fnmatch(c.name, wanted) or c.fragment == wanted for wanted in chosen.cases)
     ]
@@ -272,7 +270,8 @@ def main() -> None:
             write_text(chosen.save, json.dumps(saved, indent=1) + "\n")
     times_commands = "crasp" in chosen.tools and not chosen.no_commands
     report(cases, timings, whole_commands(cases, chosen.seconds) if times_commands else None)
-    plot(chosen.plot, cases, timings, chosen.seconds)
+    if chosen.plot:
+        plot(chosen.plot, cases, timings, chosen.seconds)
     if any(timing.outcome == "WRONG" for rows in timings.values() for timing in rows.values()):
         sys.exit("a tool gave a wrong answer")
     for case in cases:

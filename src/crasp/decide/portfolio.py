@@ -41,6 +41,8 @@ _DELAYS = {
 _MANY_TOKENS, _FOR_MANY_TOKENS = 16, ("induction", "sets")
 # For every so many gates times tokens, the other solvers then wait half a second longer.
 _LARGE = 10_000
+# Phases wait about as long as merging so many would hold up the search.
+_SECONDS_TO_MERGE = 0.002
 
 
 def decide(
@@ -94,7 +96,7 @@ def decide(
         yield from starters[method]()
 
     def by_phases(is_first: bool) -> Engine:
-        yield from delayed(_SEARCH_ALONE)
+        yield from delayed(_SEARCH_ALONE + bulk * _SECONDS_TO_MERGE)
         if question := phased():
             head_start = _SEARCH_ALONE_PER_FLIP * len(question.flips) * (len(methods) > 1)
             yield from delayed(head_start + _SECOND_ARITHMETIC * (not is_first))
@@ -102,9 +104,11 @@ def decide(
             yield from phases(question, likely if is_first else other, finding, budget)
 
     engines = search_system(lambda: normalised.system, machine.tokens, finding) if "search" in methods else []
-    engines += [by_phases(True), by_phases(False)] if "phases" in methods else []
     engines = [normalising(), *map(once_normalised, engines)] if bulk else engines
     if bulk and len(methods) > 1 and suits_sets(machine):
         engines = list(map(part_time, engines))
-    engines += [joining(method) for method in methods if method in starters]
-    run_engines([*engines, *beside], finding, budget, is_complete=is_complete)
+    others = (
+        [once_normalised(by_phases(is_first)) for is_first in (True, False)] if "phases" in methods else []
+    )
+    others += [joining(method) for method in methods if method in starters]
+    run_engines([*engines, *beside], finding, budget, is_complete=is_complete, minor=others)

@@ -1,6 +1,6 @@
 """Running engines in turns under one budget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import perf_counter, sleep
 
 from crasp.budget import Budget, OutOfBudget
@@ -8,7 +8,8 @@ from crasp.decide.finding import Engine, Finding
 from crasp.errors import LimitError
 
 # Short, because most questions are settled within a few milliseconds by one of the engines.
-_SLICE_SECONDS = 0.0004
+# The search settles most of them, and gets about as much as all the others together.
+_SLICE_SECONDS, _MINOR_SLICE_SECONDS = 0.0008, 0.0002
 # A turn that takes longer than this did some work before it waited.
 _POLL_SECONDS = 0.00005
 # A search cannot close a wider gap than this, one length at a time.
@@ -34,14 +35,21 @@ def part_time(engine: Engine) -> Engine:
 
 
 def run_engines(
-    engines: list[Engine], finding: Finding, budget: Budget, *, is_complete: Callable[[], bool]
+    engines: list[Engine],
+    finding: Finding,
+    budget: Budget,
+    *,
+    is_complete: Callable[[], bool],
+    minor: Sequence[Engine] = (),
 ) -> None:
     """Ends when `finding` is proved or all engines have stopped; raises `OutOfBudget` otherwise.
 
     Unless some engine is complete, a word that cannot be proved shortest is not worth the whole budget.
+    The `minor` engines get shorter turns.
     """
     # An engine that overruns its slice pays the time back in later rounds.
-    credits = dict.fromkeys(engines, 0.0)
+    slices = dict.fromkeys(engines, _SLICE_SECONDS) | dict.fromkeys(minor, _MINOR_SLICE_SECONDS)
+    credits = dict.fromkeys(slices, 0.0)
     patience = _Patience(finding, budget)
     busy_at = reported_at = perf_counter()
     try:
@@ -52,21 +60,21 @@ def run_engines(
                 finding.report()
             if patience.is_over() and not is_complete():
                 raise OutOfBudget("the search for a shorter one stopped, which a longer time limit delays")
-            waiting = [_take_turn(engine, credits, finding) for engine in list(credits)]
+            waiting = [_take_turn(engine, slices[engine], credits, finding) for engine in list(credits)]
             if all(waiting):
                 # Short questions get their answers promptly, and long ones are not polled in vain.
                 sleep(min(0.005, (perf_counter() - busy_at) / 10))
             else:
                 busy_at = perf_counter()
     finally:
-        for engine in engines:
+        for engine in slices:
             engine.close()
 
 
-def _take_turn(engine: Engine, credits: dict[Engine, float], finding: Finding) -> bool:
+def _take_turn(engine: Engine, seconds: float, credits: dict[Engine, float], finding: Finding) -> bool:
     """Whether the engine had nothing to do but wait. One that stops leaves `credits`."""
     started = perf_counter()
-    until = started + credits[engine] + _SLICE_SECONDS
+    until = started + credits[engine] + seconds
     waits = False
     try:
         while not (waits or finding.proved) and perf_counter() < until:

@@ -12,6 +12,7 @@ from crasp.logic.alphabet import Tokens
 from crasp.logic.words import Word
 from crasp.machine.gates import Ago, And, AtLeast, Gate, IsToken, Period, Sum, inputs_of
 
+# To the user it is the same method as the general search.
 METHOD = "search"
 
 # The search gets about as long as the general one would need to start: three steps for each pair of gates,
@@ -31,11 +32,11 @@ def search_directly(
     gates: Sequence[Gate], needed: list[int], output: int, tokens: Tokens, finding: Finding
 ) -> None:
     """`needed` lists the gates that `output` depends on."""
-    if len(needed) > _MOST_GATES or not (compiled := _compile(gates, needed, output)):
+    most_states = min(_STEPS_PER_PAIR * len(needed) ** 2, _MOST_WORK // len(needed)) // len(tokens)
+    if len(needed) > _MOST_GATES or most_states < 2 or not (compiled := _compile(gates, needed, output)):
         return
     step, start = compiled
     bits = [1 << code for code in range(len(tokens))]
-    most_states = min(_STEPS_PER_PAIR * len(needed) ** 2, _MOST_WORK // len(needed)) // len(tokens)
     # The state and the token that each state was first reached from.
     origins: dict[State | None, tuple[State, int] | None] = {start: None}
     level: list[Any] = [start]

@@ -36,16 +36,20 @@ from crasp.decide.smt.terms import (
 from crasp.logic.words import Word
 from crasp.machine.gates import And, AtLeast, GuardedAtLeast, Machine, Period, Sum, inputs_of
 
-# A sum gate and the bound that it passes, or None for the word's end.
-Flip = tuple[int, int] | None
+# A sum gate and the bound that it passes.
+Flip = tuple[int, int]
+# What a mark belongs to. None is the word's end.
+Place = Flip | None
 
 
 class Mark(NamedTuple):
-    before: list[str]
+    """For each kind, how many positions before the mark have it, and whether the mark's own does."""
+
+    counts: list[str]
     flags: list[str]
 
-    def count(self, kinds: int) -> str:
-        return total(self.before[kind] for kind in set_bits(kinds))
+    def counted(self, kinds: int) -> str:
+        return total(self.counts[kind] for kind in set_bits(kinds))
 
     def is_among(self, kinds: int) -> str:
         return disjunction(self.flags[kind] for kind in set_bits(kinds))
@@ -57,16 +61,17 @@ class Marks:
     def __init__(self, solver: Solver, machine: Machine, kinds: Kinds, flips: dict[int, Flip]) -> None:
         self._solver, self._machine, self._kinds, self._flips = solver, machine, kinds, flips
         self._marks = {flip: self._new_mark() for flip in dict.fromkeys([*flips.values(), None])}
-        self._earlier: dict[tuple[Flip, Flip], str] = {}
+        self._earlier: dict[tuple[Place, Place], str] = {}
         self._happens: dict[Flip, str] = {}
         self._named = cache(solver.define)
-        self._count, self._since = cache(self._count), cache(self._since)  # type: ignore[method-assign]
-        self.length = total([*self._marks[None].before, "1"])
+        self._counts: dict[tuple[int, Place], str] = {}
+        self._since = cache(self._since)  # type: ignore[method-assign]
+        self.length = total([*self._marks[None].counts, "1"])
 
     def write(self) -> Iterator[bool]:
         """States where each flip is, and that the word is accepted. It pauses as an engine does."""
         require = self._solver.require
-        flips = sorted((flip for flip in self._marks if flip), key=lambda flip: (flip[0], abs(flip[1])))
+        flips = sorted((flip for flip in self._marks if flip), key=_order)
         for flip in flips:
             source, bound = flip
             before, after = yield from self._gates_at(flip, source)
@@ -83,7 +88,7 @@ class Marks:
 
     @property
     def numbers(self) -> list[str]:
-        return [count for mark in self._marks.values() for count in mark.before]
+        return [count for mark in self._marks.values() for count in mark.counts]
 
     @property
     def choices(self) -> list[str]:
@@ -109,19 +114,19 @@ class Marks:
         mark = Mark([solver.natural() for _ in range(size)], solver.one_of(size))
         if modulus > 1:
             # The remainders before the mark's own have had one turn more than the others.
-            turns = [total(mark.before[turn::modulus]) for turn in range(modulus)]
+            turns = [total(mark.counts[turn::modulus]) for turn in range(modulus)]
             for turn, (earlier, later) in enumerate(pairwise(turns), 1):
                 is_own = disjunction(mark.flags[turn::modulus])
                 solver.require(f"(= (- {earlier} {later}) {only_if(is_own, '1')})")
         return mark
 
-    def _is_earlier(self, first: Flip, second: Flip) -> str:
+    def _is_earlier(self, first: Place, second: Place) -> str:
         if (first, second) not in self._earlier:
             solver, one, other = self._solver, self._marks[first], self._marks[second]
             ahead = self._earlier[first, second] = solver.declare("Bool")
             behind = self._earlier[second, first] = solver.declare("Bool")
             # All of these bound the same few differences, which keeps the solver's tableau small.
-            for x, y, is_x, is_y in zip(one.before, other.before, one.flags, other.flags, strict=True):
+            for x, y, is_x, is_y in zip(one.counts, other.counts, one.flags, other.flags, strict=True):
                 solver.require(f"(or {behind} (>= (- {y} {x}) 0))")
                 solver.require(f"(or {ahead} (<= (- {y} {x}) 0))")
                 solver.require(f"(>= (- {y} {x}) 1)", when=f"(and {ahead} {is_x})")
@@ -140,7 +145,7 @@ class Marks:
                 found.update(inputs_of(gates[index]))
         return sorted(found)
 
-    def _gates_at(self, place: Flip, root: int) -> Waiting[tuple[Terms, Terms]]:
+    def _gates_at(self, place: Place, root: int) -> Waiting[tuple[Terms, Terms]]:
         """The sums ahead of a mark, and the gates at it, as far as the root needs them."""
         mark, before, terms = self._marks[place], Terms(), Terms()
         for index in self._nearby(root):
@@ -150,8 +155,11 @@ class Marks:
                 case _ if (kinds := self._kinds.where(gate)) is not None:
                     terms[index] = mark.is_among(kinds)
                 case Sum(steps):
-                    before[index] = total(times(weight, self._count(x, place)) for weight, x in steps)
-                    terms[index] = sum_term(gate, terms, before[index])
+                    for _, literal in steps:
+                        if (literal, place) not in self._counts:
+                            self._counts[literal, place] = yield from self._count(literal, place)
+                    before[index] = self._short(total(times(w, self._counts[x, place]) for w, x in steps))
+                    terms[index] = self._short(sum_term(gate, terms, before[index]))
                 case AtLeast(_, bound, is_before) if index in self._machine.inner_gates:
                     has_flipped = "false"
                     if (flip := self._flips.get(index)) and is_before:
@@ -164,37 +172,43 @@ class Marks:
                 case AtLeast() | And() | GuardedAtLeast():
                     terms[index] = self._named("Bool", truth_term(gate, terms, before))
                 case Period(modulus, remainder):
-                    terms[index] = f"(= (mod {total(mark.before)} {modulus}) {remainder})"
+                    terms[index] = f"(= (mod {total(mark.counts)} {modulus}) {remainder})"
         return before, terms
 
-    def _count(self, literal: int, place: Flip) -> str:
+    def _short(self, term: str) -> str:
+        """A name costs the solver a variable, so only a long term gets one. Many comparisons may read it."""
+        return self._named("Int", term) if len(term) > 1000 else term
+
+    def _count(self, literal: int, place: Place) -> Waiting[str]:
         """How often the literal held before a mark: as at the start, and what each flip has changed since."""
         mark, parts = self._marks[place], []
         # For each comparison, and whether its flip turns the literal on and off: the kinds at which it does.
         changes: defaultdict[tuple[int, str, str], int] = defaultdict(int)
         for kinds, gates in self._by_kind(literal):
-            parts += [mark.count(kinds)] * (self._truth(literal, gates, {}) == "true")
+            parts += [mark.counted(kinds)] * (self._truth(literal, gates, {}) == "true")
             flipping = [index for index in gates if index in self._flips]
             for index in flipping:
+                yield False
                 others = {other: self._precedes(other, index) for other in flipping if other != index}
                 old, new = (self._truth(literal, gates, others | {index: x}) for x in ("false", "true"))
                 if old != new:
                     on, off = conjunction([new, negation(old)]), conjunction([old, negation(new)])
                     changes[index, on, off] |= kinds
         for (index, *turns), kinds in changes.items():
+            yield False
             for sign, condition in zip((1, -1), turns, strict=True):
                 if condition != "false":
                     parts.append(times(sign, self._since(index, place, kinds, condition)))
         if parts[1:]:
             # This follows from the rest, but only case by case.
-            self._solver.require(f"(<= 0 {total(parts)} {total(mark.before)})")
+            self._solver.require(f"(<= 0 {total(parts)} {total(mark.counts)})")
         return total(parts)
 
-    def _since(self, comparison: int, place: Flip, kinds: int, condition: str) -> str:
+    def _since(self, comparison: int, place: Place, kinds: int, condition: str) -> str:
         """How many of these kinds lie from a comparison's change up to a mark, or 0 unless `condition`."""
         solver, flip = self._solver, self._flips[comparison]
         applies, name = conjunction([condition, self._is_earlier(flip, place)]), solver.natural()
-        excess = f"(- {name} (- {self._marks[place].count(kinds)} {self._marks[flip].count(kinds)}))"
+        excess = f"(- {name} (- {self._marks[place].counted(kinds)} {self._marks[flip].counted(kinds)}))"
         solver.require(f"(<= {name} 0)", when=negation(applies))
         solver.require(f"(<= {excess} 0)", when=applies)
         solver.require(f"(>= {excess} 0)", when=condition)
@@ -247,9 +261,17 @@ class Marks:
         return literal_term(literal, terms)
 
     def _precedes(self, first: int, second: int) -> str:
-        """Whether one comparison changes no later than another. Exactly one of each two does."""
-        wins_ties = (self._lags(first), first) < (self._lags(second), second)
+        """Whether one comparison changes no later than another. Exactly one of each two does.
+
+        Where their marks are equal, one that lags changes later, and other ties go by the flips' order.
+        """
         one, other = self._flips[first], self._flips[second]
-        if one == other:
-            return str(wins_ties).lower()
-        return negation(self._is_earlier(other, one)) if wins_ties else self._is_earlier(one, other)
+        if (self._lags(first), _order(one)) > (self._lags(second), _order(other)):
+            return negation(self._precedes(second, first))
+        is_in_turn = one[0] == other[0] and _order(one) <= _order(other)
+        return "true" if is_in_turn else negation(self._is_earlier(other, one))
+
+
+def _order(flip: Flip) -> tuple[int, int]:
+    """A sum passes its bounds from the nearest to the farthest."""
+    return flip[0], abs(flip[1])

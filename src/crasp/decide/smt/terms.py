@@ -37,7 +37,7 @@ def only_if(condition: str, term: str) -> str:
 
 
 def negation(term: str) -> str:
-    return {"true": "false", "false": "true"}.get(term, f"(not {term})")
+    return {"true": "false", "false": "true"}.get(term) or f"(not {term})"
 
 
 def literal_term(literal: int, terms: Terms) -> str:

@@ -126,7 +126,7 @@ class Normalised:
             truth = self._truths.get(2 * index)
             if truth is None:
                 literals[index] = circuit.copy(gate, literals, sums)
-            elif all(isinstance(value, int) for value in truth):
+            elif Test not in map(type, truth):
                 literals[index] = circuit.among(sum(1 << code for code in self._codes if truth[code]))
             else:
                 if truth not in known:
