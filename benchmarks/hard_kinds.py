@@ -5,6 +5,7 @@ Each kind is two ways to write one language. Its *slip* is the same pair with on
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import count, islice, pairwise
 from random import Random
 
@@ -19,7 +20,7 @@ _CONSTANT = re.compile(r'(?<![\w"])\d+')
 
 def hard_cases(seed: int) -> Iterator[Case]:
     rng = Random(seed)
-    for kinds in _windows, _periods, _many_counts, _many_tokens:
+    for kinds in _windows, _periods, _many_counts, _many_tokens, _resized:
         for name, (tokens, left, right) in kinds(rng):
             yield as_case(name, (tokens, left, right))._replace(must_prove_shortest=True)
             if constants := list(_CONSTANT.finditer(right)):
@@ -180,3 +181,41 @@ def _many_tokens(rng: Random) -> Iterator[tuple[str, Texts]]:
     (tokens, ts), n = alphabet(60), _size(rng, 5, 40)
     echo = _any(f"{t} && ago({t}, {n})" for t in ts)
     yield "echoed", (tokens, echo, f"#true > {n} && {_all(f'({t} -> ago({t}, {n}))' for t in ts)}")
+
+
+def _resized(rng: Random) -> Iterator[tuple[str, Texts]]:
+    """The kinds of hard_pairs.jsonl at other sizes. Where two programs differ, so do these."""
+    a, b, d = '"a"', '"b"', 'd = #"a" - #"b"\n'
+    n = _size(rng, 10, 130)
+    spelled = _how_many(f"ago({a}, {i})" for i in range(n))
+    yield "two_ways", ("ab", *(f"historically({total} <= {n // 2})" for total in (spelled, _last(a, n))))
+    n = _size(rng, 20, 2000)
+    yield "longer", ("ab", f"{_last(a, n)} >= {n // 2}", f"{_last(a, n + 1)} >= {n // 2}")
+    n = _size(rng, 20, 5000)
+    yield "any_token", ("ab", f"ago({a}, {n}) || ago({b}, {n})", f"#true > {n}")
+    n = _size(rng, 10, 500)
+    yield "old_dyck", ("ab", f"{d}ago(historically(d >= 0), {n})", f"{d}#true > {n} && #ago(d < 0, {n}) == 0")
+    n = _size(rng, 10, 100)
+    echo = f'#true >= {2 * n} && historically(#true <= {n} || ("a" <-> ago("b", {n}))) && #"a" == #"b"'
+    yield "echo", ("ab", "false", echo)
+    m = _size(rng, 3, 30)
+    leads = _all(f'#("a" && period({m}, {r})) > #("b" && period({m}, {r}))' for r in range(m))
+    yield "interleaved", ("ab", leads, f'{leads} && (#"a" - #"b" > {m} || #"b" < {m})')
+    pairs, n = range(_size(rng, 3, 16)), _size(rng, 5, 40)
+    dyck = _all(f'historically(0 <= #"o{i}" - #"c{i}" <= {{0}}) && #"o{i}" == #"c{i}"' for i in pairs)
+    yield "deeper", ([f"{x}{i}" for i in pairs for x in "oc"], dyck.format(n), dyck.format(n + 1))
+    tokens = [f"t{i}" for i in range(_size(rng, 20, 400))]
+    ts = [f'"{token}"' for token in tokens]
+    never_again = f"historically({_all(f'!({t} && previously({t}))' for t in ts)})"
+    yield "no_repeat", (tokens, never_again, _all(f"#{t} <= 1" for t in ts))
+    tokens = [f"t{i}" for i in range(_size(rng, 20, 150))]
+    first, *others = (f'#"{token}"' for token in tokens)
+    most = reduce(lambda rest, count: f"max({count}, {rest})", reversed(others))
+    yield "plurality", (tokens, _all(f"{first} > {other}" for other in others), f"{first} > {most} + 0")
+    tokens = [f"t{i}" for i in range(_size(rng, 20, 200))]
+    ts = [f'"{token}"' for token in tokens]
+    descents = [(t, _any(ts[i:])) for i, t in enumerate(ts[:-1], 1)]
+    forms = (
+        _all(f"!({t} && {back.format(x)})" for t, x in descents) for back in ("previously{}", "ago({}, 1)")
+    )
+    yield "sorted", (tokens, *(f"historically({form})" for form in forms))

@@ -19,9 +19,10 @@ from crasp.decide.system.normalising import Normalised
 from crasp.decide.system.states import LAZY, StateSpace
 from crasp.machine.gates import Machine
 
+# `direct` needs no machine, so `joint_circuit` runs it before these.
 METHODS = ("direct", "search", "phases", "invariants", "induction", "sets", "runs", "walks", "spacer")
 
-# The search has the first millisecond to itself, which is all that most questions take.
+# The search has the first millisecond to itself, which is all that many questions take.
 _SEARCH_ALONE = 0.001
 # Z3 needs about this long for each flip, in which the search may well finish.
 _SEARCH_ALONE_PER_FLIP = 0.004
@@ -107,8 +108,6 @@ def decide(
     engines = [normalising(), *map(once_normalised, engines)] if bulk else engines
     if bulk and len(methods) > 1 and suits_sets(machine):
         engines = list(map(part_time, engines))
-    others = (
-        [once_normalised(by_phases(is_first)) for is_first in (True, False)] if "phases" in methods else []
-    )
+    others = [once_normalised(by_phases(is_first)) for is_first in (True, False) if "phases" in methods]
     others += [joining(method) for method in methods if method in starters]
     run_engines([*engines, *beside], finding, budget, is_complete=is_complete, minor=others)

@@ -3,36 +3,30 @@
 import operator
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from itertools import product
 from math import inf
 
 from crasp.budget import Budget, OutOfBudget, Progress
-from crasp.decide.engines.direct import search_directly
 from crasp.decide.engines.draws import draws
 from crasp.decide.engines.search import ReaderProduct, Wanted, search
 from crasp.decide.engines.walks import walks
 from crasp.decide.finding import Engine, Finding
-from crasp.decide.portfolio import METHODS, decide
+from crasp.decide.joint_circuit import JointCircuit
+from crasp.decide.portfolio import METHODS
 from crasp.decide.scheduling import run_engines
 from crasp.decide.system.states import reader_of
 from crasp.decide.task_questions import TaskWitnesses, outputs_at
 from crasp.errors import LimitError, UnsupportedError
 from crasp.logic.alphabet import Tokens
 from crasp.logic.program import Program
-from crasp.logic.words import Word
 from crasp.machine.evaluate import accepts
-from crasp.machine.gates import ALWAYS, NEVER, Machine
-from crasp.machine.lowering import Lowering, lower
+from crasp.machine.lowering import lower
 from crasp.machine.reader import Language, program_of
-from crasp.machine.stepping import Stepper
 from crasp.machine.task import Task
 
 # Seconds of searching an input's own states; then of turning it into a program, and the most of the budget.
 _TURNS = ((0.01, 0.25, 1 / 8), (0.25, inf, 1 / 2))
 # The lengths of a word that is replayed whatever the time, and of one that needs no skipping.
 _QUICK_REPLAY, _LONGEST_STEPWISE_REPLAY = 1000, 1_000_000
-# So many steps cost less than a machine for each input.
-_FEW_TOKENS = 64
 # The seconds that replaying a word may take past the time limit.
 _REPLAY_GRACE = 0.8
 
@@ -95,11 +89,11 @@ def _find(
     progress: Progress | None,
 ) -> Finding:
     finding = Finding(progress=progress)
-    programs, question = languages, None
+    programs, joint = languages, None
     try:
         if _are_programs(languages):
-            question = _Question(languages, wanted, tokens, budget)
-            question.decide(finding, budget, methods)
+            joint = JointCircuit(languages, wanted, tokens, budget)
+            joint.decide(finding, budget, methods)
         else:
             readers = [reader_of(language, tokens, budget) for language in languages]
             states = ReaderProduct(readers, range(len(tokens)), wanted, budget)
@@ -109,8 +103,8 @@ def _find(
             programs = _search_or_translate(searching, languages, tokens, finding, budget)
             if not finding.proved:
                 try:
-                    question = _Question(programs, wanted, tokens, budget)
-                    question.decide(finding, budget, methods, searching)
+                    joint = JointCircuit(programs, wanted, tokens, budget)
+                    joint.decide(finding, budget, methods, searching)
                 except LimitError:
                     drawing = draws(_tasks_of(languages), states, tokens, finding)
                     engines = [searching, walks(states, tokens, finding), drawing]
@@ -120,8 +114,8 @@ def _find(
     if finding.word is not None:
         # Only a long word is replayed on the programs that other inputs became, since those can skip.
         if finding.word.length <= _LONGEST_STEPWISE_REPLAY and programs is not languages:
-            programs, question = languages, None
-        _replay(finding, programs, question, tokens, wanted, budget)
+            programs, joint = languages, None
+        _replay(finding, programs, joint, tokens, wanted, budget)
     finding.reason = None if finding.proved else finding.reason or "every method gave up"
     return finding
 
@@ -155,7 +149,7 @@ def _search_or_translate(
 def _replay(
     finding: Finding,
     languages: Sequence[Language],
-    question: "_Question | None",
+    joint: JointCircuit | None,
     tokens: Tokens,
     wanted: Wanted,
     budget: Budget,
@@ -167,8 +161,8 @@ def _replay(
         Budget(budget.seconds_left + _REPLAY_GRACE, budget.memory) if word.length > _QUICK_REPLAY else None
     )
     try:
-        if question:
-            finding.verdicts = question.verdicts(word, limits)
+        if joint:
+            finding.verdicts = joint.verdicts(word, limits)
         else:
             finding.verdicts = tuple(accepts(lower(x, tokens), word, limits) for x in languages)
         finding.outputs = tuple(outputs_at(task, tokens, word, limits) for task in _tasks_of(languages))
@@ -188,39 +182,3 @@ def _as_program(language: Language, tokens: Tokens, budget: Budget) -> Language:
         return program_of(language, tokens, budget)
     except (UnsupportedError, LimitError, OutOfBudget):
         return language
-
-
-class _Question:
-    """The inputs as one circuit, in which `output` holds exactly at the witnesses."""
-
-    def __init__(self, languages: Sequence[Language], wanted: Wanted, tokens: Tokens, budget: Budget) -> None:
-        self._circuit = circuit = Lowering(tokens, budget)
-        self._literals = [
-            x.lowered(circuit) if isinstance(x, TaskWitnesses) else circuit.add(x) for x in languages
-        ]
-        self._output = NEVER
-        for verdicts in product((False, True), repeat=len(languages)):
-            if wanted(*verdicts):
-                case = ALWAYS
-                for literal, verdict in zip(self._literals, verdicts, strict=True):
-                    case = circuit.both(case, literal ^ (not verdict))
-                self._output = circuit.either(self._output, case)
-
-    def decide(self, finding: Finding, budget: Budget, methods: Collection[str], *beside: Engine) -> None:
-        circuit, output = self._circuit, self._output
-        if output == NEVER:
-            finding.exclude_all("normalising")
-        elif "direct" in methods:
-            search_directly(circuit.gates, circuit.needed_by(output), output, circuit.tokens, finding)
-        if not finding.proved:
-            decide(circuit.machine(output), finding, budget, methods=methods, beside=beside)
-
-    def verdicts(self, word: Word, budget: Budget | None) -> tuple[bool, ...]:
-        """What each input says of the word."""
-        circuit = self._circuit
-        if word.length > _FEW_TOKENS:
-            return tuple(accepts(circuit.machine(literal), word, budget) for literal in self._literals)
-        stepper = Stepper(Machine(circuit.tokens, tuple(circuit.gates), self._output))
-        for code in map(circuit.tokens.index, word):
-            stepper.step(code)
-        return tuple(stepper.holds[literal] for literal in self._literals)
