@@ -19,8 +19,8 @@ METHOD = "phases"
 
 # Writing more takes longer than the usual time limit.
 _MOST_TERMS = 500_000
-# Each remainder of a period under a count multiplies the solver's variables.
-_LARGEST_MODULUS = 100
+# Each remainder of a period under a count multiplies the solver's variables, and it stalls on more.
+_MOST_PERIODIC_COUNTS = 2000
 
 
 class Phased(NamedTuple):
@@ -39,7 +39,7 @@ def as_phased(machine: Machine, one_way: dict[int, int]) -> Phased | None:
         any(isinstance(gate, Ago | Reads) for gate in machine.gates)
         or any(isinstance(gate, GuardedAtLeast) for gate in inner.values())
         or any(gate.sum not in one_way for gate in comparisons.values())
-        or kinds.modulus > _LARGEST_MODULUS
+        or (kinds.modulus > 1 and kinds.size * (len(comparisons) + 1) > _MOST_PERIODIC_COUNTS)
         or len(comparisons) * len(machine.gates) * kinds.size > _MOST_TERMS
     ):
         return None
