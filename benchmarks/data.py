@@ -1,19 +1,14 @@
-"""Sampling beside automata-lib, sparse languages, and tasks through the whole command."""
+"""Sampling beside automata-lib, sparse languages, and users' own tasks through the whole command."""
 
 import argparse
-import json
 import string
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import best_of, print_table
+from harness import CRASP, best_of, command_cost, print_table
 
 import crasp
-from crasp.tasks.catalogue.lookup import CATALOGUE
 
 TWO_DYCKS = """alphabet "a" "b" "c" "d"
 x = #"a" - #"b"
@@ -109,28 +104,15 @@ def own_programs() -> Iterator[tuple[str, str]]:
     yield "unique copy, 120 tokens, recogniser", f"{header(numbers)}{distinct} && {same} && {places}"
 
 
-def whole_commands(seed: int, *, catalogue: bool) -> Iterator[list[object]]:
+def whole_commands(seed: int) -> Iterator[list[object]]:
     with tempfile.TemporaryDirectory() as folder:
-        sources = {f"`task:{name}`": f"task:{name}" for name in CATALOGUE} if catalogue else {}
-        for number, (name, text) in enumerate(() if catalogue else own_programs()):
-            sources[name] = f"{folder}/{number}.cr"
-            Path(sources[name]).write_text(text, encoding="utf-8")
-        for name, source in sources.items():
-            options = [
-                "--lengths",
-                "100-150",
-                "-n",
-                "10000",
-                "--kinds",
-                "accepted",
-                "--seed",
-                str(seed),
-                "--json",
-            ]
-            command = [sys.executable, "-m", "crasp", "sample", source, "-o", f"{folder}/d.jsonl", *options]
-            start = time.perf_counter()
-            manifest = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-            yield [name, manifest["words"], time.perf_counter() - start]
+        source, rows = Path(folder, "program.cr"), Path(folder, "d.jsonl")
+        for name, text in own_programs():
+            source.write_text(text, encoding="utf-8")
+            options = f"--lengths 100-150 -n 10000 --kinds accepted --seed {seed}".split()
+            cost = command_cost(*CRASP, "sample", source, "-o", rows, *options)
+            assert cost.status == 0, name
+            yield [name, rows.read_bytes().count(b"\n"), cost.cpu_seconds]
 
 
 if __name__ == "__main__":
@@ -148,7 +130,6 @@ if __name__ == "__main__":
         ["Language", "Lengths", "Kind", "Words", "CPU seconds", "Note"],
         hard_languages(),
     )
-    for title, catalogue in ("Programs with no way of drawing", False), ("The catalogue", True):
-        print_table(
-            title, ["Input", "Rows", "Wall seconds"], whole_commands(arguments.seed, catalogue=catalogue)
-        )
+    print_table(
+        "Programs with no way of drawing", ["Input", "Rows", "CPU seconds"], whole_commands(arguments.seed)
+    )

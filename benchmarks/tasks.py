@@ -3,13 +3,10 @@
 python benchmarks/tasks.py
 """
 
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-from harness import print_table
+from harness import CRASP, command_cost, print_table
 
 from crasp.tasks.catalogue.lookup import CATALOGUE
 
@@ -17,13 +14,13 @@ from crasp.tasks.catalogue.lookup import CATALOGUE
 def rows(file):
     for name in CATALOGUE:
         command = ["sample", f"task:{name}", "--lengths", "100-150", "-n", "10000", "-o", file]
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "crasp", *command], capture_output=True, check=False)
-        seconds = time.perf_counter() - start
+        seconds = command_cost(*CRASP, *command).cpu_seconds
         yield name, len(file.read_text("utf-8").splitlines()), seconds
         file.unlink()
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        print_table("Sampling the catalogue", ("task", "rows", "seconds"), rows(Path(folder, "rows.jsonl")))
+        print_table(
+            "Sampling the catalogue", ("task", "rows", "CPU seconds"), rows(Path(folder, "rows.jsonl"))
+        )

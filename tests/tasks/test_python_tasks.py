@@ -129,6 +129,22 @@ def test_a_formula_with_a_file_in_its_comment_runs_no_code():
     assert json.loads(cli("run", "true // see stops.py:task", "a", "--json").stdout) == {"accepted": True}
 
 
+def test_a_verdict_on_a_word_asks_the_rule_about_no_prefix():
+    asked = []
+    task = PythonTask("ab", lambda word: asked.append(len(word)) or word.count("a") > word.count("b"))
+    assert crasp.run(task, ["ab" * 40 + "a", "b" * 81, "c" + "a" * 80], alphabet="abc") == [
+        True,
+        False,
+        False,
+    ]
+    rows = list(crasp.sample(task, lengths=81, count=20))
+    assert [row["label"] for row in rows] == [int(row["word"].count("a") > 40) for row in rows]
+    rows[3]["label"] ^= 1
+    # The audit also steps through short words, for its blind spots.
+    assert [label.line for label in crasp.check(task, rows).wrong_labels] == [4]
+    assert {length for length in asked if length > 20} == {81}
+
+
 def test_a_task_is_sampled_and_checked():
     assert cli("sample", "my_tasks.py:reverse", "--lengths", 4, "-n", 10, "-o", "rows.jsonl").exit_code == 0
     rows = [json.loads(line) for line in Path("rows.jsonl").read_text().splitlines()]

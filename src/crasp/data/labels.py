@@ -102,11 +102,12 @@ class Labeller:
             found += (self._bulk.ragged(codes, lengths) == verdict).tolist()
         return found
 
-    def prefixes(self, words: Sequence[Codes]) -> Iterator[bytes]:
-        """For each word, a 0 or a 1 for each of its prefixes."""
+    def prefixes(self, words: Sequence[Codes], every: bool = True) -> Iterator[bytes]:
+        """For each word, a 0 or a 1 for `every` prefix, or else for the whole word alone."""
         for codes, lengths in self._batches(words):
-            verdicts = self._bulk.ragged(codes, lengths, every=True).tobytes()
-            yield from (verdicts[start:end] for start, end in pairwise(accumulate(lengths, initial=0)))
+            verdicts = self._bulk.ragged(codes, lengths, every=every).tobytes()
+            ends = accumulate(lengths, initial=0) if every else range(len(lengths) + 1)
+            yield from (verdicts[start:end] for start, end in pairwise(ends))
 
     @cached_property
     def next_names(self) -> tuple[str, ...]:

@@ -78,11 +78,13 @@ class LabelCheck:
         places, rows, words = self._having("labels")
         # A task with one output says nothing outside its domain. With an end, no word ends there.
         is_partial = self._task.language is None and not self._task.names[1:]
-        for place, row, verdicts in zip(places, rows, self._labeller.prefixes(words), strict=True):
+        every = any(row.labels[1:] for row in rows)
+        for place, row, verdicts in zip(places, rows, self._labeller.prefixes(words, every), strict=True):
             if not verdicts.endswith(bytes(map(bool, row.labels))):
                 held = next(self._labeller.outputs([self.words[place]])) if is_partial else None
                 for length, label in row.labelled_lengths():
-                    if label != verdicts[length - 1] and (held is None or held[length - 1] is not None):
+                    back = length - len(row.word) - 1
+                    if label != verdicts[back] and (held is None or held[back] is not None):
                         yield (
                             place,
                             length,

@@ -11,7 +11,7 @@ from crasp.budget import Budget
 from crasp.errors import InputError
 from crasp.logic.alphabet import quote_all
 from crasp.machine.columns import Array, Columns
-from crasp.machine.gates import Machine
+from crasp.machine.gates import Machine, Reads
 from crasp.machine.stepping import Stepper
 
 if TYPE_CHECKING:
@@ -105,7 +105,10 @@ class Bulk:
     def ragged(self, codes: ArrayLike, lengths: ArrayLike, *, every: bool = False) -> Verdicts:
         """`codes` holds words of these `lengths`, one after another."""
         flat, sizes = _unsigned(codes), np.asarray(lengths, np.int64)
-        ends = np.cumsum(sizes)
+        ends, last = np.cumsum(sizes), self.machine.gates[-1]
+        is_alone = self.machine.results == (2 * len(self.machine.gates) - 2,) and not every
+        if is_alone and isinstance(last, Reads) and (on_word := last.reader.on_word):
+            return np.array([on_word(word.tolist()) for word in np.split(self._known(flat), ends[:-1])], bool)
         if not self._abreast_for(len(sizes), int(sizes.mean())) and (kernel := self._kernel_for(flat)):
             return self._call(kernel, flat, ends - sizes, ends, every)
         verdicts = self._empty(len(flat if every else sizes))

@@ -1,7 +1,7 @@
 """One interface for everything that reads words, so that search and sampling are written once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 from crasp.budget import Budget
@@ -22,6 +22,8 @@ class Reader(ABC):
     start: Hashable
     # Whether all its states are already listed, so that searching them is the fastest way to any answer.
     is_table = False
+    # Where a state is the whole word so far: the verdict on one word, without those on its prefixes.
+    on_word: Callable[[list[int]], bool] | None = None
 
     @abstractmethod
     def step(self, state: Any, code: int) -> tuple[Hashable, bool]:

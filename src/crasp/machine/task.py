@@ -5,7 +5,7 @@ A word is in the domain if its last position is. A language is the task with one
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -53,6 +53,8 @@ class TaskReader(ABC):
     start: Hashable
     # The number of outputs.
     width: int
+    # Where a state is the whole word so far: the mask at the end of one word, without those on its prefixes.
+    on_word: Callable[[list[int]], int | None] | None = None
 
     @abstractmethod
     def step(self, state: Any, code: int) -> tuple[Hashable, int | None]:
@@ -230,10 +232,15 @@ class _Shared(TaskReader):
 class _PartReader(Reader):
     def __init__(self, whole: TaskReader, place: int | None) -> None:
         self._whole, self._place, self.start = whole, place, whole.start
+        if on_word := whole.on_word:
+            self.on_word = lambda word: self._holds(on_word(word))
 
     def step(self, state: Any, code: int) -> tuple[Hashable, bool]:
         state, mask = self._whole.step(state, code)
-        return state, mask is not None and (self._place is None or mask >> self._place & 1 == 1)
+        return state, self._holds(mask)
+
+    def _holds(self, mask: int | None) -> bool:
+        return mask is not None and (self._place is None or mask >> self._place & 1 == 1)
 
     def settled(self, state: Any) -> bool | None:
         return False if self._whole.is_dead(state) else None

@@ -153,12 +153,17 @@ class _RuleReader(TaskReader):
     def __init__(self, task: PythonTask, tokens: Tokens) -> None:
         self._task, self.width = task, len(task.names)
         self._tokens = [token if token in task.alphabet else None for token in tokens]
+        self.on_word, self._lacking = self._on_word, None if task.language is None else 0
 
     def step(self, state: Spelled | None, code: int) -> tuple[Hashable, int | None]:
         if state is None or (token := self._tokens[code]) is None:
-            return None, None if self._task.language is None else 0
+            return None, self._lacking
         word = _extended(state, token)
         return word, self._task.mask(word)
+
+    def _on_word(self, codes: list[int]) -> int | None:
+        before: Any = tuple(map(self._tokens.__getitem__, codes[:-1]))
+        return self.step(None if None in before else before, codes[-1])[1]
 
 
 class _AnswerReader(TaskReader):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -74,11 +75,16 @@ def with_next_symbols(dataset: Dataset, path: Path) -> Dataset:
     return dataset._replace(next_symbols=NextSymbols(Dataset(rows, str(path)), starts, mismatch))
 
 
+@lru_cache(maxsize=1024)
+def _entry(symbols: str, may_end: object) -> tuple[tuple[str, ...], bool]:
+    return tuple(symbols.split()), VERDICTS[str(may_end).casefold()]
+
+
 def _entries(text: str, origin: str, line: int) -> Iterator[tuple[tuple[str, ...], bool]]:
     entries: Any = json_value(text, origin, [line])
     try:
         for entry in entries:
-            yield tuple(entry["s"].split()), VERDICTS[str(entry["e"]).casefold()]
+            yield _entry(entry["s"], entry["e"])
     except (TypeError, KeyError, AttributeError):
         raise InputError(
             f'{origin}:{line}: expected a list of entries like {{"s": "0 1", "e": false}}'

@@ -72,8 +72,10 @@ class Drawer:
 
     @cached_property
     def _branches_widely(self) -> bool:
-        """Whether a program keeps many counts apart. This costs far less than its `reader` does."""
-        if not isinstance(self.language, Program) or len(self.tokens) <= _WIDEST_BRANCHING:
+        """Whether states never merge, or a program keeps many counts apart. Its `reader` would cost more."""
+        if not isinstance(self.language, Program):
+            return self.labeller.reader.on_word is not None
+        if len(self.tokens) <= _WIDEST_BRANCHING:
             return False
         reader = self.labeller.task_reader
         codes = np.linspace(0, len(self.tokens) - 1, _WIDEST_BRANCHING + 4).astype(int).tolist()

@@ -77,7 +77,8 @@ class Sample:
                 raise InputError(f"this sample has {', '.join(known) or 'no splits'}, not {name!r}")
         chosen = [word for word in self.drawn if split in (None, word.split) and bin in (None, word.bin)]
         words = [word.codes for word in chosen]
-        verdicts = self.labeller.prefixes(words) if self.labeller.task.language else repeat(b"")
+        every = "prefixes" in self.labels
+        verdicts = self.labeller.prefixes(words, every) if self.labeller.task.language else repeat(b"")
         outputs = self.labeller.outputs(words) if "outputs" in self.labels else repeat([])
         yield from map(self._row, chosen, verdicts, outputs)
 

@@ -126,7 +126,8 @@ class CrowdSearch:
 
     def _find_another(self, length: int) -> bool:
         known = self._crowds[length]
-        finding = len(known) <= _MOST_EXCLUDED and self._solve(range(length, length + 1), known, self._budget)
+        may_ask = len(known) <= _MOST_EXCLUDED and not self._is_wide
+        finding = may_ask and self._solve(range(length, length + 1), known, self._budget)
         return bool(finding and finding.word)
 
     def _solve(self, lengths: range, excluded: list[bytes], budget: Budget) -> Finding | None:
