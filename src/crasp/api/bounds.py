@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, overload
 from crasp.api.inputs import Alphabet, Source, load_together
 from crasp.bounds.complexity import length_complexity
 from crasp.bounds.stand_in import with_named_stand_in
-from crasp.bounds.teaching import teaching_set
 from crasp.bounds.training_length import TrainingLength
 from crasp.budget import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Budget, OutOfBudget, Progress
 from crasp.enumeration.classes import ProgramClass
@@ -79,7 +78,7 @@ def bound(  # type: ignore[misc]
     search.run(for_teaching=teach)
     result = Bound.of(search, tokens).saved(out)
     try:
-        return replace(result, teaching_set=teaching_set(search)) if teach else result
+        return replace(result, teaching_set=search.teaching_set()) if teach else result
     except OutOfBudget as stop:
         return replace(result, reason=str(stop))
 

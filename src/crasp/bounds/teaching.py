@@ -1,25 +1,26 @@
 """A *teaching set*: a few labelled words, the *lessons*, that together rule out every rival."""
 
-from collections.abc import Iterable
-from itertools import product
+from collections.abc import Generator
+from itertools import chain, product
 
 import numpy as np
 
 from crasp.bounds.exhaustion import Exhaustion
 from crasp.bounds.latest_disagreement import MAX_SPELLED_WITNESS
-from crasp.bounds.training_length import TrainingLength
+from crasp.bounds.rivals import Rivals
+from crasp.budget import Budget, Progress
 from crasp.enumeration.behaviours import Behaviours, Corpus
 from crasp.enumeration.kernel import Ints
-from crasp.enumeration.labels import LabelFilter
+from crasp.enumeration.labels import LabelFilter, LabelledPrefixes
+from crasp.enumeration.listing import Listed
 from crasp.enumeration.opaque import OPAQUE
 from crasp.errors import LimitError
-from crasp.logic.alphabet import Tokens
-from crasp.machine.evaluate import Evaluator
-from crasp.machine.lowering import lower
 
 # The most tokens in a teaching set.
 MAX_TEACHING_TOKENS = 100_000_000
 
+# A screen's labels all become lessons. Below this many trees, listing every one gives a smaller set.
+_TREES_WORTH_A_SCREEN = 1_000_000
 # Rivals are sampled, so that the table of who errs where stays this small.
 _TABLE_ENTRIES = 1 << 24
 # A rival that lasts longer is a late switch. It needs a word of its own, so no choice is worth the time.
@@ -27,97 +28,119 @@ _LONGEST_CHOSEN = 32
 # Dropping the lessons that others make needless reads each with many rivals: about a second's worth.
 _MOST_TOKENS_REREAD = 1 << 30
 
-
-def teaching_set(search: TrainingLength) -> tuple[tuple[Tokens, bool], ...] | None:
-    """The lessons, shortest first. None if the search has not shown that any would do."""
-    tokens, upper = search.rivals.tokens, search.bracket.upper
-    if search.exhaustion and search.bracket.is_enumerated:
-        words = _lessons(search.exhaustion)
-    elif search.is_exact and upper:
-        # Only the theorem is known to rule out every rival, and it takes all the words.
-        _check_size(upper * len(tokens) ** min(upper, 64) * (2 if tokens[1:] else upper // 2))
-        words = [word for length in range(upper) for word in product(range(len(tokens)), repeat=length + 1)]
-    else:
-        return None
-    words.sort(key=lambda word: (len(word), word))
-    bulk = Evaluator(lower(search.target, tokens)).bulk
-    labels = bulk.ragged(np.concatenate(words), list(map(len, words))).tolist()
-    return tuple(
-        (tuple(map(tokens.__getitem__, word)), bool(label)) for word, label in zip(words, labels, strict=True)
-    )
+Codes = tuple[int, ...]
+Lessons = dict[Codes, bool]
 
 
-def _lessons(exhaustion: Exhaustion) -> list[tuple[int, ...]]:
-    """The screens' labels, each late rival's witness, and a greedy choice of prefixes for the others."""
-    if not exhaustion.is_spelled:
-        raise LimitError(f"a teaching word is longer than the limit of {MAX_SPELLED_WITNESS:,} tokens")
-    behaviours, twin = exhaustion.enumeration.behaviours, exhaustion.regular_twin
-    # What a screen ruled out was never listed, so all its labels must stay.
-    screened = {
-        tuple(codes[:end].tolist()): bool(labels[end - 1, 0])
-        for words in exhaustion.enumeration.screens
-        for codes, labels in words
-        for end in range(1, len(codes) + 1)
-    }
-    listed = _surviving(behaviours, np.unique(np.concatenate(exhaustion.listed)), screened.items())
-    is_rival = np.ones(len(listed), bool)
-    is_late = np.zeros(len(listed), bool)
-    if twin is not None:
-        is_late[listed < OPAQUE] = (
-            behaviours.first_differences(listed[listed < OPAQUE], twin) > _LONGEST_CHOSEN
-        )
-    early = np.flatnonzero(~is_late)
-    unrefuted = early[LabelFilter(exhaustion.words).fitting(behaviours, listed[early])]
-    is_rival[unrefuted] = False
-    if twin is not None:
-        is_late[unrefuted] = (listed[unrefuted] < OPAQUE) & (listed[unrefuted] != twin)
+class Teaching(Exhaustion):
+    """An exhaustion that meets every rival, however early it errs, and keeps a lesson against it.
 
-    lessons = _greedy(exhaustion, listed[is_rival & ~is_late])
-    tokens = 0
-    for codes, label in behaviours.witnesses(listed[is_late], twin) if twin is not None else ():
-        _check_size(tokens := tokens + len(codes))
-        lessons[tuple(codes.tolist())] = label
-    rivals = listed[is_rival | is_late]
-    if len(rivals) * tokens > _MOST_TOKENS_REREAD:
-        return list(screened | lessons)
-    # Late picks are forced by stubborn rivals, and often do the work of the early ones too.
-    needed = list(screened)
-    for lesson in reversed(lessons.items()):
-        left, rivals = rivals, _surviving(behaviours, rivals, [lesson])
-        if len(rivals) < len(left):
-            needed.append(lesson[0])
-    return needed
+    The small sizes are listed whole and taught last, all at once, which gives the best choice. The larger
+    ones have too many rivals to keep, so each batch adds the lessons that it still needs.
+    """
+
+    def __init__(self, rivals: Rivals, budget: Budget, progress: Progress | None) -> None:
+        super().__init__(rivals, budget, progress)
+        self._small: list[Ints] = []
+        self._lessons: set[Codes] = set()
+        self._taught, self._tokens = LabelFilter(), 0
+
+    def lessons(self) -> set[Codes]:
+        """Words that rule out every rival of the settled sizes."""
+        if not self.is_spelled:
+            raise LimitError(f"a teaching word is longer than the limit of {MAX_SPELLED_WITNESS:,} tokens")
+        # What a screen ruled out was never listed, so all its labels must stay.
+        for codes, labels in chain(*self.enumeration.screens):
+            self._add({tuple(codes[: end + 1].tolist()): bool(labels[end, 0]) for end in range(len(codes))})
+        behaviours, values = self.enumeration.behaviours, np.concatenate(self._small)
+        values = values[self._taught.fitting(behaviours, values)]
+        lessons = self._lessons_against(behaviours, values)
+        if len(values) * sum(map(len, lessons)) <= _MOST_TOKENS_REREAD:
+            # Late picks are forced by stubborn rivals, and often do the work of the early ones too.
+            for word, label in reversed([*lessons.items()]):
+                before, values = len(values), _surviving(behaviours, values, word, label)
+                if len(values) == before:
+                    del lessons[word]
+        return self._lessons | set(lessons)
+
+    def _suspects(self, size: int) -> Generator[Listed, None, None]:
+        enumeration = self.enumeration
+        if enumeration.trees[size - 1] < _TREES_WORTH_A_SCREEN:
+            return enumeration.of_size(size, self._untaught, one_store=True)
+        words = enumeration.screens[0] if enumeration.screens else self._screen_words()
+        return enumeration.of_size(size, self._untaught, words)
+
+    def _untaught(self, behaviours: Behaviours, values: Ints) -> Ints:
+        places = np.flatnonzero(values != self.twin)
+        places = places[self._taught.fitting(behaviours, values[places])]
+        return places[~self._are_twins(behaviours, values[places])]
+
+    def _settle(self, batch: Listed) -> None:
+        behaviours, values = batch.behaviours, batch.values
+        super()._settle(Listed(behaviours, batch.trees.take(self._keep(behaviours, values))))
+        if self.enumeration.trees[self.size] < _TREES_WORTH_A_SCREEN:
+            self._small.append(values)
+        else:
+            self._add(self._lessons_against(behaviours, values[self._taught.fitting(behaviours, values)]))
+
+    def _add(self, lessons: Lessons) -> None:
+        self._lessons.update(lessons)
+        # The words of late automata are many and long, and rule out little else.
+        telling = [x for x in lessons.items() if self.regular_twin is None or len(x[0]) <= _LONGEST_CHOSEN]
+        self._taught.extend(LabelFilter.of(telling, self.enumeration.budget.check).words)
+
+    def _lessons_against(self, behaviours: Behaviours, values: Ints) -> Lessons:
+        """A greedy choice of labelled prefixes, and its witness for each automaton that outlasts those."""
+        twin, lengths = self.regular_twin, np.zeros_like(values)
+        if twin is not None:
+            lengths[values < OPAQUE] = behaviours.first_differences(values[values < OPAQUE], twin)
+        lessons: Lessons = {}
+        left = values[lengths <= _LONGEST_CHOSEN]
+        # Short prefixes do for nearly all rivals, and are far cheaper to try.
+        for longest in _LONGEST_CHOSEN, None:
+            words = [(codes[:longest], labels[:longest]) for codes, labels in self.labels.words]
+            later = left[LabelFilter(words).fitting(behaviours, left)]
+            lessons |= _greedy(behaviours, np.setdiff1d(left, later), words)
+            left = later
+        if twin is not None:
+            late = values[(lengths > _LONGEST_CHOSEN) | (lengths > 0) & np.isin(values, left)]
+            for codes, label in behaviours.witnesses(late, twin):
+                if (word := tuple(codes.tolist())) not in self._lessons:
+                    lessons[word], self._tokens = label, self._tokens + len(word)
+                    _check_size(self._tokens)
+        return lessons
 
 
-def _greedy(exhaustion: Exhaustion, rivals: Ints) -> dict[tuple[int, ...], bool]:
-    """Picks, again and again, the prefix of a labelled word on which most of the remaining rivals err."""
-    behaviours, random = exhaustion.enumeration.behaviours, np.random.default_rng(0)
-    lessons: dict[tuple[int, ...], bool] = {}
-    # Short prefixes do for nearly all rivals, and are far cheaper to try.
-    for longest in _LONGEST_CHOSEN, None:
-        corpus = Corpus.of([codes[:longest] for codes, _ in exhaustion.words])
-        truths = np.concatenate([labels[:longest, 0] for _, labels in exhaustion.words])
-        later = rivals[
-            LabelFilter((c[:longest], n[:longest]) for c, n in exhaustion.words).fitting(behaviours, rivals)
-        ]
-        left, rivals = np.setdiff1d(rivals, later), later
-        while len(left):
-            sample = random.permutation(left)[: max(1, _TABLE_ENTRIES // len(truths))]
-            errs = behaviours.outputs(sample, corpus) != truths
-            caught = errs.sum(axis=0)
-            while caught.any():
-                column = int(caught.argmax())
-                word = tuple(corpus.codes[column - corpus.positions[column] : column + 1].tolist())
-                lessons[word] = bool(truths[column])
-                left = _surviving(behaviours, left, [(word, lessons[word])])
-                rows = errs[:, column].copy()
-                caught -= errs[rows].sum(axis=0)
-                errs[rows] = False
+def all_words(n_tokens: int, longest: int) -> set[Codes]:
+    """The lessons where only the training length is known."""
+    _check_size(longest * n_tokens ** min(longest, 64) * (2 if n_tokens > 1 else longest // 2))
+    return {word for length in range(longest) for word in product(range(n_tokens), repeat=length + 1)}
+
+
+def _greedy(behaviours: Behaviours, rivals: Ints, words: list[LabelledPrefixes]) -> Lessons:
+    """Picks, again and again, the prefix on which most of the remaining rivals err. Each errs on some."""
+    lessons: Lessons = {}
+    if not len(rivals):
+        return lessons
+    corpus, random = Corpus.of([codes for codes, _ in words]), np.random.default_rng(0)
+    truths = np.concatenate([labels[:, 0] for _, labels in words])
+    while len(rivals):
+        sample = random.permutation(rivals)[: max(1, _TABLE_ENTRIES // len(truths))]
+        errs = behaviours.outputs(sample, corpus) != truths
+        caught = errs.sum(axis=0)
+        while caught.any():
+            column = int(caught.argmax())
+            word = tuple(corpus.codes[column - corpus.positions[column] : column + 1].tolist())
+            lessons[word] = bool(truths[column])
+            rivals = _surviving(behaviours, rivals, word, lessons[word])
+            rows = errs[:, column].copy()
+            caught -= errs[rows].sum(axis=0)
+            errs[rows] = False
     return lessons
 
 
-def _surviving(behaviours: Behaviours, rivals: Ints, lessons: Iterable[tuple[tuple[int, ...], bool]]) -> Ints:
-    return rivals[LabelFilter.of(lessons, behaviours.check).fitting(behaviours, rivals)]
+def _surviving(behaviours: Behaviours, rivals: Ints, word: Codes, label: bool) -> Ints:
+    return rivals[LabelFilter.of([(word, label)], behaviours.check).fitting(behaviours, rivals)]
 
 
 def _check_size(tokens: int) -> None:

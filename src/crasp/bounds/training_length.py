@@ -10,13 +10,14 @@ from crasp.bounds.bracket import TOO_LARGE, Bracket
 from crasp.bounds.exhaustion import Exhaustion
 from crasp.bounds.impostors import search_impostors
 from crasp.bounds.rivals import Rivals
-from crasp.bounds.upper import NoFormula, upper_end
+from crasp.bounds.teaching import Teaching, all_words
+from crasp.bounds.upper import NoFormula, narrowed, upper_end
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.enumeration.classes import ProgramClass, size_or_inf
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import as_formula
 from crasp.logic.program import Program
-from crasp.machine.evaluate import verdicts
+from crasp.machine.evaluate import Evaluator, verdicts
 from crasp.machine.lowering import lower
 
 # `by_size` has no more rows. Past that it leaves out the largest sizes but the class's own.
@@ -24,6 +25,8 @@ MAX_SIZE_ROWS = 100
 
 # The first guesses delay an answer that may be exact, so they are brief.
 _GUESSING_SECONDS, _BRIEF_SHARE = 2.0, 1 / 30
+# Up to this size the enumeration usually ends sooner than the guesses, so they come only if it does not.
+_LARGEST_UNGUESSED = 14
 # A class that cannot be finished still gives exact rows, but must leave the other searches most of the time.
 _UNFINISHABLE_SHARE = 1 / 3
 # The row of the least size matters most, so it may take this much of the time that is left.
@@ -62,24 +65,38 @@ class TrainingLength:
         return self.rivals.lower == self.bracket.upper
 
     def run(self, *, for_teaching: bool = False) -> None:
-        self.guess()
+        # One of the constants is wrong on the first token, so even a huge target gets an impostor.
+        rivals, budget = self.rivals, self.budget
+        is_accepted = verdicts(lower(self.target, rivals.tokens), np.zeros((1, 1), np.int64))[0, 0]
+        rivals.compare(rivals.target, as_formula(not is_accepted), budget)
+        guessing = min(max(_GUESSING_SECONDS, budget.timeout * _BRIEF_SHARE), budget.seconds_left / 2)
+        if self.size > _LARGEST_UNGUESSED:
+            search_impostors(rivals, self.size, budget.share(guessing), self.progress)
+        else:
+            budget = budget.share(budget.seconds_left - min(guessing, budget.timeout / 10))
         # Once the answer is exact, all that is left to gain is rows for smaller sizes.
-        budget = self._part(_BRIEF_SHARE) if self.is_exact and not for_teaching else self.budget
-        self._enumerate(budget, for_teaching)
+        self._enumerate(
+            self._part(_BRIEF_SHARE) if self.is_exact and not for_teaching else budget, for_teaching
+        )
         if not self.bracket.is_enumerated:
             with suppress(OutOfBudget):
                 self._raise_lower_ends(self._part(_BRIEF_SHARE) if self.is_exact else self.budget)
+            self.bracket.upper = _least(self.bracket.upper, self._by_formula(self.size))
 
-    def guess(self) -> None:
-        # One of the constants is wrong on the first token, so even a huge target gets an impostor.
-        rivals, machine = self.rivals, lower(self.target, self.rivals.tokens)
-        rivals.compare(
-            rivals.target, as_formula(not verdicts(machine, np.zeros((1, 1), np.int64))[0, 0]), self.budget
-        )
-        seconds = min(
-            max(_GUESSING_SECONDS, self.budget.timeout * _BRIEF_SHARE), self.budget.seconds_left / 2
-        )
-        search_impostors(rivals, self.size, self.budget.share(seconds), self.progress)
+    def teaching_set(self) -> tuple[tuple[Tokens, bool], ...] | None:
+        """Labelled words that rule out every rival, shortest first. None if no words are known to."""
+        tokens = self.rivals.tokens
+        if isinstance(self.exhaustion, Teaching) and self.bracket.is_enumerated:
+            self.exhaustion.enumeration.budget = self.budget
+            lessons = self.exhaustion.lessons()
+        elif self.is_exact and self.rivals.lower:
+            lessons = all_words(len(tokens), self.rivals.lower)
+        else:
+            return None
+        words = sorted(lessons, key=lambda word: (len(word), word))
+        bulk = Evaluator(lower(self.target, tokens)).bulk
+        labels = bulk.ragged(np.concatenate(words), list(map(len, words))).astype(bool).tolist()
+        return tuple(zip((tuple(map(tokens.__getitem__, word)) for word in words), labels, strict=True))
 
     @property
     def least_size(self) -> int | None:
@@ -98,8 +115,7 @@ class TrainingLength:
         ceilings = self.exhaustion.ceilings if self.exhaustion else {}
         # What bounds a class bounds its smaller sizes too.
         for size in reversed(self._row_sizes()):
-            ends = [upper, ceilings.get(size) or self._by_formula(size)]
-            upper = min((end for end in ends if end is not None), default=None)
+            upper = _least(upper, ceilings.get(size) or self._by_formula(size))
             length, impostor = rivals.at(size)
             program = None if impostor is None else Program(impostor, alphabet=closed_alphabet(rivals.tokens))
             rows.append(SizeBracket(size, length, upper, program))
@@ -111,10 +127,16 @@ class TrainingLength:
         return [*range(self.least_size, self.size)[: MAX_SIZE_ROWS - 1], self.size]
 
     def _by_formula(self, size: int) -> int | None:
-        assert self.rivals.smallest is not None
+        """The upper end for the smallest program of the target, and with what the enumeration ruled out."""
+        rivals, exhaustion, length = self.rivals, self.exhaustion, 0
+        program_class = replace(rivals.program_class, size=size)
+        if exhaustion and program_class.fragment == "plus":
+            ruled_out = min(exhaustion.size, (exhaustion.twin_size or size + 1) - 1)
+            if length := exhaustion.ceilings.get(ruled_out, 0):
+                program_class = narrowed(program_class, ruled_out, length)
+        target = self.target if rivals.smallest is None else Program(rivals.smallest)
         with suppress(NoFormula):
-            program_class = replace(self.rivals.program_class, size=size)
-            return upper_end(program_class, self.rivals.tokens, Program(self.rivals.smallest))
+            return max(length, upper_end(program_class, rivals.tokens, target))
         return None
 
     def _part(self, share: float) -> Budget:
@@ -125,7 +147,7 @@ class TrainingLength:
         bracket, can_finish = self.bracket, True
         spare = budget.share(self.budget.timeout * _UNFINISHABLE_SHARE)
         try:
-            exhaustion = Exhaustion(self.rivals, budget, self.progress, for_teaching=for_teaching)
+            exhaustion = (Teaching if for_teaching else Exhaustion)(self.rivals, budget, self.progress)
             self.exhaustion, enumeration = exhaustion, exhaustion.enumeration
             for size in range(1, enumeration.last_size + 1):
                 can_finish = enumeration.seconds_to(size - 1, self.size) <= budget.seconds_left
@@ -179,3 +201,7 @@ class TrainingLength:
             ask_for_impostors(rivals, size, part(len(ends) - place + 0.1), self.progress)
             if rivals.lower_at(size) > before:
                 search_impostors(rivals, size, part(2), self.progress)
+
+
+def _least(*ends: int | None) -> int | None:
+    return min((end for end in ends if end is not None), default=None)

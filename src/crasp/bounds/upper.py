@@ -1,10 +1,11 @@
 """Explicit upper ends: no two programs first disagree beyond them. docs/training-length.md has the proofs."""
 
+from dataclasses import replace
 from math import factorial
 
 from crasp.enumeration.classes import ProgramClass
 from crasp.logic.alphabet import Tokens
-from crasp.logic.measures import within
+from crasp.logic.measures import bits, within
 from crasp.logic.program import Program
 from crasp.machine.gates import And, AtLeast, IsToken, Machine, Sum
 from crasp.machine.lowering import lower
@@ -31,8 +32,11 @@ def upper_end(program_class: ProgramClass, tokens: Tokens, target: Program | Non
     fragments = [program_class.fragment, *([target.measures.fragment] if target else [])]
     machine = lower(target, tokens) if target else None
     if program_class.fragment != "extended" and (within(program_class.fragment, "plus") or depth == 0):
-        own = _progress_of_class(program_class, size)
-        other = _progress_of(machine) if machine else own
+        widest = size if program_class.precision is None else min(size, program_class.precision)
+        if program_class.fragment == "plus" and depth and widest - 3 > MAX_UPPER_BITS:
+            raise NoFormula(_TOO_LONG)
+        own = program_class.greatest_height(size)
+        other = _greatest_height(machine) if machine else own
         if other is not None:
             return _printable(1 + own + other)
     if "extended" in fragments:
@@ -48,21 +52,20 @@ def upper_end(program_class: ProgramClass, tokens: Tokens, target: Program | Non
     return _printable(1 + (len(tokens) * factorial(len(tokens) + 1) << exponent))
 
 
-def _progress_of_class(program_class: ProgramClass, size: int) -> int:
-    """The most positions that can advance an unmet threshold, in any `tl` or `plus` program of the class."""
-    if program_class.depth == 0:
-        return 0
-    width = size - 3 if program_class.precision is None else min(size - 3, program_class.precision)
-    if program_class.fragment == "tl" or width < 3:
-        return size - 1
-    if width > MAX_UPPER_BITS:
-        raise NoFormula(_TOO_LONG)
-    comparisons, rest = divmod(size - 1, width + 2)
-    return (comparisons << width) + max(rest, (1 << rest) // 4)
+def narrowed(program_class: ProgramClass, ruled_out: int, length: int) -> ProgramClass:
+    """A `plus` class with the precision that a rival's constants can have if it lasts past `length`.
+
+    Every program up to size `ruled_out` must err by that length. A longer constant would be idle until then,
+    and dropping its comparison would leave such a program that does not err.
+    """
+    size, precision = program_class.size, program_class.precision
+    assert size is not None
+    widest = max(size - ruled_out - 3, (size + bits(length) - 2) // 2)
+    return replace(program_class, precision=widest if precision is None else min(widest, precision))
 
 
-def _progress_of(machine: Machine) -> int | None:
-    """The same for one machine. None if it has more than sums that only rise."""
+def _greatest_height(machine: Machine) -> int | None:
+    """W of one program: how many positions can advance its sums. None unless all of them only rise."""
     needed: dict[int, int] = {}
     for gate in machine.gates:
         if isinstance(gate, AtLeast):

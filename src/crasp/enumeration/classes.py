@@ -35,6 +35,19 @@ class ProgramClass:
             value is not None and value <= limit for value, limit in values
         )
 
+    def greatest_height(self, size: int) -> int:
+        """The most moves that the automaton of a `tl` or `plus` program of this size can make on one word.
+
+        It is the largest W of docs/training-length.md: all spare size goes into the widest comparisons.
+        """
+        if self.depth == 0:
+            return 0
+        width = size - 3 if self.precision is None else min(size - 3, self.precision)
+        if self.fragment == "tl" or width < 3:
+            return size - 1
+        comparisons, rest = divmod(size - 1, width + 2)
+        return (comparisons << width) + max(rest, (1 << rest) // 4)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -49,7 +49,8 @@ class Descent:
         self._groups: list[Group] = []
         for kind, largest in self._listed.items():
             for size in range(1, 1 + (forest.room if kind is FORMULA else largest)):
-                self._groups += forest.groups(kind, size) if size <= largest else forest.given(kind, size)
+                groups = forest.groups(kind, size) if size <= largest else forest.given(kind, size)
+                self._groups += map(forest.tall, groups)
         self._starts = [0, *accumulate(len(group.values) for group in self._groups)]
         self._values = np.concatenate([group.values for group in self._groups])
         formulas = self._starts[sum(group.shape.kind is FORMULA for group in self._groups)]

@@ -94,16 +94,24 @@ class Enumeration:
         self._root = Forest(program_class, tokens, self.behaviours)
 
     def of_size(
-        self, size: int, keep: Filter, words: Sequence[LabelledPrefixes] = (), *, one_store: bool = False
+        self,
+        size: int,
+        keep: Filter,
+        words: Sequence[LabelledPrefixes] = (),
+        *,
+        least_height: int = 0,
+        one_store: bool = False,
     ) -> Generator[Listed, None, None]:
         """The programs of this size at the places that `keep` returns. Take the sizes in order, from 1.
 
-        Programs that get a label of `words` wrong may be left out; put the most telling words first.
+        Programs that get a label of `words` wrong may be left out; put the most telling words first. In `tl`
+        and `plus`, so may those whose automata cannot make `least_height` moves on any word.
         `keep` runs on other threads. With `one_store` it does not, and all values are those of `behaviours`.
         """
         started, root = monotonic(), self._root
         root.room, self._has_labels = size, bool(words)
         screen = self._screen(words) if words and self.descends(size) else None
+        root.least_height = least_height if screen else 0
         jobs = self._jobs(screen)
         opening = list(islice(jobs, 2))
         one_store = one_store or len(opening) == 1

@@ -32,11 +32,12 @@ class Forest:
     """The trees over many *choices* of shared lines at once. The root forest has one choice, of no lines.
 
     `room` is the size that the lines leave, and `owed` how often each must yet be used to be worth a name.
+    If only programs of some height are wanted, `least_height` is what the lines may not supply of that.
     """
 
     def __init__(self, program_class: ProgramClass, tokens: Tokens, behaviours: Behaviours) -> None:
         self.program_class, self.tokens, self.behaviours = program_class, tokens, behaviours
-        self.room, self.n_choices = 0, 1
+        self.room, self.n_choices, self.least_height = 0, 1, 0
         self.owed: tuple[int, ...] = ()
         self._given: dict[Slot, list[Group]] = {}
         self._levels: dict[Slot, list[Group]] = {}
@@ -52,7 +53,10 @@ class Forest:
             pieces += (
                 piece for step in self.steps(kind, size) for piece in self.pieces(step, self.behaviours)
             )
-            self._levels[kind, size] = self._unseen(kind, pieces)
+            groups = self._unseen(kind, pieces)
+            # The root forest serves the later sizes too, which have more room.
+            groups = list(map(self.tall, groups)) if self.owed else groups
+            self._levels[kind, size] = [group for group in groups if len(group.values)]
         return self._levels[kind, size]
 
     def given(self, kind: TreeKind, size: int) -> list[Group]:
@@ -60,6 +64,16 @@ class Forest:
         if not self.owed and kind is FORMULA and (kind, size) not in self._given:
             self._given[kind, size] = self._leaves(size)
         return self._given.get((kind, size), [])
+
+    def tall(self, group: Group, spare: int | None = None) -> Group:
+        """The rows that reach `least_height` with the help of the `spare` size around them."""
+        if self.least_height <= 0:
+            return group
+        spare = self._spare(group.shape) if spare is None else spare
+        lacking = self.least_height - self.program_class.greatest_height(1 + max(0, spare))
+        if lacking <= 0:
+            return group
+        return group.take(np.flatnonzero(self.behaviours.paths(group.values)[1] >= lacking))
 
     def steps(self, kind: TreeKind, size: int) -> Iterator[Step]:
         """Every way to a tree of this size that uses the newest line and leaves room for what is owed."""
@@ -110,13 +124,16 @@ class Forest:
         """The trees that may be the next shared line."""
         for size in range(2, self.room - SMALLEST_SHARING_BODY + 1):
             for group in self.groups(FORMULA, size):
-                if 2 * sum(self._owed_after(group.shape)) - 1 <= self.room - size:
-                    yield group
+                spare = self.room - size - (2 * sum(self._owed_after(group.shape)) - 1)
+                if spare >= 0 and len((tall := self.tall(group, spare)).values):
+                    yield tall
 
     def sharing(self, lines: Group, rows: slice, behaviours: Behaviours) -> "Forest":
         """The forest with a choice for each of `rows` of `lines`, in which that row is the newest line."""
         inner = Forest(self.program_class, self.tokens, behaviours)
         inner.room, inner.owed = self.room - lines.shape.size, self._owed_after(lines.shape)
+        if self.least_height > 0:
+            inner.least_height = self.least_height - self.program_class.greatest_height(lines.shape.size)
 
         def give(group: Group, shape: Shape, choices: Ints, places: Ints) -> None:
             step, zeros = Step(shape, ops.SAME, group, NO_CONSTANT), np.zeros_like(places)
@@ -132,17 +149,25 @@ class Forest:
                 for group in self.groups(kind, size):
                     shape = group.shape._replace(uses=(*map(min, group.shape.uses, inner.owed), 0))
                     if inner._fits(shape):
-                        give(group, shape, *pairs(*matches(lines.choices[rows], group.choices)))
+                        tall = inner.tall(group, inner._spare(shape))
+                        give(tall, shape, *pairs(*matches(lines.choices[rows], tall.choices)))
         return inner
 
     def _owed_after(self, line: Shape) -> tuple[int, ...]:
         # Two copies of a line of size 2 cost no more than its name does.
         return *map(operator.sub, self.owed, line.uses), 3 if line.size == 2 else 2
 
+    def _spare(self, shape: Shape) -> int:
+        """The size left for operators around a tree. Each use that is still owed takes a leaf and one more.
+
+        A sum has paid for a count, which a comparison around a formula would have to.
+        """
+        missing = sum(self.owed) - sum(shape.uses)
+        return self.room - shape.size - 2 * missing + (shape.kind is not FORMULA)
+
     def _fits(self, shape: Shape) -> bool:
-        # Each further use takes a leaf and an operator, and a sum takes a relation and a constant.
-        missing = sum(self.owed) - sum(shape.uses) + (shape.kind is not FORMULA)
-        return shape.size + 2 * missing <= self.room
+        # The smallest comparison has a count, a relation and a constant.
+        return self._spare(shape) >= (0 if shape.kind is FORMULA else 3)
 
     def _leaves(self, size: int) -> list[Group]:
         if size == 1:
