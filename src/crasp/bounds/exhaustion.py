@@ -22,8 +22,6 @@ from crasp.logic.random_words import skewed_words
 from crasp.machine.evaluate import verdicts
 from crasp.machine.lowering import lower
 
-# Random words of these lengths rule out most programs for less than a witness costs.
-_RANDOM_LENGTHS = (2, 3, 3, 5, 5, 10, 100, 100, 1000, 1000)
 # A screen has room for about ten short words, and is the better for a wide choice.
 _SCREEN_WORDS, _SCREEN_WORD_LENGTH = 64, 10
 
@@ -44,7 +42,7 @@ class Exhaustion:
         self.labels, self.is_spelled = LabelFilter(), True
         self._machine = lower(Program(rivals.target), rivals.tokens)
         self._random = np.random.default_rng(0)
-        self._drawn_up_to = self._lower = 0
+        self._lower = 0
         self._equivalent: tuple[Listed, int] | None = None
 
     @property
@@ -61,10 +59,6 @@ class Exhaustion:
         """Settles the next size, unless a rival stays undecided."""
         size, self.rivals.source = self.size + 1, "enumeration"
         self._lower = self.rivals.lower_at(size)
-        for length in (min(length, self._lower) for length in _RANDOM_LENGTHS):
-            if length > self._drawn_up_to:
-                self._label(self._random_words(1, length)[0])
-        self._drawn_up_to = self._lower
         with closing(self._suspects(size)) as batches:
             for batch in batches:
                 self._settle(batch)
@@ -92,15 +86,17 @@ class Exhaustion:
             automata, places = places[values[places] < OPAQUE], places[values[places] >= OPAQUE]
             lengths = behaviours.first_differences(values[automata], self.regular_twin)
             latest = automata[[lengths.argmax()]] if lengths.max(initial=0) > self._lower else latest
-        places = places[self.labels.fitting(behaviours, values[places])]
-        return np.union1d(places[~self._are_twins(behaviours, values[places])], latest)
+        return np.union1d(places[self._unsettled(self.labels, behaviours, values[places])], latest)
 
-    def _are_twins(self, behaviours: Behaviours, values: Ints) -> Ints:
-        """Which values are quickly proved equivalent to the target."""
+    def _unsettled(self, labels: LabelFilter, behaviours: Behaviours, values: Ints) -> Ints:
+        """The places of the values that fit the labels, and are not quickly proved equivalent."""
+        places = np.flatnonzero(values != self.twin)
         # Only the sizes of a descent have equivalents enough to repay compiling the proof.
         if self.twin is not None and self.enumeration.screens:
-            return behaviours.provably_equal(values, self.twin)
-        return values == self.twin
+            # An equivalent would read all the labels, which costs more than its proof.
+            places = places[labels.fitting(behaviours, values[places], quick=True)]
+            places = places[~behaviours.provably_equal(values[places], self.twin)]
+        return places[labels.fitting(behaviours, values[places])]
 
     def _settle(self, batch: Listed) -> None:
         """Compares the target with each program that no witness so far rules out."""
@@ -112,7 +108,9 @@ class Exhaustion:
             place, places = places[middle], np.delete(places, middle)
             finding = rivals.settle(rivals.target, batch.formula(place), self.enumeration.budget)
             if (codes := rivals.spelled(finding.word)) is not None:
-                places = places[LabelFilter([self._label(codes)]).fitting(batch.behaviours, values[places])]
+                self._lower = rivals.lower_at(self.size + 1)
+                self.labels.extend(witness := self._labelled(codes[None]))
+                places = places[LabelFilter(witness).fitting(batch.behaviours, values[places])]
             elif finding.word:
                 self.is_spelled = False
             elif finding.proved:
@@ -122,20 +120,12 @@ class Exhaustion:
 
     def _screen_words(self) -> list[LabelledPrefixes]:
         """The latest witnesses, and short random words for a screen to choose from."""
-        if not self._lower:
-            return self.labels.words
-        codes = self._random_words(_SCREEN_WORDS, min(self._lower, _SCREEN_WORD_LENGTH))
-        offered = map(at_every_prefix, codes, verdicts(self._machine, codes))
-        return [*self.labels.words[: -_SCREEN_WORDS // 2 : -1], *offered]
+        length = min(self._lower, _SCREEN_WORD_LENGTH)
+        return [*self.labels.words[: -_SCREEN_WORDS // 2 : -1], *self._random_words(_SCREEN_WORDS, length)]
 
-    def _random_words(self, number: int, length: int) -> Ints:
-        return skewed_words(len(self.rivals.tokens), length, number, self._random).astype(np.int64)
+    def _random_words(self, number: int, length: int) -> list[LabelledPrefixes]:
+        codes = skewed_words(len(self.rivals.tokens), length, number, self._random)
+        return self._labelled(codes.astype(np.int64)) if length else []
 
-    def _label(self, codes: Ints) -> LabelledPrefixes:
-        """Labels the word's prefixes. Words up to the record's length are free, so it gets a random tail."""
-        self._lower = self.rivals.lower_at(self.size + 1)
-        tail = min(self._lower - len(codes), 2 * len(codes))
-        codes = np.concatenate([codes, self._random_words(1, max(0, tail))[0]])
-        labelled = at_every_prefix(codes, verdicts(self._machine, codes[None])[0])
-        self.labels.extend([labelled])
-        return labelled
+    def _labelled(self, codes: Ints) -> list[LabelledPrefixes]:
+        return list(map(at_every_prefix, codes, verdicts(self._machine, codes)))

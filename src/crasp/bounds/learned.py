@@ -36,32 +36,33 @@ def ask_for_smaller(rivals: Rivals, budget: Budget, progress: Progress | None) -
 
 
 def ask_for_impostors(rivals: Rivals, size: int, budget: Budget, progress: Progress | None) -> None:
-    """Asks again and again, with the witness against each answer among the words."""
-    program_class, machine = (
-        replace(rivals.program_class, size=size),
-        lower(Program(rivals.target), rivals.tokens),
-    )
+    """Asks again and again, with the witness against each answer among the words.
+
+    The first try at each lower end is what `learn` does by default with the words up to it, shortest first.
+    """
+    program_class = replace(rivals.program_class, size=size)
+    machine = lower(Program(rivals.target), rivals.tokens)
     witnesses: list[tuple[int, ...]] = []
-    rivals.source, seed, fruitless = "learner", 0, 0
+    rivals.source, seed = "learner", 0
 
     def labelled(longest: int) -> Iterator[tuple[tuple[int, ...], bool]]:
         for length in range(1, longest + 1):
             are_few = len(rivals.tokens) ** length <= _WORDS_OF_A_LENGTH or length == 1
             every = product(range(len(rivals.tokens)), repeat=length) if are_few else ()
-            words = list({*every, *(word[:length] for word in witnesses if len(word) >= length)})
+            words = sorted({*every, *(word[:length] for word in witnesses if len(word) >= length)})
             if words:
                 yield from zip(words, verdicts(machine, np.array(words))[:, -1].tolist(), strict=True)
 
     with suppress(OutOfBudget, LimitError):
-        while fruitless < _FRUITLESS_TRIES and 0 < (longest := rivals.lower_at(size)) <= _LONGEST_WORD:
+        while seed < _FRUITLESS_TRIES and 0 < (longest := rivals.lower_at(size)) <= _LONGEST_WORD:
             budget.check()
             if progress:
-                progress(f"learning impostors of size {size}", seed, None)
+                progress(f"learning impostors of size {size}", len(witnesses), None)
             share = budget.share(budget.seconds_left * 0.75)
-            formula = fitting_formula(sorted(labelled(longest)), rivals.tokens, program_class, share, seed)
-            seed, fruitless = seed + 1, fruitless + 1
+            formula = fitting_formula(labelled(longest), rivals.tokens, program_class, share, seed)
+            seed += 1
             if formula is not None:
                 finding = rivals.compare(rivals.target, formula, budget.share(budget.seconds_left / 4))
                 if finding.proved and (codes := rivals.spelled(finding.word)) is not None:
                     witnesses.append(tuple(codes.tolist()))
-                    fruitless = 0
+                    seed = 0

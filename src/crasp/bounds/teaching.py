@@ -1,6 +1,7 @@
 """A *teaching set*: a few labelled words, the *lessons*, that together rule out every rival."""
 
 from collections.abc import Generator
+from functools import partial
 from itertools import chain, product
 
 import numpy as np
@@ -21,6 +22,8 @@ MAX_TEACHING_TOKENS = 100_000_000
 
 # A screen's labels all become lessons. Below this many trees, listing every one gives a smaller set.
 _TREES_WORTH_A_SCREEN = 1_000_000
+# Random words to choose lessons from, beside the witnesses, which each rule out few rivals.
+_OFFERED_WORDS = 64
 # Rivals are sampled, so that the table of who errs where stays this small.
 _TABLE_ENTRIES = 1 << 24
 # A rival that lasts longer is a late switch. It needs a word of its own, so no choice is worth the time.
@@ -52,6 +55,7 @@ class Teaching(Exhaustion):
         # What a screen ruled out was never listed, so all its labels must stay.
         for codes, labels in chain(*self.enumeration.screens):
             self._add({tuple(codes[: end + 1].tolist()): bool(labels[end, 0]) for end in range(len(codes))})
+        self.labels.extend(self._random_words(_OFFERED_WORDS, min(self._lower, _LONGEST_CHOSEN)))
         behaviours, values = self.enumeration.behaviours, np.concatenate(self._small)
         values = values[self._taught.fitting(behaviours, values)]
         lessons = self._lessons_against(behaviours, values)
@@ -64,16 +68,11 @@ class Teaching(Exhaustion):
         return self._lessons | set(lessons)
 
     def _suspects(self, size: int) -> Generator[Listed, None, None]:
-        enumeration = self.enumeration
+        enumeration, untaught = self.enumeration, partial(self._unsettled, self._taught)
         if enumeration.trees[size - 1] < _TREES_WORTH_A_SCREEN:
-            return enumeration.of_size(size, self._untaught, one_store=True)
+            return enumeration.of_size(size, untaught, one_store=True)
         words = enumeration.screens[0] if enumeration.screens else self._screen_words()
-        return enumeration.of_size(size, self._untaught, words)
-
-    def _untaught(self, behaviours: Behaviours, values: Ints) -> Ints:
-        places = np.flatnonzero(values != self.twin)
-        places = places[self._taught.fitting(behaviours, values[places])]
-        return places[~self._are_twins(behaviours, values[places])]
+        return enumeration.of_size(size, untaught, words)
 
     def _settle(self, batch: Listed) -> None:
         behaviours, values = batch.behaviours, batch.values

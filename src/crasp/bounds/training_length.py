@@ -187,20 +187,30 @@ class TrainingLength:
             budget.check()
             return budget.share(budget.seconds_left / shares)
 
+        def open_sizes() -> list[int]:
+            settled = self.exhaustion.size if self.exhaustion else 0
+            return [size for size in self._row_sizes() or [self.size] if size > settled]
+
         rivals = self.rivals
         self._learn_least_size(budget)
-        settled = self.exhaustion.size if self.exhaustion else 0
-        sizes = [size for size in self._row_sizes() or [self.size] if size > settled]
-        # The least size and the class's are the two that people quote.
-        ends = list(dict.fromkeys(sizes[:1] + sizes[-1:]))
+        sizes = open_sizes()
         for place, size in enumerate(sizes):
             search_impostors(rivals, size, part(4 * (len(sizes) - place)), self.progress)
         try_neighbours(rivals, sizes, part(5), self.progress)
-        for place, size in enumerate(ends):
+        # The least size and the class's are the two that people quote. On them the learner has the last word:
+        # it is asked again whenever a lower end has risen, or the least size has fallen.
+        asked: set[tuple[int, int]] = set()
+        while True:
+            sizes = open_sizes()
+            ends = {size for size in sizes[:1] + sizes[-1:] if (size, rivals.lower_at(size)) not in asked}
+            if not ends:
+                return
+            size = min(ends)
             before = rivals.lower_at(size)
-            ask_for_impostors(rivals, size, part(len(ends) - place + 0.1), self.progress)
+            ask_for_impostors(rivals, size, part(len(ends) + 0.1), self.progress)
+            asked.add((size, rivals.lower_at(size)))
             if rivals.lower_at(size) > before:
-                search_impostors(rivals, size, part(2), self.progress)
+                search_impostors(rivals, size, part(4), self.progress)
 
 
 def _least(*ends: int | None) -> int | None:

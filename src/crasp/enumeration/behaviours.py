@@ -7,7 +7,7 @@ on a sum that both rises and falls, `ago`, `period` and whatever is built on the
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,10 +99,6 @@ class Behaviours:
         is_flipped[regular], is_counter[regular] = flips, ~(falls & rises)
         sums, bounds = sums.copy(), np.where(is_flipped, (op != ops.EXACTLY) - bounds, bounds)
         sums[is_flipped] = negated[flips]
-        # The count of one opaque formula is never negative either, which settles half its comparisons.
-        opaque = np.flatnonzero((sums >= OPAQUE) & (bounds < (op != ops.EXACTLY)))
-        settled = opaque[~np.isin(self._opaque[sums[opaque]][0], (ops.PLUS, ops.MINUS))]
-        sums[settled], is_counter[settled] = FALSE, True
         results = np.empty_like(sums)
         for relation, side in (op, ~is_flipped), (_MIRRORED[op], is_flipped):
             for build, rows in (self._combine, side & is_counter), (self._opaque.number, side & ~is_counter):
@@ -209,30 +205,13 @@ class Behaviours:
         self._stack = np.empty(room * (self._width + 3), np.int32)
 
     def _apply_opaque(self, op: int, lefts: Ints, rights: Ints) -> Ints:
+        """Operands are put in order, and constants, repeats and negations are folded."""
         results = np.full_like(lefts, -1)
         if op <= ops.PLUS:
             lefts, rights = np.minimum(lefts, rights), np.maximum(lefts, rights)
         if op <= ops.EITHER:
             results = np.where((lefts <= TRUE) | (lefts == rights), rights, results)
             results[lefts == (FALSE if op == ops.BOTH else TRUE)] = FALSE if op == ops.BOTH else TRUE
-            for part, whole in (lefts, rights), (rights, lefts):
-                rows = np.flatnonzero(whole >= OPAQUE)
-                inner, first, second = self._opaque[whole[rows]]
-                # Where one operand implies the other, the result is one of the two.
-                has_part = (first == part[rows]) | (second == part[rows]) & (inner <= ops.EITHER)
-                is_stronger = (inner == ops.BOTH) | (inner == ops.HISTORICALLY)
-                decided = has_part & (is_stronger | (inner == ops.EITHER))
-                picked = np.where(is_stronger == (op == ops.BOTH), whole[rows], part[rows])
-                results[rows[decided]] = picked[decided]
-            rows = np.flatnonzero(lefts >= OPAQUE)
-            (one, *these), (other, *those) = self._opaque[lefts[rows]], self._opaque[rights[rows]]
-            are_opposite = (np.minimum(one, other) == ops.AT_LEAST) & (np.maximum(one, other) == ops.BELOW)
-            results[rows[are_opposite & np.equal(these, those).all(axis=0)]] = (
-                FALSE if op == ops.BOTH else TRUE
-            )
-        if op == ops.HISTORICALLY:
-            inner = self._opaque[lefts][0]
-            results = np.select([inner == op, inner == ops.PREVIOUSLY], [lefts, FALSE], results)
         if op == ops.NOT:
             inner, operands, bounds = self._opaque[lefts]
             results[inner == ops.NOT] = operands[inner == ops.NOT]
@@ -242,26 +221,3 @@ class Behaviours:
         rest = results < 0
         results[rest] = self._opaque.number(op, lefts[rest], rights[rest])
         return results
-
-
-class ByValue:
-    """An array with an entry for each value that a store has now. Later values read as `missing`."""
-
-    def __init__(self, behaviours: Behaviours, missing: int, dtype: type) -> None:
-        self._automata, opaque = behaviours.counts
-        self._entries: NDArray[Any] = np.full(self._automata + opaque + 1, missing, dtype)
-
-    def __getitem__(self, values: Ints) -> Ints:
-        return self._entries[self._places(values)]
-
-    def __setitem__(self, values: Ints, entries: Ints | int) -> None:
-        # All later values share the last place, which must go on saying `missing`.
-        missing = self._entries[-1]
-        self._entries[self._places(values)] = entries
-        self._entries[-1] = missing
-
-    def _places(self, values: Ints) -> Ints:
-        if self._automata == len(self._entries) - 1:
-            return np.minimum(values, self._automata)
-        opaque = np.minimum(values - OPAQUE + self._automata, len(self._entries) - 1)
-        return np.where(values >= OPAQUE, opaque, np.where(values < self._automata, values, -1))

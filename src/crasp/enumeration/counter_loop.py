@@ -59,18 +59,14 @@ def prove_equal(values: Any, other: int, proved: Any, keys: Any, width: int, nod
             if names[gate] >= OPAQUE:
                 key = keys[names[gate] - OPAQUE]
                 kinds[gate], lefts[gate] = key >> 58, place_of(key >> 29 & FIELD, count)
-                rights[gate] = (
-                    place_of(key & FIELD, count) if key >> 58 <= ops.MINUS else (key & FIELD) - OPAQUE
-                )
+                is_binary = kinds[gate] <= ops.MINUS
+                rights[gate] = place_of(key & FIELD, count) if is_binary else (key & FIELD) - OPAQUE
         return count
 
     def end_of(gate: int, factor: int, sign: int) -> int:
         """The least (-1) or greatest (1) value that `factor` times a counter stands for."""
-        return (
-            sign * _FAR
-            if sign * factor * state[gate] >= abs(factor) * limits[gate] > 0
-            else factor * state[gate]
-        )
+        is_cut_off = sign * factor * state[gate] >= abs(factor) * limits[gate] > 0
+        return sign * _FAR if is_cut_off else factor * state[gate]
 
     def compare(gate: int, pivot: int) -> int:
         step = scales[gate] * outputs[lefts[gate]] - slopes[gate] * outputs[lefts[pivot]]
@@ -93,21 +89,12 @@ def prove_equal(values: Any, other: int, proved: Any, keys: Any, width: int, nod
             options[2 * gate] = options[2 * gate + 1] = 0
             if kind == _AUTOMATON:
                 place = state[gate] * width + 2 * token
-                output, state[gate] = (
-                    nodes[place],
-                    state[gate] if nodes[place + 1] == SELF else nodes[place + 1],
-                )
+                output = nodes[place]
+                if nodes[place + 1] != SELF:
+                    state[gate] = nodes[place + 1]
             elif kind <= ops.MINUS:
                 x, y = outputs[lefts[gate]], outputs[rights[gate]]
-                output = (
-                    x & y
-                    if kind == ops.BOTH
-                    else x | y
-                    if kind == ops.EITHER
-                    else x + y
-                    if kind == ops.PLUS
-                    else x - y
-                )
+                output = (x & y, x | y, x + y, x - y)[kind]
             elif kind <= ops.TIMES:
                 output = 1 - outputs[lefts[gate]] if kind == ops.NOT else outputs[lefts[gate]] * rights[gate]
             elif kind == ops.PREVIOUSLY:
@@ -131,9 +118,8 @@ def prove_equal(values: Any, other: int, proved: Any, keys: Any, width: int, nod
                 first, second = added[0, lefts[gate]], added[1, lefts[gate]]
                 if gate != pivot and swing and first * second < 0:
                     slopes[gate], scales[gate] = (first - second) * (1 if swing > 0 else -1), abs(swing)
-                reach = (_PIVOT_LIMIT if gate == pivot else _RESIDUE_LIMIT * abs(slopes[gate])) * max(
-                    1, abs(swing) // 2
-                )
+                reach = _PIVOT_LIMIT if gate == pivot else _RESIDUE_LIMIT * abs(slopes[gate])
+                reach *= max(1, abs(swing) // 2)
                 limits[gate] = min(1 << 20, scales[gate] * (abs(rights[gate]) + 1) + reach)
 
     def remember(count: int, found: int) -> int:
@@ -165,11 +151,8 @@ def prove_equal(values: Any, other: int, proved: Any, keys: Any, width: int, nod
                         state[gate] = states[done, gate]
                     read(token, count, pivot)
                     steps += 1
-                    if (
-                        outputs[first] != outputs[second]
-                        or found == _MOST_STATES
-                        or steps > 16 * _MOST_STATES
-                    ):
+                    is_too_long = found == _MOST_STATES or steps > 16 * _MOST_STATES
+                    if outputs[first] != outputs[second] or is_too_long:
                         return False
                     found, last = remember(count, found), 2 * count - 1
                     while last >= 0 and picks[last] == options[last]:

@@ -9,16 +9,17 @@ only those that reach the root get a value.
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
 from crasp.compiling import run_compiled
 from crasp.enumeration import descent_loop as loop
 from crasp.enumeration import operators as ops
-from crasp.enumeration.behaviours import Behaviours, ByValue
-from crasp.enumeration.descent_loop import END, SIZE_BITS, SIZE_MASK
+from crasp.enumeration.behaviours import Behaviours
+from crasp.enumeration.classes import ProgramClass
+from crasp.enumeration.descent_loop import END, OP_BITS, OP_MASK, SIZE_BITS, SIZE_MASK
 from crasp.enumeration.grammar import FORMULA, NO_CONSTANT, SUMMAND, Slot, rules
 from crasp.enumeration.groups import Group, Step, TreeKind
 from crasp.enumeration.kernel import Ints
@@ -45,9 +46,9 @@ class Descent:
     """
 
     def __init__(self, forest: Forest, screen: Screen) -> None:
-        self._forest, self._screen, self._listed = forest, screen, listed_sizes(forest.room)
+        self._forest, self._screen = forest, screen
         self._groups: list[Group] = []
-        for kind, largest in self._listed.items():
+        for kind, largest in listed_sizes(forest.room).items():
             for size in range(1, 1 + (forest.room if kind is FORMULA else largest)):
                 groups = forest.groups(kind, size) if size <= largest else forest.given(kind, size)
                 self._groups += map(forest.tall, groups)
@@ -57,7 +58,7 @@ class Descent:
         self._signatures, self._weights = screen.read(forest.behaviours, self._values, formulas)
 
     def spines(self) -> Iterator[Ints]:
-        """Columns that each hold a listed formula and its size, and then the entries up to the root."""
+        """Columns that each hold a listed formula, and then the entries up to the root."""
         forest, screen, groups = self._forest, self._screen, self._groups
         if screen.accepted & screen.rejected:
             return
@@ -78,7 +79,7 @@ class Descent:
         ]
         # Only what is written takes memory. Spines are columns, since most are short.
         found = np.empty((forest.room + 2, _SPINES_AT_ONCE + most_matches), np.int64)
-        given = *self._rules(), *listed, screen.past, screen.positions
+        given = *_rule_table(forest.program_class, forest.room), *listed, screen.past, screen.positions
         count = 0
         while cursor[1] < forest.n_choices:
             forest.behaviours.check()
@@ -87,13 +88,12 @@ class Descent:
                 yield found[: cursor[2] + 2, :count].copy()
                 count = 0
 
-    def valued(self, spines: Ints, behaviours: Behaviours, least_sizes: ByValue) -> "Spines":
-        """The spines with their values, but for those with a part whose value has a smaller tree."""
-        values = self._values[spines[0] >> SIZE_BITS]
-        climbing = np.flatnonzero(least_sizes[values] >= spines[0] & SIZE_MASK)
-        is_kept = np.zeros(len(values), bool)
+    def valued(self, spines: Ints, behaviours: Behaviours) -> "Spines":
+        """The spines with their values, but for those with a connective that equals one of its operands."""
+        values = self._values[spines[0]]
+        climbing, is_kept = np.arange(len(values)), np.zeros(len(values), bool)
         for column in spines[1:]:
-            operators, sizes, rights = _unpacked(column[climbing])
+            operators, rights = column[climbing] & OP_MASK, column[climbing] >> OP_BITS
             is_kept[climbing[operators == END]] = True
             goes_on = operators != END
             for op in np.flatnonzero(np.bincount(operators)[: ops.COUNT]).tolist():
@@ -102,9 +102,7 @@ class Descent:
                 lefts = values[rows]
                 values[rows] = made = self._forest.apply(op, lefts, others, behaviours)
                 if op <= ops.EITHER:
-                    goes_on[same] = (least_sizes[made] >= sizes[same]) & (made != lefts) & (made != others)
-                elif op not in (ops.PLUS, ops.MINUS, ops.TIMES):
-                    goes_on[same] = least_sizes[made] >= sizes[same]
+                    goes_on[same] = (made != lefts) & (made != others)
             if not len(climbing := climbing[goes_on]):
                 break
         return Spines(values[is_kept], spines[:, is_kept], self)
@@ -112,24 +110,6 @@ class Descent:
     def listed_tree(self, number: int) -> tuple[Group, int]:
         place = bisect_right(self._starts, number) - 1
         return self._groups[place], number - self._starts[place]
-
-    def _rules(self) -> tuple[Ints, Ints]:
-        """The rules of each slot that is not listed, as `descend` reads them, and where each slot's start."""
-        program_class, room = self._forest.program_class, self._forest.room
-        table = [
-            (
-                _number((kind, size)),
-                op,
-                program_class.depth is not None and op in ops.DEEPENING,
-                _number(left),
-                *((-1, right[0], right[-1]) if isinstance(right, range) else (_number(right), 0, 0)),
-            )
-            for kind in TreeKind
-            for size in range(self._listed[FORMULA] + 1 if kind is FORMULA else 2, room + 1)
-            for op, left, right in rules(program_class, kind, size)
-        ]
-        rows = np.array(table, np.int64).reshape(-1, 7)
-        return rows[:, 1:].copy(), rows[:, 0].searchsorted(_SLOTS)
 
 
 @dataclass(frozen=True)
@@ -146,8 +126,8 @@ class Spines:
     def tree(self, row: int) -> tuple[Group, int]:
         """The same tree as a row of a group, which has only what spelling and rebuilding it need."""
         base, *entries = self.spines[:, row].tolist()
-        group, place = self.descent.listed_tree(base >> SIZE_BITS)
-        for op, _, right in map(_unpacked, entries):
+        group, place = self.descent.listed_tree(base)
+        for right, op in (divmod(entry, 1 << OP_BITS) for entry in entries):
             if op == END:
                 break
             operand, right = self.descent.listed_tree(right) if op <= ops.MINUS else (NO_CONSTANT, right)
@@ -157,14 +137,28 @@ class Spines:
         return group, place
 
 
+@lru_cache(maxsize=64)
+def _rule_table(program_class: ProgramClass, room: int) -> tuple[Ints, Ints]:
+    """The rules of each slot that is not listed, as `descend` reads them, and where each slot's start."""
+    table = [
+        (
+            _number((kind, size)),
+            op,
+            program_class.depth is not None and op in ops.DEEPENING,
+            _number(left),
+            *((-1, right[0], right[-1]) if isinstance(right, range) else (_number(right), 0, 0)),
+        )
+        for kind in TreeKind
+        for size in range(listed_sizes(room)[FORMULA] + 1 if kind is FORMULA else 2, room + 1)
+        for op, left, right in rules(program_class, kind, size)
+    ]
+    rows = np.array(table, np.int64).reshape(-1, 7)
+    return rows[:, 1:].copy(), rows[:, 0].searchsorted(_SLOTS)
+
+
 def _number(slot: Slot) -> int:
     return slot[0].value << SIZE_BITS | slot[1]
 
 
 def _packed(uses: tuple[int, ...]) -> int:
     return sum(count << loop.USE_BITS * line for line, count in enumerate(uses))
-
-
-def _unpacked(entry: Any) -> tuple[Any, Any, Any]:
-    """The operator, size and right operand."""
-    return entry & SIZE_MASK, entry >> SIZE_BITS & SIZE_MASK, entry >> 2 * SIZE_BITS

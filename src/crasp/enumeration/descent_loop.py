@@ -6,11 +6,13 @@ A *slot* is a kind and a size of tree, as one number. Uses of lines are packed, 
 from typing import Any
 
 from crasp.enumeration import operators as ops
+from crasp.enumeration.kernel import TRUE
 
 SIZE_BITS, USE_BITS = 5, 4
 SIZE_MASK, USE_MASK = (1 << SIZE_BITS) - 1, (1 << USE_BITS) - 1
-# From its low bits up, an entry of a spine is an operator, a size and a right operand. END closes the spine.
-END = SIZE_MASK
+# An entry of a spine has an operator in its low bits, and a right operand above. END closes the spine.
+OP_BITS = 5
+OP_MASK = END = (1 << OP_BITS) - 1
 
 # A frame says which tree is wanted: its slot, its greatest depth, the uses that it owes, and its goal.
 SLOT, DEPTH, OWED, HOLDS, FAILS = range(5)
@@ -19,6 +21,10 @@ RELATION, CONSTANT, OFFSET = range(5, 8)
 # The rest is how far its search has got: the rule, the segment of right operands, and the operand itself.
 RULE, OP, SEGMENT, LAST_SEGMENT, RIGHT, LAST_RIGHT, OWED_LEFT = range(8, 15)
 FIELDS = 15
+# The columns of a rule. RIGHT_SLOT is -1 where it takes a constant.
+OPERATOR, DEEPENS, LEFT_SLOT, RIGHT_SLOT, FIRST_CONSTANT, LAST_CONSTANT = range(6)
+# A goal that nothing meets.
+CLASH = 1, 1
 
 
 def descend(
@@ -43,9 +49,8 @@ def descend(
     """Adds to the `found` spines until there are `enough`, or for a moment. Returns how many there now are.
 
     `root` is the first frame. `cursor` is the current frame, the choice of lines and the longest spine so
-    far: -1, -1 and 0 at the start. A rule is its operator, the depth that it adds, the left slot, the right
-    slot or -1, and the first and last constant. A *segment* is the listed trees of one slot, depth and
-    uses; its rows for choice c start at `first_rows[segment, c]`. The rest is the screen's.
+    far: -1, -1 and 0 at the start. A *segment* is the listed trees of one slot, depth and uses; its rows for
+    choice c start at `first_rows[segment, c]`. The rest is the screen's.
     """
     everywhere, starts, longest = past[0], past[0] & ~past[1], positions.max()
 
@@ -74,14 +79,11 @@ def descend(
         frames[level, RIGHT], frames[level, LAST_RIGHT] = 0, 0
         if frames[level, SEGMENT] < frames[level, LAST_SEGMENT]:
             segment = frames[level, SEGMENT] = frames[level, SEGMENT] + 1
-            frames[level, OWED_LEFT] = still_owed(
-                frames[level, OWED], segments[segment, 1], rules[frames[level, RULE], 2] & SIZE_MASK
-            )
+            size = rules[frames[level, RULE], LEFT_SLOT] & SIZE_MASK
+            frames[level, OWED_LEFT] = still_owed(frames[level, OWED], segments[segment, 1], size)
             if frames[level, OWED_LEFT] >= 0 and segments[segment, 0] <= frames[level, DEPTH]:
-                frames[level, RIGHT], frames[level, LAST_RIGHT] = (
-                    first_rows[segment, choice] - 1,
-                    first_rows[segment, choice + 1] - 1,
-                )
+                frames[level, RIGHT] = first_rows[segment, choice] - 1
+                frames[level, LAST_RIGHT] = first_rows[segment, choice + 1] - 1
             # Two like connectives in a row commute, so one order of their right operands is enough.
             if parent == frames[level, OP] and parent <= ops.EITHER:
                 later = max(frames[level, RIGHT], frames[level - 1, RIGHT])
@@ -90,42 +92,33 @@ def descend(
         rule = frames[level, RULE] = frames[level, RULE] + 1
         if rule == first_rules[frames[level, SLOT] + 1]:
             return False
-        op, right = rules[rule, 0], rules[rule, 3]
+        op, right = rules[rule, OPERATOR], rules[rule, RIGHT_SLOT]
         frames[level, OP] = op
         # Under these parents the operator gives nothing that a smaller tree does not.
         is_wasted = parent == ops.NOT and (op == ops.NOT or op == ops.AT_LEAST or op == ops.BELOW)
-        if is_wasted or parent == op == ops.HISTORICALLY or rules[rule, 1] > frames[level, DEPTH]:
+        if is_wasted or parent == op == ops.HISTORICALLY or rules[rule, DEEPENS] > frames[level, DEPTH]:
             return True
         if right >= 0:
-            frames[level, SEGMENT], frames[level, LAST_SEGMENT] = (
-                first_segments[right] - 1,
-                first_segments[right + 1] - 1,
-            )
-        elif still_owed(frames[level, OWED], 0, rules[rule, 2] & SIZE_MASK) >= 0:
-            frames[level, OWED_LEFT], frames[level, RIGHT], frames[level, LAST_RIGHT] = (
-                frames[level, OWED],
-                rules[rule, 4] - 1,
-                rules[rule, 5],
-            )
+            frames[level, SEGMENT] = first_segments[right] - 1
+            frames[level, LAST_SEGMENT] = first_segments[right + 1] - 1
+        elif still_owed(frames[level, OWED], 0, rules[rule, LEFT_SLOT] & SIZE_MASK) >= 0:
+            frames[level, OWED_LEFT] = frames[level, OWED]
+            frames[level, RIGHT] = rules[rule, FIRST_CONSTANT] - 1
+            frames[level, LAST_RIGHT] = rules[rule, LAST_CONSTANT]
         return True
 
     def goal_of_counted(level: int) -> tuple[int, int]:
         """Follows the least and the greatest count that the comparison's goal leaves possible."""
         holds, fails, least, most = 0, 0, 0, 0
-        asked, relation, weight = (
-            frames[level, HOLDS] | frames[level, FAILS],
-            frames[level, RELATION],
-            frames[level, RIGHT],
-        )
+        asked = frames[level, HOLDS] | frames[level, FAILS]
+        relation, weight = frames[level, RELATION], frames[level, RIGHT]
         for bit in range(len(positions)):
             if positions[bit] == 0:
                 least, most = 0, 0
             most += 1
             if asked >> bit & 1:
-                lacking, is_true = (
-                    frames[level, CONSTANT] - offsets[frames[level, OFFSET], bit],
-                    frames[level, HOLDS] >> bit & 1 == 1,
-                )
+                lacking = frames[level, CONSTANT] - offsets[frames[level, OFFSET], bit]
+                is_true = frames[level, HOLDS] >> bit & 1 == 1
                 if relation == ops.EXACTLY and is_true:
                     least, most = max(least, -(-lacking // weight)), min(most, lacking // weight)
                 elif relation != ops.EXACTLY and is_true == (relation == ops.AT_LEAST):
@@ -133,32 +126,22 @@ def descend(
                 elif relation != ops.EXACTLY:
                     most = min(most, (lacking - 1) // weight)
                 if least > most:
-                    return 1, 1
+                    return CLASH
                 holds |= (1 if least > positions[bit] else 0) << bit
                 fails |= (1 if most == 0 else 0) << bit
         return up_to_last(holds), up_to_last(fails)
 
     def goal_of_left(level: int) -> tuple[int, int]:
-        """What the left operand must meet for the frame to meet its goal. It clashes if none will do."""
-        op, right, holds, fails = (
-            frames[level, OP],
-            frames[level, RIGHT],
-            frames[level, HOLDS],
-            frames[level, FAILS],
-        )
+        """What the left operand must meet for the frame to meet its goal."""
+        op, right = frames[level, OP], frames[level, RIGHT]
+        holds, fails = frames[level, HOLDS], frames[level, FAILS]
         # A connective with `true` or `false` is wasted.
+        if op <= ops.EITHER and values[right] <= TRUE:
+            return CLASH
         if op == ops.BOTH:
-            return (
-                (1, 1)
-                if holds & ~signatures[right] or values[right] < 2
-                else (holds, fails & signatures[right])
-            )
+            return CLASH if holds & ~signatures[right] else (holds, fails & signatures[right])
         if op == ops.EITHER:
-            return (
-                (1, 1)
-                if fails & signatures[right] or values[right] < 2
-                else (holds & ~signatures[right], fails)
-            )
+            return CLASH if fails & signatures[right] else (holds & ~signatures[right], fails)
         if op == ops.NOT:
             return fails, holds
         if op == ops.HISTORICALLY:
@@ -166,14 +149,11 @@ def descend(
             return so_far, fails & (so_far << 1 | starts)
         if op == ops.PREVIOUSLY:
             not_yet = up_to_last(fails) | starts
-            return (1, 1) if holds & not_yet else ((holds & not_yet << 1) >> 1, (not_yet & ~starts) >> 1)
+            return CLASH if holds & not_yet else ((holds & not_yet << 1) >> 1, (not_yet & ~starts) >> 1)
         if op == ops.AGO:
             distance = min(right, len(past) - 1)
-            return (
-                (1, 1)
-                if holds & ~past[distance]
-                else (holds >> distance, (fails & past[distance]) >> distance)
-            )
+            earlier = holds >> distance, (fails & past[distance]) >> distance
+            return CLASH if holds & ~past[distance] else earlier
         if op == ops.COUNT or op == ops.TIMES:
             return goal_of_counted(level)
         return holds, fails
@@ -181,12 +161,8 @@ def descend(
     def compared(level: int, signature: int) -> int:
         """The signature of the comparison around a count, or -1 as soon as it misses its goal."""
         truths, total, relation = 0, 0, frames[level, RELATION]
-        holds, asked, weight, offset = (
-            frames[level, HOLDS],
-            frames[level, HOLDS] | frames[level, FAILS],
-            frames[level, RIGHT],
-            frames[level, OFFSET],
-        )
+        holds, asked = frames[level, HOLDS], frames[level, HOLDS] | frames[level, FAILS]
+        weight, offset = frames[level, RIGHT], frames[level, OFFSET]
         for bit in range(len(positions)):
             total = (total if positions[bit] else 0) + weight * (signature >> bit & 1)
             excess = total + offsets[offset, bit] - frames[level, CONSTANT]
@@ -213,10 +189,8 @@ def descend(
                 signature = signature << min(right, len(past) - 1) & past[min(right, len(past) - 1)]
             elif op == ops.COUNT or op == ops.TIMES:
                 signature = compared(above, signature)
-            if (
-                signature < 0
-                or signature & (frames[above, HOLDS] | frames[above, FAILS]) != frames[above, HOLDS]
-            ):
+            asked = frames[above, HOLDS] | frames[above, FAILS]
+            if signature < 0 or signature & asked != frames[above, HOLDS]:
                 return False
         return True
 
@@ -238,57 +212,42 @@ def descend(
             holds, fails = goal_of_left(level)
             if holds & fails:
                 continue
-            op, rule = frames[level, OP], frames[level, RULE]
-            frames[level + 1, SLOT], frames[level + 1, DEPTH], frames[level + 1, OWED] = (
-                rules[rule, 2],
-                frames[level, DEPTH] - rules[rule, 1],
+            op, rule, right = frames[level, OP], frames[level, RULE], frames[level, RIGHT]
+            frames[level + 1, SLOT], frames[level + 1, OWED] = (
+                rules[rule, LEFT_SLOT],
                 frames[level, OWED_LEFT],
             )
+            frames[level + 1, DEPTH] = frames[level, DEPTH] - rules[rule, DEEPENS]
             frames[level + 1, HOLDS], frames[level + 1, FAILS] = holds, fails
-            frames[level + 1, RELATION], frames[level + 1, CONSTANT], frames[level + 1, OFFSET] = (
-                frames[level, RELATION],
-                frames[level, CONSTANT],
-                frames[level, OFFSET],
-            )
+            for field in range(RELATION, OFFSET + 1):
+                frames[level + 1, field] = frames[level, field]
             if ops.AT_LEAST <= op <= ops.EXACTLY:
-                frames[level + 1, RELATION], frames[level + 1, CONSTANT], frames[level + 1, OFFSET] = (
-                    op,
-                    frames[level, RIGHT],
-                    0,
-                )
+                frames[level + 1, RELATION], frames[level + 1, CONSTANT] = op, right
+                frames[level + 1, OFFSET] = 0
             elif op == ops.PLUS or op == ops.MINUS:
-                total, weight = 0, weights[frames[level, RIGHT]] * (1 if op == ops.PLUS else -1)
+                total, weight = 0, weights[right] * (1 if op == ops.PLUS else -1)
                 for bit in range(len(positions)):
-                    total = (total if positions[bit] else 0) + weight * (
-                        signatures[frames[level, RIGHT]] >> bit & 1
-                    )
+                    total = (total if positions[bit] else 0) + weight * (signatures[right] >> bit & 1)
                     offsets[level + 1, bit] = offsets[frames[level, OFFSET], bit] + total
                 frames[level + 1, OFFSET] = level + 1
 
         level += 1
-        slot, holds, asked = (
-            frames[level, SLOT],
-            frames[level, HOLDS],
-            frames[level, HOLDS] | frames[level, FAILS],
-        )
+        slot, holds = frames[level, SLOT], frames[level, HOLDS]
+        asked = holds | frames[level, FAILS]
         frames[level, RULE] = first_rules[slot] - 1
-        frames[level, SEGMENT] = frames[level, LAST_SEGMENT] = frames[level, RIGHT] = frames[
-            level, LAST_RIGHT
-        ] = 0
+        for field in range(SEGMENT, LAST_RIGHT + 1):
+            frames[level, field] = 0
         # A spine ends in a listed formula. Listed summands serve only as right operands.
         for segment in range(first_segments[slot], first_segments[slot + 1] if slot <= SIZE_MASK else 0):
-            if (
-                segments[segment, 0] > frames[level, DEPTH]
-                or still_owed(frames[level, OWED], segments[segment, 1], 0) != 0
-            ):
+            is_paid = still_owed(frames[level, OWED], segments[segment, 1], 0) == 0
+            if not is_paid or segments[segment, 0] > frames[level, DEPTH]:
                 continue
             steps += first_rows[segment, choice + 1] - first_rows[segment, choice]
             for row in range(first_rows[segment, choice], first_rows[segment, choice + 1]):
                 if signatures[row] & asked == holds and reaches_root(level, signatures[row]):
-                    spines[0, found], spines[level + 1, found] = row << SIZE_BITS | slot, END
+                    spines[0, found], spines[level + 1, found] = row, END
                     for above in range(level):
-                        entry = frames[above, RIGHT] << SIZE_BITS | frames[above, SLOT] & SIZE_MASK
-                        spines[level - above, found] = entry << SIZE_BITS | frames[above, OP]
+                        spines[level - above, found] = frames[above, RIGHT] << OP_BITS | frames[above, OP]
                     found, cursor[2] = found + 1, max(cursor[2], level)
     cursor[0], cursor[1] = level, choice
     return found

@@ -14,6 +14,7 @@ from crasp.enumeration.opaque import OPAQUE
 # The first keeps the outputs of opaque values in the cache; the second lets a long filter stop early.
 _TOKENS_AT_ONCE = 1 << 20
 _LONGEST_PART = 1 << 13
+_QUICK_PARTS = 4
 
 # Token codes, and for each position how many labels accept the prefix that ends there and how many reject it.
 LabelledPrefixes = tuple[Ints, Ints]
@@ -86,10 +87,13 @@ class LabelFilter:
             length += len(word[0])
         self._parts = (*parts, _Stretch.of(self._last_words)) if self._last_words else ()
 
-    def fitting(self, behaviours: Behaviours, values: Ints, *, errors: int = 0) -> Ints:
-        """The places of the values that get at most `errors` labels wrong, one for each distinct value."""
+    def fitting(self, behaviours: Behaviours, values: Ints, *, errors: int = 0, quick: bool = False) -> Ints:
+        """The places of the values that get at most `errors` labels wrong, one for each distinct value.
+
+        If `quick`, only the first few hundred tokens are read.
+        """
         places, mistakes = np.arange(len(values)), np.zeros(len(values), np.int64)
-        for number, part in enumerate(self._parts):
+        for number, part in enumerate(self._parts[: _QUICK_PARTS if quick else None]):
             at_once = max(1, _TOKENS_AT_ONCE // len(part.corpus.codes))
             for start in range(0, len(places), at_once):
                 rows = slice(start, start + at_once)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crasp.budget import Budget, OutOfBudget, Progress, usable_cores
-from crasp.enumeration.behaviours import Behaviours, ByValue
+from crasp.enumeration.behaviours import Behaviours
 from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.descent import Descent, Spines, listed_sizes
 from crasp.enumeration.grammar import FORMULA
@@ -184,14 +184,13 @@ class Enumeration:
         steps = [] if screen else list(root.steps(FORMULA, size))
         leaves = [root.given(FORMULA, part) for part in range(1, size + 1)][-1]
         quota = max(_FEWEST_TREES_A_JOB, len(self.behaviours) // 2)
-        least_sizes = self._least_sizes() if screen else None
         top = Descent(root, screen) if screen else None
 
         def filling(forest: Forest, behaviours: Behaviours) -> Iterator[Trees]:
             """The programs that fill the room of an inner forest, with or without further lines."""
-            if screen and least_sizes:
+            if screen:
                 descent = Descent(forest, screen)
-                yield from (descent.valued(spines, behaviours, least_sizes) for spines in descent.spines())
+                yield from (descent.valued(spines, behaviours) for spines in descent.spines())
             else:
                 for step in forest.steps(FORMULA, forest.room):
                     yield from forest.pieces(step, behaviours)
@@ -201,16 +200,17 @@ class Enumeration:
         def sharing(outer: Forest, group: Group, rows: slice, behaviours: Behaviours) -> Iterator[Trees]:
             return filling(outer.sharing(group, rows, behaviours), behaviours)
 
-        def valuing(spines: Ints, behaviours: Behaviours) -> list[Trees]:
-            assert top and least_sizes
-            return [top.valued(spines, behaviours, least_sizes)]
+        def valuing(descent: Descent, spines: Ints, behaviours: Behaviours) -> list[Trees]:
+            return [descent.valued(spines, behaviours)]
 
         def stepping(step: Step, rows: slice, behaviours: Behaviours) -> Iterator[Group]:
             return root.pieces(step, behaviours, rows)
 
         def chunks() -> Iterator[_Chunk]:
             if top:
-                yield from (_Chunk(spines.shape[1] // 2, partial(valuing, spines)) for spines in top.spines())
+                yield from (
+                    _Chunk(spines.shape[1] // 2, partial(valuing, top, spines)) for spines in top.spines()
+                )
             else:
                 yield _Chunk(0, lambda _: leaves)
             for step in steps:
@@ -231,14 +231,6 @@ class Enumeration:
             job.append(chunk)
             total += chunk.trees
         yield job
-
-    def _least_sizes(self) -> ByValue:
-        """Of each listed formula. Under a limit on depth none is known, since a smaller one may be deeper."""
-        root, sizes = self._root, ByValue(self.behaviours, MAX_ENUMERATED_SIZE, np.int8)
-        for size in range(listed_sizes(root.room)[FORMULA] if root.program_class.depth is None else 0):
-            for group in root.groups(FORMULA, size + 1):
-                sizes[group.values] = size + 1
-        return sizes
 
     def _in_parallel(
         self,

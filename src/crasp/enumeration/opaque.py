@@ -1,6 +1,6 @@
 """*Opaque* behaviours have no automaton here. Two formulas share a number only if they are built alike.
 
-`Behaviours` first applies a few laws of logic, such as `!!x = x` and `(x || y) && x = x`.
+`Behaviours` first applies a few laws of logic, such as `!!x = x` and `x && true = x`.
 """
 
 from collections.abc import Callable

@@ -8,14 +8,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from crasp.enumeration.behaviours import Behaviours, ByValue, Corpus
+from crasp.enumeration.behaviours import Behaviours, Corpus
 from crasp.enumeration.kernel import Ints
 from crasp.enumeration.labels import LabelledPrefixes
+from crasp.enumeration.opaque import OPAQUE
 
 # The bits of an int64, without its sign.
 _POSITIONS = 63
 # Choosing reads every offered position with every sampled program, and should take some milliseconds.
-_OFFERED_POSITIONS, _SAMPLED_PROGRAMS = 1000, 400
+_OFFERED_POSITIONS, _SAMPLED_PROGRAMS = 1000, 800
 # A longer prefix takes the room of many telling ones, so it is offered only for the first label of a word.
 _LONGEST_OFFER = 16
 # So that their outputs stay in the cache.
@@ -33,7 +34,9 @@ class Screen:
         self.accepted, self.rejected = bits @ (np.concatenate([labels for _, labels in words]) > 0)
         # Entry d has the positions with at least d tokens before them in their word.
         self.past = (self.positions >= np.arange(_POSITIONS + 1)[:, None]) @ bits
-        self._known, self._is_unread = ByValue(behaviours, -1, np.int64), True
+        # Signatures of the values that exist now, which every copy of the store shares. -1 is unknown.
+        self._automata, opaque = behaviours.counts
+        self._known = np.full(self._automata + opaque + 1, -1)
 
     @classmethod
     def chosen(
@@ -43,41 +46,31 @@ class Screen:
         offered = _beginnings(words)
         if not offered:
             return None
-        # Nearly any screen rules out most programs. A second choice is also made for those that pass one.
-        sample = _sampled(values, _SAMPLED_PROGRAMS)
-        first, many = (
-            cls(_greedy(offered, behaviours, sample), behaviours),
-            _sampled(values, 100 * _SAMPLED_PROGRAMS),
-        )
-        signatures, _ = first.read(behaviours, many, len(many))
-        passing = many[signatures & (first.accepted | first.rejected) == first.accepted]
-        sample = np.concatenate([sample, _sampled(passing, _SAMPLED_PROGRAMS)])
+        sample = values[:: 1 + len(values) // _SAMPLED_PROGRAMS]
         return cls(_greedy(offered, behaviours, sample), behaviours)
 
     def read(self, behaviours: Behaviours, values: Ints, formulas: int) -> tuple[Ints, Ints]:
         """Each value's signature and weight. The first `formulas` are formulas, and the rest summands.
 
-        A summand's signature is that of the formula that it counts. Read the root store's values first.
+        A summand's signature is that of the formula that it counts.
         """
-        signatures, weights = self._known[values], np.ones_like(values)
-        signatures[formulas:] = -1
+        places = np.where(values < self._automata, values, -1)
+        places = np.where(values < OPAQUE, places, values - OPAQUE + self._automata)
+        places[(places >= len(self._known) - 1) | (np.arange(len(values)) >= formulas)] = -1
+        signatures, weights = self._known[places], np.ones_like(values)
         rows = np.flatnonzero(signatures < 0)
         for start in range(0, len(rows), _VALUES_AT_ONCE):
             part = rows[start : start + _VALUES_AT_ONCE]
-            distinct, places = np.unique(values[part], return_inverse=True)
+            distinct, inverse = np.unique(values[part], return_inverse=True)
             outputs = behaviours.outputs(distinct, self._corpus)
             bits = np.zeros((len(distinct), _POSITIONS + 1), bool)
             bits[:, : len(self.positions)] = outputs
-            signatures[part] = np.packbits(bits, bitorder="little").view("<i8")[places]
+            signatures[part] = np.packbits(bits, bitorder="little").view("<i8")[inverse]
             if part[-1] >= formulas:
-                weights[part] = outputs.max(axis=1)[places]
-        if self._is_unread:
-            self._known[values[:formulas]], self._is_unread = signatures[:formulas], False
+                weights[part] = outputs.max(axis=1)[inverse]
+        rows = rows[places[rows] >= 0]
+        self._known[places[rows]] = signatures[rows]
         return signatures, weights
-
-
-def _sampled(values: Ints, most: int) -> Ints:
-    return values[:: 1 + len(values) // most]
 
 
 def _beginnings(words: Iterable[LabelledPrefixes]) -> list[LabelledPrefixes]:

@@ -62,12 +62,8 @@ def from_data(examples: LabelledTape, errors: int, options: LearningOptions) -> 
     teacher = Teacher(examples, np.random.default_rng(options.seed), errors)
     rounds = Rounds(teacher, options.program_class, options.budget, options.progress)
     reason = _run(rounds, options, persist=False) or "the search found no program that fits"
-    closest = rounds.closest
-    if closest is not None and size_of(closest) < rounds.size:
-        fitted = patched(closest, examples, errors, counting=rounds.is_counting)
-        if fitted is not None and fitted in rounds.program_class and teacher.fits(fitted):
-            rounds.offer(fitted)
-    return replace(_conclude(rounds, options, reason), closest=closest)
+    _offer_patched(rounds)
+    return replace(_conclude(rounds, options, reason), closest=rounds.closest)
 
 
 def from_queries(
@@ -115,12 +111,24 @@ def fitting_formula(
     budget: Budget,
     seed: int = 0,
 ) -> Formula | None:
-    """A formula of the class that gives each word, of token codes, its label. None proves nothing."""
+    """A formula of the class that gives each word, of token codes, its label. None proves nothing.
+
+    It is what `from_data` finds before it enumerates.
+    """
     rows = ((codes, [*[UNLABELLED] * (len(codes) - 1), label]) for codes, label in words)
     rounds = Rounds(Teacher(LabelledTape(tokens, rows), np.random.default_rng(seed)), program_class, budget)
     with suppress(OutOfBudget):
         rounds.run(persist=False)
+    _offer_patched(rounds)
     return rounds.best if rounds.best is not None and rounds.best in program_class else None
+
+
+def _offer_patched(rounds: Rounds) -> None:
+    teacher, closest = rounds.teacher, rounds.closest
+    if closest is not None and size_of(closest) < rounds.size:
+        fitted = patched(closest, teacher.known, teacher.errors, counting=rounds.is_counting)
+        if fitted is not None and fitted in rounds.program_class and teacher.fits(fitted):
+            rounds.offer(fitted)
 
 
 def _suspected_limits(program_class: ProgramClass) -> str | None:
