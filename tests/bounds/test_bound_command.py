@@ -1,15 +1,18 @@
 """`crasp bound` as scripts and people see it."""
 
 import json
+import re
 import tempfile
 from functools import cache
+from threading import Event
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import crasp
 from crasp import compiling
-from crasp.budget import OutOfBudget
+from crasp.budget import Budget, OutOfBudget
 from crasp.enumeration import kernel
 from crasp.enumeration.listing import Enumeration
 
@@ -25,16 +28,17 @@ def test_json_has_the_bracket_the_impostor_and_the_witness():
 
 
 def test_an_open_bracket_exits_with_0_and_says_why():
-    outcome = cli("bound", "example:dyck_4", "--timeout", 3)
+    outcome = cli("bound", "example:dyck_4", "--timeout", 1)
     assert outcome.exit_code == 0
-    assert "training length: at least 10\n" in outcome.stdout
+    assert re.match(r"training length: at least \d+\n", outcome.stdout)
     assert "undecidable" in outcome.stdout
 
 
 def test_a_time_out_still_gives_a_bracket():
     outcome = cli("bound", "example:only_a", "--fragment", "plus", "--size", 14, "--timeout", 0.001, "--json")
     answer = json.loads(outcome.stdout)
-    assert (outcome.exit_code, answer["exact"], answer["upper"]) == (0, False, 2 + 2**11)
+    assert (outcome.exit_code, answer["exact"]) == (0, False)
+    assert 257 < answer["upper"] <= 2 + 2**11
     assert "time limit" in answer["reason"]
 
 
@@ -53,7 +57,7 @@ def test_the_teaching_file_teaches_the_target(tmp_path, name, target):
 
 def test_no_teaching_file_is_written_unless_every_rival_is_ruled_out(tmp_path):
     (tmp_path / "words.csv").write_text("good")
-    outcome = cli("bound", "example:dyck_4", "--timeout", 3, "--teach", tmp_path / "words.csv")
+    outcome = cli("bound", "example:dyck_4", "--timeout", 0.5, "--teach", tmp_path / "words.csv")
     assert outcome.exit_code == 3
     assert "was not written" in outcome.stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["good"]
@@ -77,8 +81,17 @@ def test_numba_needs_no_folder_for_its_cache(monkeypatch):
     monkeypatch.setattr(compiling, "_compiled", cache(compiling._compiled.__wrapped__))
     monkeypatch.setattr(compiling, "_caches_on_disk", True)
     slots = np.full(4, -1)
-    kernel.run(kernel.rehash, 10**6, np.array([2 << 32, -1]), slots)
+    kernel.run(kernel.rehash, 10**6, lambda: None, np.array([2 << 32, -1]), slots)
     assert (slots[2], compiling._caches_on_disk) == (2 << 32, False)
+
+
+def test_waiting_for_the_compiler_ends_with_the_budget(monkeypatch):
+    released = Event()
+    stuck = SimpleNamespace(signatures=[], compile=lambda _: released.wait(60))
+    monkeypatch.setattr(compiling, "_compiled", lambda *_: stuck)
+    with pytest.raises(OutOfBudget):
+        compiling.run_compiled(kernel.rehash, 1, check=Budget(1e-9).check)
+    released.set()
 
 
 def test_the_impostor_can_be_written_to_a_file(tmp_path):

@@ -86,6 +86,12 @@ def test_a_teaching_word_past_the_limit_is_refused():
         crasp.bound('#"a" >= 1000000000000', size=4, teach=True)
 
 
+def test_a_teaching_set_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("crasp.bounds.teaching.MAX_TEACHING_TOKENS", 100)
+    with pytest.raises(crasp.LimitError, match="limit of 100 tokens"):
+        crasp.bound("false", alphabet=AB, size=9, teach=True)
+
+
 def test_the_enumeration_needs_no_guess_to_start_from(monkeypatch):
     monkeypatch.setattr("crasp.bounds.complexity.late_switch", lambda *_: FALSE)
     result = crasp.class_bound(size=3, depth=0)

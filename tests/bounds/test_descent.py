@@ -107,18 +107,53 @@ def test_exact_lengths_by_descent_equal_those_of_a_naive_enumeration(descending,
         assert result.lower == result.upper == lengths.max()
 
 
+@pytest.mark.parametrize(
+    ("program_class", "heights"),
+    [
+        (ProgramClass("plus", 10), (6, 18, 128)),
+        (ProgramClass("plus", 10, precision=2), (6, 8)),
+        (ProgramClass("tl", 11), (6, 9)),
+    ],
+    ids=str,
+)
+def test_only_programs_below_the_least_height_are_left_out(descending, program_class, heights):
+    corpus, words = Corpus.of(Table(2, 12, 4).codes.tolist()), [(np.array([0]), np.array([[0, 1]]))]
+
+    def listed(least_height):
+        """The least size of each behaviour, with its height."""
+        enumeration, least = Enumeration(program_class, AB, Budget(600)), {}
+        for size in range(1, program_class.size + 1):
+            for batch in enumeration.of_size(
+                size, LabelFilter(words).fitting, words, least_height=least_height
+            ):
+                rows = np.packbits(batch.behaviours.outputs(batch.values, corpus), axis=1)
+                for key in zip(
+                    batch.behaviours.paths(batch.values)[1].tolist(), map(bytes, rows), strict=True
+                ):
+                    least.setdefault(key, size)
+        return least
+
+    everything = listed(0)
+    for height in heights:
+        found = listed(height)
+        tall = {key: size for key, size in everything.items() if key[0] >= height}
+        assert tall and tall.items() <= found.items()
+    assert len(found) < len(everything) / 2
+
+
 def test_threads_descend_to_the_same_answer(descending, monkeypatch):
     monkeypatch.setattr(listing, "_FEWEST_TREES_A_JOB", 10)
     monkeypatch.setattr(listing, "_cores", lambda: 3)
     monkeypatch.setattr("crasp.enumeration.descent._SPINES_AT_ONCE", 50)
-    monkeypatch.setattr("crasp.bounds.training_length.search_impostors", lambda *_: None)
     result = crasp.bound("example:only_a", size=11)
     assert [row.upper for row in result.by_size[-4:]] == [5, 9, 17, 33]
 
 
 @pytest.mark.parametrize(("target", "size"), [("example:only_a", 11), ("example:majority", 10)])
 def test_a_teaching_set_from_a_descent_rules_out_every_rival(descending, monkeypatch, target, size):
-    monkeypatch.setattr("crasp.bounds.exhaustion._TREES_WORTH_TEACHING_A_SCREEN", 1000)
+    monkeypatch.setattr(listing, "_FEWEST_TREES_A_JOB", 3000)
+    monkeypatch.setattr(listing, "_cores", lambda: 3)
+    monkeypatch.setattr("crasp.bounds.teaching._TREES_WORTH_A_SCREEN", 1000)
     result = crasp.bound(target, size=size, teach=True)
     assert max(len(word) for word, _ in result.teaching_set) == result.upper
     assert all(naive.accepts(crasp.load(target), word) == label for word, label in result.teaching_set)
@@ -145,7 +180,7 @@ def fitting_bodies(program_class, line_size, line, holds):
     )
     behaviours = enumeration.behaviours.fork()
     descent = Descent(root.sharing(group, slice(row, row + 1), behaviours), screen)
-    found = (descent.valued(spines, behaviours, enumeration._least_sizes()) for spines in descent.spines())
+    found = (descent.valued(spines, behaviours) for spines in descent.spines())
     return sum(len(labels.fitting(behaviours, trees.values)) for trees in found)
 
 

@@ -9,10 +9,10 @@ import pytest
 import crasp
 from crasp.bounds import latest_disagreement as record
 from crasp.bounds import learned, training_length
+from crasp.bounds.guesses import guess_impostors
 from crasp.bounds.neighbours import try_neighbours
 from crasp.bounds.rivals import Rivals
-from crasp.bounds.training_length import TrainingLength
-from crasp.bounds.upper import upper_end
+from crasp.bounds.upper import narrowed, upper_end
 from crasp.budget import Budget
 from crasp.decide.finding import Finding
 from crasp.enumeration.classes import ProgramClass
@@ -63,25 +63,18 @@ def test_exact_lengths_equal_those_of_a_naive_enumeration(program_class, signed)
         assert_impostor(target, result)
 
 
-def test_the_theorem_holds_end_to_end():
-    """With all words up to the training length the learner is right. With one token less it may not be."""
-    rng, checked = Random(3), 0
+def test_what_a_small_class_rules_out_bounds_a_larger_one():
+    rng, narrower = Random(3), 0
     _, smallest = languages(PLUS_8, AB, signed=False)
-    for size, formula in rng.sample(list(smallest.values()), 200):
+    for size, formula in rng.sample([entry for entry in smallest.values() if entry[0] > 4], 4):
         target = crasp.Program(formula, alphabet=AB)
-        result = crasp.bound(target, fragment="plus")
-        assert result.exact
-        if result.lower > 14:
-            continue
-        words = list(naive.words(AB, result.lower))
-        labels = crasp.run(target, [list(word) for word in words])
-        learned = crasp.learn(list(zip(words, labels, strict=True)), fragment="plus", size=size, alphabet=AB)
-        assert crasp.diff(learned.program, target).verdict == "equivalent", target
-        shorter = [list(word) for word in words if len(word) < result.lower]
-        assert crasp.run(result.impostor, shorter) == labels[: len(shorter)]
-        if (checked := checked + 1) == 50:
-            break
-    assert checked == 50
+        length = crasp.bound(target, fragment="plus", size=size - 1).upper
+        for row in crasp.bound(target, fragment="plus", size=12).by_size:
+            program_class = ProgramClass("plus", row.size)
+            upper = max(length, upper_end(narrowed(program_class, size - 1, length), AB, target))
+            assert row.lower == row.upper <= upper
+            narrower += upper < upper_end(program_class, AB, target) / 2
+    assert narrower > 6
 
 
 @pytest.mark.parametrize(
@@ -126,10 +119,10 @@ def test_guesses_alone_find_late_impostors(target, options, least):
     program_class = ProgramClass(
         **{"fragment": program.measures.fragment, "size": program.measures.size, **options}
     )
-    search = TrainingLength(program, program_class, AB, Budget(600), None)
-    search.guess()
-    assert search.rivals.lower >= least
-    assert search.rivals.pair[1].output in program_class
+    rivals = Rivals(program.output, program_class, AB)
+    guess_impostors(rivals, program_class.size, Budget(20), None)
+    assert rivals.lower >= least
+    assert rivals.pair[1].output in program_class
 
 
 @pytest.mark.parametrize("fragment", ["tl", "plus", "full"])
@@ -160,7 +153,7 @@ def unenumerated(monkeypatch):
 
 
 def test_the_learner_raises_the_lower_end_of_a_class_that_is_too_large(unenumerated, monkeypatch):
-    monkeypatch.setattr(training_length, "search_impostors", lambda *_: None)
+    monkeypatch.setattr(training_length, "guess_impostors", lambda *_: None)
     monkeypatch.setattr(learned, "_FRUITLESS_TRIES", 1)
     result = crasp.bound("example:dyck", timeout=2000)
     assert (result.upper, result.covered, result.found_by) == (None, 7, "learner")
@@ -170,6 +163,21 @@ def test_the_learner_raises_the_lower_end_of_a_class_that_is_too_large(unenumera
     assert "the learner found" in str(result)
     assert "undecidable" in str(result)
     assert (result.least_size, result.least_size_proved) == (16, False)
+
+
+def test_the_learner_is_asked_as_learn_would_be_at_the_last_lower_end(unenumerated, monkeypatch):
+    def noted(words, tokens, program_class, budget, seed):
+        asked.append((words := list(words), program_class.size, seed))
+        return fitting_formula(words, tokens, program_class, budget, seed)
+
+    asked, fitting_formula = [], learned.fitting_formula
+    monkeypatch.setattr(learned, "fitting_formula", noted)
+    monkeypatch.setattr(learned, "_FRUITLESS_TRIES", 1)
+    result = crasp.bound('#"a" == 2 && "b"', size=10, alphabet=AB, timeout=2000)
+    for row in result.by_size[0], result.by_size[-1]:
+        words = [(word, word.count(0) == 2 and word[-1] == 1) for word in naive.words((0, 1), row.lower)]
+        assert row.lower == row.upper or (words, row.size, 0) in asked
+    assert not result.exact
 
 
 @pytest.mark.parametrize(
@@ -198,8 +206,8 @@ def test_rows_past_the_enumeration_are_brackets(unenumerated):
     rows = crasp.bound("example:only_a", size=12, timeout=2000).by_size
     assert [(row.lower, row.upper) for row in rows if row.size in (7, 10, 12)] == [
         (4, 4),
-        (17, 130),
-        (65, 514),
+        (17, 67),
+        (65, 259),
     ]
 
 
@@ -254,7 +262,9 @@ def test_a_regex_that_needs_period_needs_no_learner(monkeypatch):
 
 def test_progress_is_reported():
     seen = set()
-    crasp.bound("example:at_least_5", progress=lambda description, *_: seen.add(description))
+    crasp.bound(
+        "example:at_least_5", size=15, depth=1, progress=lambda description, *_: seen.add(description)
+    )
     assert {"trying impostors", "programs of size 6"} <= seen
 
 

@@ -5,10 +5,9 @@ up to less than the record cannot set a new one, and few pairs need a look.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crasp.bounds.bracket import TOO_LARGE, Bracket
-from crasp.bounds.impostors import counted_tokens, late_switch, negated
+from crasp.bounds.guesses import counted_tokens, late_switch, negated
 from crasp.bounds.latest_disagreement import LatestDisagreement
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.enumeration import operators as ops
@@ -120,7 +119,6 @@ def _subtract_all(
     if len(values) * np.count_nonzero(values >= OPAQUE) > _PAIRS_A_SECOND * budget.seconds_left:
         return False
     complements = members.behaviours.apply(ops.NOT, values, np.zeros_like(values))
-    marks = _marks(members, record)[order]
     labels = LabelFilter()
     start = 0
     while start < len(values) and (tall := int((heights[start] + heights >= record.lower).sum())):
@@ -128,7 +126,7 @@ def _subtract_all(
             progress("subtracting programs", start, len(values))
         rows = slice(start, start + max(1, min(start, _PAIRS_AT_ONCE // tall)))
         is_tall = heights[rows, None] + heights[:tall] >= record.lower
-        lefts, rights = np.nonzero(is_tall & (marks[rows, None] & ~marks[:tall] == 0))
+        lefts, rights = np.nonzero(is_tall)
         lefts, start = lefts + start, rows.stop
         behaviours = members.behaviours.fork()
         differences = behaviours.apply(ops.BOTH, values[lefts], complements[rights])
@@ -147,15 +145,3 @@ def _subtract_all(
             if record.undecided:
                 return False
     return True
-
-
-def _marks(members: Representatives, record: LatestDisagreement) -> NDArray[np.uint64]:
-    """Each program's verdicts on a few words no longer than the record. Most differences have one."""
-    n_tokens, length = len(record.tokens), min(record.lower, 8)
-    if not length:
-        return np.zeros(len(members.values), np.uint64)
-    samples = np.random.default_rng(0).integers(n_tokens, size=(64, length)).tolist()
-    words = list(dict.fromkeys(map(tuple, [[0] * length, [n_tokens - 1] * length, *samples])))[: 64 // length]
-    verdicts = members.behaviours.outputs(members.values, Corpus.of(words))
-    bits = np.pad(verdicts.astype(bool), [(0, 0), (0, 64 - len(words) * length)])
-    return np.packbits(bits, axis=1).view(np.uint64).ravel()

@@ -8,7 +8,7 @@ import numpy as np
 
 from crasp.bounds.bracket import TOO_LARGE, Bracket
 from crasp.bounds.exhaustion import Exhaustion
-from crasp.bounds.impostors import search_impostors
+from crasp.bounds.guesses import guess_impostors
 from crasp.bounds.rivals import Rivals
 from crasp.bounds.teaching import Teaching, all_words
 from crasp.bounds.upper import NoFormula, narrowed, upper_end
@@ -71,7 +71,7 @@ class TrainingLength:
         rivals.compare(rivals.target, as_formula(not is_accepted), budget)
         guessing = min(max(_GUESSING_SECONDS, budget.timeout * _BRIEF_SHARE), budget.seconds_left / 2)
         if self.size > _LARGEST_UNGUESSED:
-            search_impostors(rivals, self.size, budget.share(guessing), self.progress)
+            guess_impostors(rivals, self.size, budget.share(guessing), self.progress)
         else:
             budget = budget.share(budget.seconds_left - min(guessing, budget.timeout / 10))
         # Once the answer is exact, all that is left to gain is rows for smaller sizes.
@@ -195,7 +195,7 @@ class TrainingLength:
         self._learn_least_size(budget)
         sizes = open_sizes()
         for place, size in enumerate(sizes):
-            search_impostors(rivals, size, part(4 * (len(sizes) - place)), self.progress)
+            guess_impostors(rivals, size, part(4 * (len(sizes) - place)), self.progress)
         try_neighbours(rivals, sizes, part(5), self.progress)
         # The least size and the class's are the two that people quote. On them the learner has the last word:
         # it is asked again whenever a lower end has risen, or the least size has fallen.
@@ -210,7 +210,7 @@ class TrainingLength:
             ask_for_impostors(rivals, size, part(len(ends) + 0.1), self.progress)
             asked.add((size, rivals.lower_at(size)))
             if rivals.lower_at(size) > before:
-                search_impostors(rivals, size, part(4), self.progress)
+                guess_impostors(rivals, size, part(4), self.progress)
 
 
 def _least(*ends: int | None) -> int | None:

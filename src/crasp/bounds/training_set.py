@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from crasp.bounds.bracket import TOO_LARGE
-from crasp.bounds.impostors import search_impostors
+from crasp.bounds.guesses import guess_impostors
 from crasp.bounds.neighbours import try_neighbours
 from crasp.bounds.rivals import Rivals
 from crasp.budget import Budget, OutOfBudget, Progress
@@ -88,7 +88,7 @@ class FittingRivals(Rivals):
         size = self.program_class.size
         assert size is not None
         with suppress(_Refuted):
-            search_impostors(self, size, budget.share(budget.timeout / 10), progress)
+            guess_impostors(self, size, budget.share(budget.timeout / 10), progress)
             self._enumerate(size, budget, progress)
             if self.reason:
                 self._ask_learner(budget.share(budget.seconds_left / 2))

@@ -7,7 +7,7 @@ on a sum that both rises and falls, `ago`, `period` and whatever is built on the
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,14 +107,11 @@ class Behaviours:
 
     def outputs(self, values: Ints, corpus: Corpus) -> NDArray[np.int32]:
         """A row for each behaviour, with its output at every token of the corpus."""
-        self.check()
         outputs = np.empty((len(values), len(corpus.codes)), np.int32)
         is_opaque = values >= OPAQUE
         if not is_opaque.any():
             starts = np.ascontiguousarray(values)
-            kernel.run(
-                kernel.read, outputs.size // 16, starts, *corpus, outputs.ravel(), self._width, self._nodes
-            )
+            self._run(kernel.read, outputs.size // 16, starts, *corpus, outputs.ravel())
             return outputs
         outputs[~is_opaque] = self.outputs(values[~is_opaque], corpus)
         rows = np.flatnonzero(is_opaque)
@@ -134,16 +131,15 @@ class Behaviours:
 
     def count_mistakes(self, values: Ints, runs: Ints, mistakes: Ints, most: int) -> None:
         """`kernel.count_mistakes`, for values that are not opaque."""
-        self.check()
-        kernel.run(kernel.count_mistakes, len(values), values, runs, mistakes, most, self._width, self._nodes)
+        self._run(kernel.count_mistakes, len(values), values, runs, mistakes, most)
 
     def paths(self, values: Ints) -> tuple[Ints, Ints]:
         """`kernel.measure_paths` of each value. An opaque one has no known word and a boundless height."""
         if self._measured < self._used:
             if self._paths.shape[1] < self._used:
                 self._paths = np.pad(self._paths, [(0, 0), (0, 2 * self._used - self._paths.shape[1])])
-            store = self._measured, self._used, self._width, self._nodes
-            kernel.run(kernel.measure_paths, (self._used - self._measured) // 4, *self._paths, *store)
+            steps = (self._used - self._measured) // 4
+            self._run(kernel.measure_paths, steps, *self._paths, self._measured, self._used)
             self._measured = self._used
         is_opaque = values >= OPAQUE
         shortest, heights = self._paths[:, np.where(is_opaque, FALSE, values)].astype(np.int64)
@@ -159,7 +155,7 @@ class Behaviours:
         for start in range(0, len(values), _PROOFS_A_CALL):
             self.check()
             part, store = slice(start, start + _PROOFS_A_CALL), (self._opaque.keys, self._width, self._nodes)
-            run_compiled(prove_equal, values[part].copy(), other, proved[part], *store)
+            run_compiled(prove_equal, values[part].copy(), other, proved[part], *store, check=self.check)
         return proved
 
     def witnesses(self, values: Ints, other: int) -> Iterator[tuple[Ints, bool]]:
@@ -167,25 +163,24 @@ class Behaviours:
         differences = np.unique(self._combine(ops.MINUS, values, np.full_like(values, other)))
         seen: set[bytes] = set()
         for difference, length in zip(differences.tolist(), self.paths(differences)[0].tolist(), strict=True):
-            self.check()
             codes = np.empty(length, np.int32)
-            excess = kernel.run(
-                kernel.spell_shortest, length, difference, codes, self._paths[0], self._width, self._nodes
-            )
+            excess = self._run(kernel.spell_shortest, length, difference, codes, self._paths[0])
             if codes.tobytes() not in seen:
                 seen.add(codes.tobytes())
                 yield codes, excess < 0
+
+    def _run(self, loop: Callable[..., Any], steps: int, *arguments: Any) -> Any:
+        return kernel.run(loop, steps, self.check, *arguments, self._width, self._nodes)
 
     def _combine(self, op: int, lefts: Ints, rights: Ints) -> Ints:
         results = np.empty(len(lefts), np.int64)
         done = 0
         while done < len(lefts):
-            self.check()
             part = slice(done, done + max(1, _STEPS_A_CALL // self._width))
             asked = len(results[part])
             operands = np.ascontiguousarray(lefts[part]), np.ascontiguousarray(rights[part])
-            store = self._width, self._used, self._nodes, self._slots, self._memo, self._stack
-            made, self._used = kernel.run(
+            store = self._used, self._slots, self._memo, self._stack
+            made, self._used = self._run(
                 kernel.combine, asked * self._width, op, *operands, results[part], *store
             )
             done += made
@@ -199,7 +194,7 @@ class Behaviours:
         self.check(allocating=room * (4 * self._width + 24))
         nodes, slots = np.zeros(room * self._width, np.int32), np.full(2 * room, -1)
         nodes[: len(self._nodes)] = self._nodes
-        kernel.run(kernel.rehash, len(self._slots) // 64, self._slots, slots)
+        kernel.run(kernel.rehash, len(self._slots) // 64, self.check, self._slots, slots)
         self._nodes, self._slots, self._memo = nodes, slots, np.zeros(room, np.int64)
         # No frame is touched until it is needed, so this costs address space and not memory.
         self._stack = np.empty(room * (self._width + 3), np.int32)

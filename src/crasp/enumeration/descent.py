@@ -83,7 +83,8 @@ class Descent:
         count = 0
         while cursor[1] < forest.n_choices:
             forest.behaviours.check()
-            count = run_compiled(loop.descend, root, cursor, *stack, found, count, _SPINES_AT_ONCE, *given)
+            progress = cursor, *stack, found, count, _SPINES_AT_ONCE
+            count = run_compiled(loop.descend, root, *progress, *given, check=forest.behaviours.check)
             if count >= _SPINES_AT_ONCE or (count and cursor[1] == forest.n_choices):
                 yield found[: cursor[2] + 2, :count].copy()
                 count = 0

@@ -24,13 +24,14 @@ _PLAIN_STEPS = 60_000
 _steps_taken = 0
 
 
-def run(loop: Callable[..., Any], steps: int, *arguments: Any) -> Any:
-    """Calls a loop of this module that will take about `steps` steps."""
+def run(loop: Callable[..., Any], steps: int, check: Callable[[], None], *arguments: Any) -> Any:
+    """Calls a loop of this module that will take about `steps` steps, if `check` does not raise."""
     global _steps_taken
+    check()
     _steps_taken += steps
     if _steps_taken < _PLAIN_STEPS:
         return loop(*(item.data if isinstance(item, np.ndarray) else item for item in arguments))
-    return run_compiled(loop, *arguments)
+    return run_compiled(loop, *arguments, check=check)
 
 
 def combine(
@@ -38,12 +39,12 @@ def combine(
     lefts: Any,
     rights: Any,
     results: Any,
-    width: int,
     used: int,
-    nodes: Any,
     slots: Any,
     memo: Any,
     stack: Any,
+    width: int,
+    nodes: Any,
 ) -> tuple[int, int]:
     """Builds the product machines. Returns how many fitted in `nodes`, and how many nodes are now used.
 

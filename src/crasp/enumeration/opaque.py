@@ -34,7 +34,6 @@ class OpaqueStore:
         return twin
 
     def number(self, op: int, lefts: Ints, rights: Ints) -> Ints:
-        self._check()
         if self.used + len(lefts) > len(self._keys):
             room = 1 << (self.used + len(lefts)).bit_length()
             if room > OPAQUE:
@@ -59,7 +58,7 @@ class OpaqueStore:
     def _enter(self, keys: Ints) -> Ints:
         numbers = np.empty_like(keys)
         self.used = kernel.run(
-            kernel.number_keys, len(keys) // 8, keys, numbers, self.used, self._keys, self._slots
+            kernel.number_keys, len(keys) // 8, self._check, keys, numbers, self.used, self._keys, self._slots
         )
         return numbers
 

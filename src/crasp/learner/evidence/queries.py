@@ -21,7 +21,7 @@ from crasp.learner.evidence.teacher import Teacher
 from crasp.logic.alphabet import Tokens, closed_alphabet
 from crasp.logic.formula import Formula
 from crasp.logic.program import Program
-from crasp.logic.random_words import mutated, skewed_words
+from crasp.logic.random_words import mutated, skewed_words, stretched
 from crasp.machine.evaluate import Evaluator
 from crasp.machine.lowering import lower
 from crasp.machine.reader import Language
@@ -119,7 +119,8 @@ class QueryTeacher(Teacher):
             return None, None
         word = tuple(self._coding.codes(list(finding.word)))
         is_program = isinstance(guess, Program)
-        neighbours = self._mutants([word]) if is_program else ()
+        # A shortest counterexample is next to a bound, which stretching crosses with the counts in balance.
+        neighbours = [stretched(word, -1), stretched(word, 1), *(self._mutants([word]) if is_program else ())]
         self._explore([word, *neighbours], _GENERATIONS if is_program else 1)
         self.known = LabelledTape(self.tokens, self._rows.values())
         self.show([int(self.known.ends()[list(self._rows).index(word)])])

@@ -34,16 +34,20 @@ def add_solved(
     Returns the guarded comparisons, of which there are about `limit`.
     """
     labels = [examples.labels == label for label in (1, 0)]
+    # The extremes before a label are the constants under `historically`, such as a stack's depth.
+    histories = [_up_to(examples, flags) for flags in labels]
     guards = [
         *features.tokens,
         *(map(features.negation, features.tokens) if len(examples.tape.tokens) > 2 else ()),
     ]
     guards = guards[: max(_GUARDS_PER_SUM, len(features.tokens))]
+    guarded_histories = [flags & examples.tape.unpack(guard.truth) for guard in guards for flags in histories]
     guarded: list[Feature] = []
     for total in sums:
         features.budget.check()
         has_guards = len(guarded) < limit
-        for atom in features.comparisons(total, _constants(total.values, labels, every=has_guards)):
+        regions = [*labels, *histories, *(guarded_histories if has_guards else ())]
+        for atom in features.comparisons(total, _constants(total.values, labels, regions, every=has_guards)):
             features.add_wrapped(atom)
             if has_guards:
                 guarded += [
@@ -55,7 +59,15 @@ def add_solved(
     return guarded
 
 
-def _constants(values: Any, labels: list[Flags], *, every: bool) -> list[int]:
+def _up_to(examples: LabelledTape, flags: Flags) -> Flags:
+    """The positions at or before a flagged one in the same word."""
+    stops = np.flatnonzero(flags | (examples.tape.codes < 0))
+    following = np.append(stops, 0)[np.searchsorted(stops, np.arange(len(flags)))]
+    found: Flags = flags[following]
+    return found
+
+
+def _constants(values: Any, labels: list[Flags], regions: list[Flags], *, every: bool) -> list[int]:
     low, high = int(values.min()), int(values.max())
     if every and high - low <= _ALL_CONSTANTS_UP_TO:
         return list(range(low, high + 1))
@@ -63,8 +75,8 @@ def _constants(values: Any, labels: list[Flags], *, every: bool) -> list[int]:
     if every:
         constants.update(range(max(low, -_ALL_CONSTANTS_UP_TO // 4), min(high, _ALL_CONSTANTS_UP_TO // 2)))
         constants.update(range(low, high, 1 + (high - low) // _SPREAD_CONSTANTS))
-    for flags in labels:
-        if len(seen := values[flags]):
+    for region in regions:
+        if len(seen := values[region]):
             constants.update((int(seen.min()), int(seen.max()) + 1))
     # Wrong labels spoil the extremes, but not the best split.
     accepted, rejected = (np.bincount(values[flags] - low, minlength=high - low + 1) for flags in labels)

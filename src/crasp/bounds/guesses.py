@@ -34,7 +34,7 @@ _MOST_COUNTED_TOKENS = 4
 _FIRST_TRY_SECONDS = 0.03
 
 
-def search_impostors(rivals: Rivals, size: int, budget: Budget, progress: Progress | None) -> None:
+def guess_impostors(rivals: Rivals, size: int, budget: Budget, progress: Progress | None) -> None:
     """Improves the record among the programs up to `size`, until no guess does or the budget runs out.
 
     Guesses start from the target, then from a smaller equivalent of it or from the best impostor.
@@ -117,17 +117,8 @@ def _guesses(base: Formula, program_class: ProgramClass, tokens: Tokens, budget:
             for shape in _SWITCHED:
                 # The smallest switch shows what the rest costs.
                 room = 3 + spare_in(replacing(part, shape(part, count(counted) > 1)))
-                for size, widest in (
-                    (room, _WIDEST_CONSTANT),
-                    (room - 1, _WIDEST_CONSTANT),
-                    (room, _MODEST_WIDTH),
-                ):
-                    if size >= 1:
-                        guess = replacing(
-                            part, shape(part, late_switch(counted, size, program_class, widest))
-                        )
-                        if spare_in(guess) >= 0:
-                            yield guess
+                for widest in (_WIDEST_CONSTANT, _MODEST_WIDTH) if room >= 1 else ():
+                    yield replacing(part, shape(part, late_switch(counted, room, program_class, widest)))
 
     changes = (replacing(part, change) for part in parts for change in _changes(part, spare, program_class))
     # With size to spare a switch on the whole program is nearly the best, so it comes first.
@@ -142,12 +133,7 @@ def negated(switch: Formula) -> Formula:
     )
 
 
-_SWITCHED = (
-    lambda part, switch: part | switch,
-    lambda part, switch: part & negated(switch),
-    lambda _, switch: switch,
-    lambda _, switch: negated(switch),
-)
+_SWITCHED = (lambda part, switch: part | switch, lambda part, switch: part & negated(switch))
 
 
 def _changes(part: Formula, spare: int, program_class: ProgramClass) -> Iterator[Formula]:
