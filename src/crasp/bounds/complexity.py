@@ -47,9 +47,9 @@ def length_complexity(
     try:
         members = Representatives(program_class, tokens, budget, progress)
         listing = members.enumeration
-        while (
-            members.size < listing.last_size and listing.seconds_to(members.size, size) <= budget.seconds_left
-        ):
+        for done in range(listing.last_size):
+            if listing.seconds_to(done, size, screened=False) > budget.seconds_left:
+                break
             members.extend()
         for bracket, settle_all in (symmetric, _tell_apart), (one_sided, _subtract_all):
             is_finished = settle_all(members, bracket.record, budget, progress)

@@ -89,7 +89,7 @@ class Enumeration:
         # How many trees each size has. Where a descent left most of them out, this is an estimate.
         self.trees: Counter[int] = Counter()
         self._abandoned = Event()
-        self._seconds_taken, self._has_labels = 0.0, False
+        self._seconds_taken = 0.0
         self.behaviours = Behaviours(len(tokens), self._check)
         self._root = Forest(program_class, tokens, self.behaviours)
 
@@ -109,7 +109,7 @@ class Enumeration:
         `keep` runs on other threads. With `one_store` it does not, and all values are those of `behaviours`.
         """
         started, root = monotonic(), self._root
-        root.room, self._has_labels = size, bool(words)
+        root.room = size
         screen = self._screen(words) if words and self.descends(size) else None
         root.least_height = least_height if screen else 0
         jobs = self._jobs(screen)
@@ -147,7 +147,7 @@ class Enumeration:
         """A listed program's value in `behaviours`, and so in later sizes. Call it between two sizes."""
         return self._root.rebuilt(*listed.trees.tree(place))
 
-    def seconds_to(self, size: int, goal: int) -> float:
+    def seconds_to(self, size: int, goal: int, *, screened: bool = True) -> float:
         """After `size`: about how long the sizes up to `goal` will take. It errs towards too little."""
         trees = self.trees[size]
         if trees < _TREES_THAT_SHOW_GROWTH:
@@ -157,7 +157,7 @@ class Enumeration:
         to_come = sum(trees * self._growth(size) ** more for more in range(1, goal - size + 1))
         if trees >= _TREES_BUILT_A_SECOND and self._seconds_taken >= _SECONDS_THAT_SHOW_SPEED:
             return to_come * self._seconds_taken / trees / _SPEED_MARGIN
-        return to_come / (_TREES_BUILT_A_SECOND * (_DESCENT_GAIN if self._has_labels else 1))
+        return to_come / (_TREES_BUILT_A_SECOND * (_DESCENT_GAIN if screened else 1))
 
     def _growth(self, size: int) -> float:
         return float((self.trees[size] / max(1, self.trees[size - 2])) ** 0.5)

@@ -25,40 +25,36 @@ class OpaqueStore:
     def __init__(self, check: Callable[..., None]) -> None:
         self._check = check
         self.used = 0
-        self._keys, self._slots = np.empty(0, np.int64), np.full(1, -1, np.int32)
+        self.keys, self._slots = np.empty(0, np.int64), np.full(1, -1, np.int32)
 
     def fork(self) -> "OpaqueStore":
-        self._check(allocating=self._keys.nbytes + self._slots.nbytes)
+        self._check(allocating=self.keys.nbytes + self._slots.nbytes)
         twin = OpaqueStore(self._check)
-        twin.used, twin._keys, twin._slots = self.used, self._keys.copy(), self._slots.copy()
+        twin.used, twin.keys, twin._slots = self.used, self.keys.copy(), self._slots.copy()
         return twin
 
     def number(self, op: int, lefts: Ints, rights: Ints) -> Ints:
-        if self.used + len(lefts) > len(self._keys):
+        if self.used + len(lefts) > len(self.keys):
             room = 1 << (self.used + len(lefts)).bit_length()
             if room > OPAQUE:
                 raise OutOfBudget("the store of programs is full")
             self._check(allocating=16 * room)
-            known, self.used = self._keys[: self.used], 0
-            self._keys, self._slots = np.empty(room, np.int64), np.full(2 * room, -1, np.int32)
+            known, self.used = self.keys[: self.used], 0
+            self.keys, self._slots = np.empty(room, np.int64), np.full(2 * room, -1, np.int32)
             self._enter(known)
         # The offset keeps negative constants apart from the other fields.
         return self._enter(op << 58 | lefts << 29 | rights + (OPAQUE if op > ops.MINUS else 0)) + OPAQUE
 
     def __getitem__(self, values: Ints) -> tuple[Ints, Ints, Ints]:
         """Operators, left operands and right operands."""
-        keys = self._keys[values - OPAQUE]
+        keys = self.keys[values - OPAQUE]
         operators = keys >> 58
         return operators, keys >> 29 & FIELD, (keys & FIELD) - (operators > ops.MINUS) * OPAQUE
-
-    @property
-    def keys(self) -> Ints:
-        return self._keys
 
     def _enter(self, keys: Ints) -> Ints:
         numbers = np.empty_like(keys)
         self.used = kernel.run(
-            kernel.number_keys, len(keys) // 8, self._check, keys, numbers, self.used, self._keys, self._slots
+            kernel.number_keys, len(keys) // 8, self._check, keys, numbers, self.used, self.keys, self._slots
         )
         return numbers
 
