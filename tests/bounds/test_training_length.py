@@ -166,9 +166,10 @@ def test_the_learner_raises_the_lower_end_of_a_class_that_is_too_large(unenumera
 
 
 def test_the_learner_is_asked_as_learn_would_be_at_the_last_lower_end(unenumerated, monkeypatch):
-    def noted(words, tokens, program_class, budget, seed):
-        asked.append((words := list(words), program_class.size, seed))
-        return fitting_formula(words, tokens, program_class, budget, seed)
+    def noted(examples, program_class, budget, seed):
+        rows = examples.prefixes(examples.ends())
+        asked.append(([(tuple(codes), labels[-1]) for codes, labels in rows], program_class.size, seed))
+        return fitting_formula(examples, program_class, budget, seed)
 
     asked, fitting_formula = [], learned.fitting_formula
     monkeypatch.setattr(learned, "fitting_formula", noted)

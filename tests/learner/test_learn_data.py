@@ -8,6 +8,7 @@ import crasp
 from crasp.api import learning
 from crasp.budget import Budget
 from crasp.enumeration.classes import ProgramClass
+from crasp.learner.evidence.labelled_tape import LabelledTape
 from crasp.learner.learning import fitting_formula
 
 import naive
@@ -172,8 +173,10 @@ def test_a_row_that_contradicts_itself_costs_an_error(tmp_path):
 
 
 def test_a_fitting_formula_is_in_the_class_or_none():
-    words = [(tuple(map("ab".index, word)), label) for word, label in all_words("example:majority", 6)]
-    found = fitting_formula(words, ("a", "b"), ProgramClass("full", 7), Budget(1000))
-    assert crasp.diff(found, "example:majority").verdict == "equivalent"
-    assert fitting_formula(words, ("a", "b"), ProgramClass("full", 6), Budget(1000)) is None
-    assert fitting_formula(words, ("a", "b"), ProgramClass("full"), Budget(1e-9)) is None
+    target = crasp.load("example:majority")
+    rows = [([*map("ab".index, word)], naive.values(target, word)) for word in naive.words("ab", 6)]
+    examples = LabelledTape(("a", "b"), rows)
+    found = fitting_formula(examples, ProgramClass("full", 7), Budget(1000))
+    assert crasp.diff(found, target).verdict == "equivalent"
+    assert fitting_formula(examples, ProgramClass("full", 6), Budget(1000)) is None
+    assert fitting_formula(examples, ProgramClass("full"), Budget(1e-9)) is None

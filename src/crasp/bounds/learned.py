@@ -10,6 +10,7 @@ import numpy as np
 from crasp.bounds.rivals import Rivals
 from crasp.budget import Budget, OutOfBudget, Progress
 from crasp.errors import LimitError
+from crasp.learner.evidence.labelled_tape import UNLABELLED, LabelledCodes, LabelledTape
 from crasp.learner.learning import equivalent_program, fitting_formula
 from crasp.logic.alphabet import closed_alphabet
 from crasp.logic.program import Program
@@ -45,13 +46,15 @@ def ask_for_impostors(rivals: Rivals, size: int, budget: Budget, progress: Progr
     witnesses: list[tuple[int, ...]] = []
     rivals.source, seed = "learner", 0
 
-    def labelled(longest: int) -> Iterator[tuple[tuple[int, ...], bool]]:
+    def labelled(longest: int) -> Iterator[LabelledCodes]:
         for length in range(1, longest + 1):
             are_few = len(rivals.tokens) ** length <= _WORDS_OF_A_LENGTH or length == 1
             every = product(range(len(rivals.tokens)), repeat=length) if are_few else ()
             words = sorted({*every, *(word[:length] for word in witnesses if len(word) >= length)})
             if words:
-                yield from zip(words, verdicts(machine, np.array(words))[:, -1].tolist(), strict=True)
+                labels = verdicts(machine, np.array(words)).astype(np.int8)
+                labels[:, :-1] = UNLABELLED
+                yield from zip(words, labels, strict=True)
 
     with suppress(OutOfBudget, LimitError):
         while seed < _FRUITLESS_TRIES and 0 < (longest := rivals.lower_at(size)) <= _LONGEST_WORD:
@@ -59,7 +62,9 @@ def ask_for_impostors(rivals: Rivals, size: int, budget: Budget, progress: Progr
             if progress:
                 progress(f"learning impostors of size {size}", len(witnesses), None)
             share = budget.share(budget.seconds_left * 0.75)
-            formula = fitting_formula(labelled(longest), rivals.tokens, program_class, share, seed)
+            formula = fitting_formula(
+                LabelledTape(rivals.tokens, labelled(longest)), program_class, share, seed
+            )
             seed += 1
             if formula is not None:
                 finding = rivals.compare(rivals.target, formula, budget.share(budget.seconds_left / 4))

@@ -1,8 +1,7 @@
 """Whether one given training set rules out every rival."""
 
-from collections.abc import Iterator
 from contextlib import closing, suppress
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
@@ -17,17 +16,18 @@ from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.labels import LabelFilter
 from crasp.enumeration.listing import Enumeration
 from crasp.errors import InputError, LimitError
+from crasp.learner.evidence.labelled_tape import UNLABELLED, LabelledTape
 from crasp.learner.learning import fitting_formula
 from crasp.logic.alphabet import Tokens
+from crasp.logic.desugar import without_conditionals
 from crasp.logic.formula import Formula
 from crasp.logic.program import Program
 from crasp.machine.evaluate import Evaluator
 from crasp.machine.lowering import lower
 
-# The learner takes each labelled prefix as a word of its own, so it gets only so many tokens.
-_LEARNER_TOKENS = 2_000_000
 # Guesses are tried on so many rows first, which rules out most of them.
 _FIRST_ROWS = 32
+_JUST_OUTSIDE = "a program just outside the class fits the data, and may hide one inside"
 
 
 def tokens_with(data: JointData, tokens: Tokens) -> Tokens:
@@ -54,25 +54,28 @@ class FittingRivals(Rivals):
         self.rows, self.unlabelled_rows = len(data.rows), sum(not row.labels for row in data.rows)
         # The stand-in, if there is one, has been given a name and stands last.
         code_of = {None: len(tokens) - 1} | {token: code for code, token in enumerate(tokens)}
-        self._codes = np.array([code_of[token] for row in data.rows for token in row.word], np.int64)
-        self._lengths = np.array([len(row.word) for row in data.rows])
-        self._ends = self._lengths.cumsum()
-        self._truths = self._verdicts(target, self.rows)
-        self._is_labelled = np.ones(len(self._codes), bool)
-        for number, (row, end) in enumerate(zip(data.rows, self._ends.tolist(), strict=True)):
-            start = end - len(row.labels)
-            if row.labels:
-                self._is_labelled[end - len(row.word) : start] = False
-            if len(wrong := np.flatnonzero(self._truths[start:end] != row.labels)):
-                word = abridged(row.word[: len(row.word) - len(row.labels) + wrong[0] + 1])
+        codes = np.array([code_of[token] for row in data.rows for token in row.word], np.int64)
+        lengths = [len(row.word) for row in data.rows]
+        truths = Evaluator(lower(Program(target), tokens)).bulk.ragged(codes, lengths, every=True)
+        starts = np.cumsum(lengths[:-1], dtype=int)
+        self._rows = list(zip(np.split(codes, starts), np.split(truths.astype(np.int8), starts), strict=True))
+        for number, (row, (_, labels)) in enumerate(zip(data.rows, self._rows, strict=True)):
+            first = len(row.word) - len(row.labels)
+            if len(wrong := np.flatnonzero(labels[first:] != row.labels)):
+                word = abridged(row.word[: first + wrong[0] + 1])
                 does = "accepts" if row.labels[wrong[0]] else "rejects"
                 raise InputError(
                     f"the target does not fit the data: {data.place(number)} {does} {word}\n"
                     "hint: crasp run INPUT --check FILE lists every wrong label"
                 )
+            if row.labels:
+                labels[:first] = UNLABELLED
+        self._tapes = LabelledTape(tokens, self._rows[:_FIRST_ROWS]), LabelledTape(tokens, self._rows)
 
     def admits(self, formula: Formula) -> bool:
-        return super().admits(formula) and self._fits(formula, _FIRST_ROWS) and self._fits(formula, self.rows)
+        if not super().admits(formula):
+            return False
+        return not any(tape.mistakes_of(without_conditionals(formula)) for tape in self._tapes)
 
     def compare(self, left: Formula, right: Formula, budget: Budget, *, in_class: int = 1) -> Finding:
         """Any word on which a fitting rival is wrong will do, whether or not it is proved shortest."""
@@ -98,23 +101,18 @@ class FittingRivals(Rivals):
         self.source, self.reason = "enumeration", TOO_LARGE
         spare, can_finish = budget.share(budget.timeout / 3), True
         try:
-            words = sorted(self._words(budget), key=lambda word: len(word[0]))
-            labels, enumeration = (
-                LabelFilter(words),
-                Enumeration(self.program_class, self.tokens, budget, progress),
-            )
+            rows = budget.paced(sorted(self._rows, key=lambda row: len(row[0])))
+            words = [(codes, (marks[:, None] == [1, 0]).astype(np.int64)) for codes, marks in rows]
+            labels = LabelFilter(words)
+            enumeration = Enumeration(self.program_class, self.tokens, budget, progress)
             for size in range(1, enumeration.last_size + 1):
                 can_finish = enumeration.seconds_to(size - 1, last) <= budget.seconds_left
                 enumeration.budget = budget if can_finish else spare
                 with closing(enumeration.of_size(size, labels.fitting, words)) as batches:
-                    for formula in (
-                        batch.formula(place) for batch in batches for place in range(len(batch.values))
-                    ):
+                    for formula in chain.from_iterable(batch.formulas() for batch in batches):
+                        # A rival gets here only from past the limit on precision.
                         if self.settle(self.target, formula, enumeration.budget).word:
-                            # It is past the limit on precision, and may stand for a program that is not.
-                            self.reason = (
-                                "a program just outside the class fits the data, and may hide one inside"
-                            )
+                            self.reason = _JUST_OUTSIDE
                 if self.undecided:
                     self.reason = self.undecided_reason
                 if self.reason != TOO_LARGE:
@@ -125,31 +123,8 @@ class FittingRivals(Rivals):
             self.reason = str(stop) if can_finish else TOO_LARGE
 
     def _ask_learner(self, budget: Budget) -> None:
-        places = np.flatnonzero(self._is_labelled)
-        starts = (self._ends - self._lengths)[self._ends.searchsorted(places, "right")]
-        taken = (places - starts + 1).cumsum() <= _LEARNER_TOKENS
-        words = [
-            (self._codes[start : place + 1].tolist(), bool(self._truths[place]))
-            for start, place in zip(starts[taken], places[taken], strict=True)
-        ]
         self.source = "learner"
         with suppress(OutOfBudget, LimitError):
-            formula = fitting_formula(words, self.tokens, self.program_class, budget) if words else None
+            formula = fitting_formula(self._tapes[-1], self.program_class, budget)
             if formula is not None:
                 self.compare(self.target, formula, budget)
-
-    def _words(self, budget: Budget) -> Iterator[tuple[Any, Any]]:
-        labels = np.column_stack([self._truths & self._is_labelled, ~self._truths & self._is_labelled])
-        for start, end in zip((self._ends - self._lengths).tolist(), self._ends.tolist(), strict=True):
-            budget.check()
-            yield self._codes[start:end], labels[start:end].astype(np.int64)
-
-    def _verdicts(self, formula: Formula, rows: int) -> Any:
-        """At every position of the first rows."""
-        lengths = self._lengths[:rows]
-        bulk = Evaluator(lower(Program(formula), self.tokens)).bulk
-        return bulk.ragged(self._codes[: lengths.sum()], lengths, every=True).astype(bool)
-
-    def _fits(self, formula: Formula, rows: int) -> bool:
-        found = self._verdicts(formula, rows)
-        return not ((found != self._truths[: len(found)]) & self._is_labelled[: len(found)]).any()

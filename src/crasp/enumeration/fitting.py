@@ -43,7 +43,7 @@ def smallest_fitting(
         for size in range(1, enumeration.last_size + 1):
             with closing(enumeration.of_size(size, keep, words)) as batches:
                 for batch in batches:
-                    for formula in map(batch.formula, range(len(batch.values))):
+                    for formula in batch.formulas():
                         if formula in program_class:
                             return Fit(formula, covered)
                         # It may stand for a larger program that is in the class.

@@ -67,6 +67,9 @@ class Listed(NamedTuple):
         formula: Formula = group.spell(row)
         return formula
 
+    def formulas(self) -> Iterator[Formula]:
+        return map(self.formula, range(len(self.values)))
+
 
 class _Chunk(NamedTuple):
     trees: int  # an estimate of the work, in trees built

@@ -3,7 +3,6 @@
 Each runs the rounds of the search, and then lets the complete enumeration look for a smaller program.
 """
 
-from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -14,7 +13,7 @@ from crasp.enumeration.classes import ProgramClass
 from crasp.enumeration.listing import MAX_ENUMERATED_SIZE
 from crasp.errors import LimitError, UnsupportedError
 from crasp.learner.editing.patches import patched
-from crasp.learner.evidence.labelled_tape import UNLABELLED, LabelledTape
+from crasp.learner.evidence.labelled_tape import LabelledTape
 from crasp.learner.evidence.queries import Oracle, QueryTeacher
 from crasp.learner.evidence.teacher import Teacher
 from crasp.learner.minimality import smallest_confirmed
@@ -105,18 +104,10 @@ def equivalent_program(
 
 
 def fitting_formula(
-    words: Iterable[tuple[Sequence[int], bool]],
-    tokens: Tokens,
-    program_class: ProgramClass,
-    budget: Budget,
-    seed: int = 0,
+    examples: LabelledTape, program_class: ProgramClass, budget: Budget, seed: int = 0
 ) -> Formula | None:
-    """A formula of the class that gives each word, of token codes, its label. None proves nothing.
-
-    It is what `from_data` finds before it enumerates.
-    """
-    rows = ((codes, [*[UNLABELLED] * (len(codes) - 1), label]) for codes, label in words)
-    rounds = Rounds(Teacher(LabelledTape(tokens, rows), np.random.default_rng(seed)), program_class, budget)
+    """What `from_data` finds before it enumerates, if that is in the class. None proves nothing."""
+    rounds = Rounds(Teacher(examples, np.random.default_rng(seed)), program_class, budget)
     with suppress(OutOfBudget):
         rounds.run(persist=False)
     _offer_patched(rounds)

@@ -238,17 +238,8 @@ class DataBound:
         return cls(None if search.reason else True, *known, search.reason)
 
     def to_json(self) -> dict[str, Any]:
-        plain = (
-            "enough",
-            "rows",
-            "unlabelled_rows",
-            "covered",
-            "reason",
-            "shortest",
-            "target_accepts",
-            "found_by",
-        )
-        return {name: getattr(self, name) for name in plain} | {
+        fields = {name: value for name, value in vars(self).items() if name != "program_class"}
+        return fields | {
             "impostor": self.impostor and str(self.impostor),
             "witness": self.witness and self.witness.to_json(),
             "class": self.program_class and self.program_class.to_json(),
