@@ -37,7 +37,7 @@ Margins: TypeAlias = Callable[[Rows, Labels], NDArray[np.floating[Any]]]
 _BATCH, _BATCH_TOKENS = 64, 1 << 14
 # A climb ends after so many batches in which its least margin has not fallen by this share.
 _STALLED, _GAIN = 8, 0.03
-# Climbs in a row that may find nothing shorter, once there is a failure.
+# Climbs in a row that may find nothing shorter once there is a failure. Two miss shorter ones.
 _PATIENCE = 4
 # Endings are told apart modulo this, so that a large alphabet leaves each niche enough tries.
 _ENDINGS = 13
