@@ -128,7 +128,7 @@ def _fixed_model(path: StrPath) -> Recognizer:
 def is_library_model(source: Any) -> bool:
     """Whether it is a Hugging Face model, or the folder of one."""
     if isinstance(source, str | os.PathLike):
-        return os.path.isfile(Path(source, "config.json"))  # noqa: PTH113
+        return os.path.isfile(os.path.join(source, "config.json"))  # noqa: PTH113, PTH118
     return hasattr(source, "save_pretrained") and hasattr(source, "config")
 
 

@@ -18,7 +18,7 @@ class BreadthFirst:
         until: Callable[["BreadthFirst", Any], object] | None = None,
     ) -> None:
         self.nodes: list[Any] = [root]
-        self.numbers, self.depths, self._parents = {root: 0}, [0], [0]
+        self.numbers, self._parents = {root: 0}, [0]
         self.rows: list[tuple[int, ...]] = []
         nodes, numbers = self.nodes, self.numbers
         for parent, node in enumerate(nodes):
@@ -30,7 +30,6 @@ class BreadthFirst:
                     number = numbers[target] = len(nodes)
                     nodes.append(target)
                     self._parents.append(parent)
-                    self.depths.append(self.depths[parent] + 1)
                 row.append(number)
             self.rows.append(tuple(row))
 
@@ -41,3 +40,10 @@ class BreadthFirst:
             places.append(self.rows[self._parents[number]].index(number))
             number = self._parents[number]
         return places[::-1]
+
+    def depths(self) -> dict[Any, int]:
+        """The length of each node's shortest path."""
+        found = [0]
+        for parent in self._parents[1:]:
+            found.append(found[parent] + 1)
+        return dict(zip(self.nodes, found, strict=True))

@@ -177,6 +177,7 @@ def reachable(
 ) -> Mealy:
     """The table of the states that `reader` reaches, not yet minimised."""
     accepts: list[tuple[bool, ...]] = []
+    most = min(max_states, max_transitions // n_tokens)
 
     def successors(state: Hashable) -> Sequence[Hashable]:
         if (verdict := reader.settled(state)) is not None:
@@ -192,7 +193,8 @@ def reachable(
 
     def check(so_far: BreadthFirst, _: Hashable) -> None:
         budget.check()
-        check_size(len(so_far.nodes), n_tokens, max_states, max_transitions)
+        if len(so_far.nodes) > most:
+            check_size(len(so_far.nodes), n_tokens, max_states, max_transitions)
 
     found = BreadthFirst(reader.start, successors, check)
     return Mealy(found.rows, accepts)

@@ -149,7 +149,8 @@ def _loops(
         sources[target].append(state)
     root = outward.nodes[0]
     back = BreadthFirst(root, sources.__getitem__)
-    steps.sort(key=lambda step: outward.depths[outward.numbers[step[0]]] + back.depths[back.numbers[step[2]]])
+    there, home = outward.depths(), back.depths()
+    steps.sort(key=lambda step: there[step[0]] + home[step[2]])
 
     def homeward(state: int) -> Codes:
         states = list(accumulate(back.path(state), lambda here, place: sources[here][place], initial=root))

@@ -1,6 +1,7 @@
 """Splitting a regex into its signs and tokens, in any of the spellings of tools, papers and LaTeX."""
 
 import re
+import string
 from collections.abc import Iterator
 
 from crasp.syntax.mistakes import Mistake
@@ -45,6 +46,8 @@ _LEXEME = re.compile(
     re.DOTALL,
 )
 REPEAT_FORMS = "a repeat is written {m}, {m,}, {,n} or {m,n}, and a set of tokens [ab]"
+# Most of a pattern is these, which mean the same everywhere.
+_PLAIN = frozenset(string.ascii_letters + string.digits + "()|*")
 _STRAY = {
     "[": "this [ is never closed",
     "]": "this ] has no partner (classes do not nest, and [:alpha:] is written a-zA-Z)",
@@ -69,6 +72,9 @@ def lexemes(pattern: str, plus_is_union: bool) -> Iterator[tuple[str, re.Match[s
     first, last = len(pattern) - len(pattern.lstrip()), len(pattern.rstrip()) - 1
     is_latex, ambiguous = False, None
     for match in _LEXEME.finditer(pattern):
+        if match[0] in _PLAIN:
+            yield match[0], match
+            continue
         text, offset = spellings.get(match[0], match[0]), match.start()
         is_latex |= match[0][0] in "\\^" and match[0] in _SPELLINGS
         ambiguous = ambiguous or (match if text in _AMBIGUOUS else None)
