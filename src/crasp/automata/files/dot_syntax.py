@@ -127,7 +127,9 @@ class Digraph:
         self._next = self._lexeme.lower() if kind in ("keyword", "sign") else None
 
     def _refuse(self) -> NoReturn:
-        cause = "the graph is never closed" if self._next == "" else "this is not part of a directed graph"
+        cause = "this is not part of a directed graph"
+        if self._next == "":
+            cause = "the graph is never closed" if "{" in self._text else "there is no graph here"
         hint = "an automaton is written  digraph { start -> 0; 0 -> 1 [label=a]; 1 [shape=doublecircle] }"
         offset = min(self._start, len(self._text.rstrip()))
         raise ParseError.at(self._text, offset, cause, origin=self._origin, hint=hint)
