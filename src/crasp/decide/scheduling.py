@@ -24,7 +24,8 @@ def delayed(seconds: float) -> Engine:
 
 def part_time(engine: Engine) -> Engine:
     """The engine, resting three times as long as it works, which leaves its core to the solvers."""
-    started, worked = perf_counter(), 0.0
+    # It does not rest while the solvers are still starting.
+    started, worked = perf_counter(), -0.3
     for waits in engine:
         # Shorter rests would be spent on polling, not asleep.
         if (worked := worked + (perf_counter() - started) * (not waits)) > 0.05:
