@@ -53,7 +53,7 @@ class Enclosure(NamedTuple):
 
     def widened(self, radii: Doubles) -> "Enclosure":
         # After an overflow a radius is NaN. It is kept, and then fails every test.
-        errors = _identity(len(radii)).compress(radii, axis=0) * radii
+        errors = _identity(len(radii)).compress(radii != 0, axis=0) * radii
         return Enclosure(np.concatenate([self.rows, errors]), self.corners)
 
     def bounds(self) -> tuple[Doubles, Doubles, Doubles]:
