@@ -1,15 +1,17 @@
 """Training lengths: time and memory of `crasp bound`, length complexities, and teaching sets.
 
-python benchmarks/bounds.py [--long] [--only TABLE] [--timeout SECONDS]
+python benchmarks/bounds.py [--long] [--only TABLE] [--timeout SECONDS] [--tasks NAME...]
 """
 
 import argparse
 import json
-import os
+import shlex
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -26,6 +28,19 @@ LANGUAGES = [*(f"tomita_{number}" for number in range(1, 8)), *(f"dyck_{depth}" 
 LANGUAGES += ["aa_star", "aaaa_star", "abab_star", "abcde", "ab_d_bc", "zero_then_twos", "flip_flop"]
 LANGUAGES += ["blocks(k=3)", "blocks(k=4)", "dyck", "shuffled_dyck", "anbncn"]
 MOST_LEARNED_WORDS = 100_000
+SIZE_14 = ['historically("a")', "false", '#"a" >= 5', '"b" && previously("a")', '#"a" >= 2 && #"b" >= 2']
+SIZE_14 += ['#("a" && #"b" == 2) > 2']
+LARGE = [
+    "example:dyck",
+    "example:only_a --size 14 --alphabet a,b,c",
+    "re:a+b+c* --size 14 --alphabet a,b,c",
+    "example:only_a --size 18",
+    "'#\"b\" == 6' --size 18 --alphabet a,b",
+    "re:b+a+b+ --size 18 --alphabet a,b",
+    "example:majority --size 17",
+    "re:(ab)+ --size 17 --alphabet a,b",
+]
+TAUGHT = [f"{line} --teach words.csv" for line in (*LARGE[:2], "example:only_a --size 16", *LARGE[5:7])]
 
 
 def bracket(lower: int, upper: int | None) -> str:
@@ -38,27 +53,33 @@ def bracket(lower: int, upper: int | None) -> str:
     )
 
 
-def commands(long: bool) -> Iterator[Row]:
-    plus = "example:only_a --size"
-    lines = [f"{plus} 14", f"{plus} 14 --alphabet a,b,c", "example:dyck"]
-    lines += ["example:majority --size 17", f"{plus} 18"] * long
+def command(*arguments: str) -> tuple[dict, Row]:
+    """The answer of `crasp bound`, and its seconds, CPU seconds and megabytes."""
     with tempfile.TemporaryDirectory() as folder:
-        # An empty cache shows what the very first run pays for compiling.
-        os.environ["NUMBA_CACHE_DIR"] = folder
-        first = "example:majority --size 13"
-        lines = [first, *lines, f"{plus} 14 --teach {Path(folder) / 'words.csv'}"]
-        for place, line in enumerate(lines):
-            output = Path(folder) / "answer.json"
-            cost = command_cost(
-                "sh", "-c", f'exec "$@" > {output}', "sh", *CRASP, "bound", *line.split(), "--json"
-            )[:3]
-            answer, shown = json.loads(output.read_text()), f"`bound {line.partition(folder)[0].strip()}`"
-            yield shown + ", first run ever" * (not place), bracket(answer["lower"], answer["upper"]), *cost
-        del os.environ["NUMBA_CACHE_DIR"]
+        output = Path(folder) / "answer.json"
+        line = f'cd {folder} && exec "$@" > {output}'
+        cost = command_cost("sh", "-c", line, "sh", *CRASP, "bound", *arguments, "--json")[:3]
+        return json.loads(output.read_text()), cost
 
 
-def catalogue(timeout: float) -> Iterator[Row]:
-    for name in LANGUAGES:
+def size_14() -> Iterator[Row]:
+    for target in SIZE_14:
+        call = partial(crasp.bound, target, size=14, alphabet=AB)
+        result, warm = call(), min(timeit.repeat(call, number=1, repeat=2))
+        whole = min(command(target, "--size", "14", "--alphabet", "a,b")[1][0] for _ in range(2))
+        formula = upper_end(ProgramClass("plus", 14), AB, crasp.parse(target))
+        yield f"`{target}`", bracket(result.lower, result.upper), formula, warm, whole
+
+
+def commands(lines: list[str]) -> Iterator[Row]:
+    for line in lines:
+        answer, cost = command(*shlex.split(line))
+        length = bracket(answer["lower"], answer["upper"])
+        yield f"`bound {line}`", length, answer["teaching_words"] or "", *cost
+
+
+def catalogue(names: list[str], timeout: float) -> Iterator[Row]:
+    for name in names:
         try:
             result = crasp.bound(f"task:{name}", timeout=timeout)
         except crasp.UnsupportedError:
@@ -69,31 +90,13 @@ def catalogue(timeout: float) -> Iterator[Row]:
         if len(tokens) ** row.lower <= MOST_LEARNED_WORDS:
             words = [list(word) for n in range(row.lower) for word in product(tokens, repeat=n + 1)]
             data = zip(words, crasp.run(f"task:{name}", words), strict=True)
-            found = crasp.learn(data, fragment=fragment, size=row.size, alphabet=tokens, timeout=timeout / 3)
+            found = crasp.learn(data, fragment=fragment, size=row.size, alphabet=tokens, timeout=timeout / 6)
             beaten = "nothing"
             if found.verdict == "fits":
                 witness = crasp.diff(found.program, f"task:{name}").witness
                 beaten = "the target" if witness is None else f"an impostor, wrong at {witness.length}"
         size = f"{row.size}, proved" if result.least_size_proved else row.size
         yield f"`{name}`", fragment, size, bracket(row.lower, row.upper), beaten
-
-
-def targets(size: int) -> Iterator[Row]:
-    for target in (
-        'historically("a")',
-        '#"a" >= 5',
-        '#"a" >= 2 && #"b" >= 2',
-        '"b" && previously("a")',
-        "false",
-    ):
-        result = crasp.bound(target, fragment="plus", size=size, alphabet=AB)
-        formula = upper_end(ProgramClass("plus", size), AB, crasp.parse(target))
-        yield (
-            f"`{target}`",
-            bracket(result.lower, result.upper),
-            formula,
-            f"`{result.impostor.output}`",
-        )
 
 
 def against_naive() -> Iterator[Row]:
@@ -151,19 +154,17 @@ def main() -> None:
     parser.add_argument(
         "--timeout", type=float, default=60, help="seconds for each language of the catalogue"
     )
+    parser.add_argument("--tasks", nargs="+", default=LANGUAGES, help="the languages of the catalogue")
     options = parser.parse_args()
-    long, size = options.long, 14 if options.long else 12
+    long, costs = options.long, "command|training length|teaching words|s|CPU s|MB"
     for title, header, rows in (
-        ("Commands", "command|training length|s|CPU s|MB", commands(long)),
+        ("Size 14", "target|training length|formula|call, s|command, s", size_14()),
+        ("Larger classes", costs, commands(LARGE if long else LARGE[:2])),
+        ("With a teaching set", costs, commands(TAUGHT if long else TAUGHT[:1])),
         (
             "The catalogue",
             "task|fragment|least size|training length|`learn` returns",
-            catalogue(options.timeout),
-        ),
-        (
-            f"Exact training lengths in `plus` of size {size}",
-            "target|training length|formula|an impostor",
-            targets(size),
+            catalogue(options.tasks, options.timeout),
         ),
         (
             "Against a naive enumeration",

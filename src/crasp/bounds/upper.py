@@ -1,4 +1,4 @@
-"""Explicit upper ends: no two programs first disagree beyond them. docs/training-length.md has the proofs."""
+"""Explicit upper ends: no two programs first disagree beyond them. See docs/training-length-proofs.md."""
 
 from dataclasses import replace
 from math import factorial

@@ -38,7 +38,7 @@ class ProgramClass:
     def greatest_height(self, size: int) -> int:
         """The most moves that the automaton of a `tl` or `plus` program of this size can make on one word.
 
-        It is the largest W of docs/training-length.md: all spare size goes into the widest comparisons.
+        It is the largest W of docs/training-length-proofs.md: the size goes into the widest comparisons.
         """
         if self.depth == 0:
             return 0

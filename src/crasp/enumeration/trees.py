@@ -1,7 +1,7 @@
 """Building the formulas of a class from the leaves up, by size, and keeping one of each behaviour.
 
 A program is a few *shared lines* and a body. Each is a *tree*: a formula or sum that shares nothing, with the
-earlier lines as leaves of size 1. docs/training-length.md proves that nothing is missed.
+earlier lines as leaves of size 1. docs/training-length-proofs.md proves that nothing is missed.
 """
 
 import operator
