@@ -18,7 +18,7 @@ from crasp.machine.evaluate import verdicts
 from crasp.machine.lowering import lower
 
 # The learner gets every word of the lengths that have no more words than this, and beyond them witnesses.
-_WORDS_OF_A_LENGTH = 4096
+_WORDS_OF_A_LENGTH = 100_000
 # Later switches come from large constants, which guesses find and a learner does not.
 _LONGEST_WORD = 256
 # The learner's answer depends on its seed, so one that gains nothing is not yet the end.

@@ -29,8 +29,9 @@ _GUESSING_SECONDS, _BRIEF_SHARE = 2.0, 1 / 30
 _LARGEST_UNGUESSED = 14
 # A class that cannot be finished still gives exact rows, but must leave the other searches most of the time.
 _UNFINISHABLE_SHARE = 1 / 3
-# The row of the least size matters most, so it may take this much of the time that is left.
-_FIRST_ROW_SHARE = 3 / 4
+# A size that is begun gives nothing unless it ends, so it may take this much of the time that is left. So may
+# the sizes up to the least, whose row matters most.
+_BEGUN_SHARE = 3 / 4
 
 
 class SizeBracket(NamedTuple):
@@ -151,14 +152,16 @@ class TrainingLength:
             self.exhaustion, enumeration = exhaustion, exhaustion.enumeration
             for size in range(1, enumeration.last_size + 1):
                 can_finish = enumeration.seconds_to(size - 1, self.size) <= budget.seconds_left
-                enumeration.budget = budget if can_finish else spare
+                enumeration.budget = budget
                 if not can_finish:
                     self._learn_least_size(budget)
-                    least, most = self.least_size or 0, budget.seconds_left * _FIRST_ROW_SHARE
-                    if size <= least <= self.size and enumeration.seconds_to(size - 1, least) <= most:
-                        enumeration.budget = budget.share(most)
-                    elif enumeration.seconds_to(size - 1, size) >= spare.seconds_left:
+                    least, most = self.least_size or 0, budget.seconds_left * _BEGUN_SHARE
+                    is_first_row_near = (
+                        size <= least <= self.size and enumeration.seconds_to(size - 1, least) <= most
+                    )
+                    if not is_first_row_near and enumeration.seconds_to(size - 1, size) >= spare.seconds_left:
                         break
+                    enumeration.budget = budget.share(most)
                 exhaustion.extend()
                 bracket.cover(size)
                 if self.rivals.undecided or bracket.is_enumerated:
