@@ -196,9 +196,10 @@ class TrainingLength:
 
         rivals = self.rivals
         self._learn_least_size(budget)
-        sizes = open_sizes()
+        sizes, guessing = open_sizes(), part(3)
         for place, size in enumerate(sizes):
-            guess_impostors(rivals, size, part(4 * (len(sizes) - place)), self.progress)
+            share = guessing.share(guessing.seconds_left / (len(sizes) - place))
+            guess_impostors(rivals, size, share, self.progress)
         try_neighbours(rivals, sizes, part(5), self.progress)
         # The least size and the class's are the two that people quote. On them the learner has the last word:
         # it is asked again whenever a lower end has risen, or the least size has fallen.
