@@ -39,9 +39,11 @@ class OpaqueStore:
             if room > OPAQUE:
                 raise OutOfBudget("the store of programs is full")
             self._check(allocating=16 * room)
-            known, self.used = self.keys[: self.used], 0
-            self.keys, self._slots = np.empty(room, np.int64), np.full(2 * room, -1, np.int32)
-            self._enter(known)
+            # The store changes only once the larger one is complete, since `check` may raise meanwhile.
+            larger = OpaqueStore(self._check)
+            larger.keys, larger._slots = np.empty(room, np.int64), np.full(2 * room, -1, np.int32)
+            larger._enter(self.keys[: self.used])
+            self.keys, self._slots = larger.keys, larger._slots
         # The offset keeps negative constants apart from the other fields.
         return self._enter(op << 58 | lefts << 29 | rights + (OPAQUE if op > ops.MINUS else 0)) + OPAQUE
 
