@@ -154,19 +154,24 @@ class Rounds:
         """The size of the smallest guess that fitted the working set."""
         teacher = self.teacher
         largest = min(effort.largest, self.size + 8)
-        lists, lead = guess_lists(teacher, self.program_class, self._hints, effort, largest, self.budget)
+        search, lists, lead = guess_lists(
+            teacher, self.program_class, self._hints, effort, largest, self.budget
+        )
+        allowance = teacher.allowance(search.examples)
         guesses = [guess for draft in lists if (guess := self.tidy(draft.formula())) in self.program_class]
         leads = [*guesses[:1], self.tidy(lead.formula())]
         fitting = next((guess for guess in guesses if teacher.fits(guess)), None)
         if fitting is None or size_of(fitting) > _LARGE_SIZE:
             if effort.width > 2:
+                rough, _ = search.lists(allowance + search.examples // 16, 2, effort.largest / 2)
+                leads += (self.tidy(draft.formula()) for draft in rough)
                 nearest = min(leads, key=self._badness)
                 leads.insert(0, mended(nearest, teacher.working_set(), self.program_class, self.budget))
             if leads[0] in self.program_class and teacher.fits(leads[0]):
                 fitting = leads[0]
         rivals = [self.closest, *(lead for lead in leads if lead in self.program_class)]
         self.closest = min((rival for rival in rivals if rival is not None), key=self._badness, default=None)
-        self._remember(leads[::-1])
+        self._remember([*leads[2::-1], *map(self.tidy, search.telling(2)), leads[0]])
         if fitting is not None:
             self._shrink(fitting, is_right=False)
         return min(map(size_of, guesses if fitting is None else [*guesses, fitting]), default=inf)

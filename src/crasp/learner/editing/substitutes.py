@@ -1,7 +1,8 @@
 """What a subformula could be replaced by, and how many labels the whole formula would then get wrong."""
 
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from math import inf
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from crasp.budget import Budget
 from crasp.enumeration.classes import ProgramClass
 from crasp.learner.evidence.labelled_tape import LabelledTape
-from crasp.learner.evidence.tape import form_of, operands
+from crasp.learner.evidence.tape import Tape, form_of, operands
 from crasp.learner.guessing.features import Feature, FeatureSet
 from crasp.learner.spelling.tidying import size_of
 from crasp.logic.connectives import fold
@@ -96,6 +97,32 @@ class EvaluatedFormula:
                 changed[other] = truth
         return self.examples.mistakes(changed.get(self.formula, truths[self.formula])).bit_count()
 
+    @cached_property
+    def matters(self) -> dict[Formula, int]:
+        """For each subformula, roughly the positions at which its truth reaches a label."""
+        tape = self.examples.tape
+        matters = defaultdict(int, {self.formula: self.examples.labelled})
+        for other in reversed(self.truths):
+            for place, operand in enumerate(self._operands[other]):
+                matters[operand] |= self._passes(other, place, matters[other], tape)
+        return matters
+
+    def _passes(self, node: Formula, place: int, matters: int, tape: Tape) -> int:
+        match node.op:
+            case Op.NOT:
+                return matters
+            case Op.AND:
+                return matters & self.truths[node.args[1 - place]]
+            case Op.OR:
+                return matters & ~self.truths[node.args[1 - place]]
+            case Op.AGO:
+                return matters >> int(node.value)
+            case Op.HISTORICALLY:
+                return tape.everywhere ^ tape.previously(tape.everywhere ^ self.truths[node])
+            case Op.PREVIOUSLY:
+                return tape.everywhere ^ self.truths[node]
+        return tape.everywhere
+
 
 class Substitutes:
     """What a subformula may be replaced by: the others, and if thorough also small formulas over them."""
@@ -123,7 +150,8 @@ class Substitutes:
         """The promising ones, by `score` of size and mistakes, each with the formula's mistakes after it."""
         features, above, truth = self._features, evaluated.above(node), evaluated.truths[node]
         size = size_of(node)
-        distances = np.bitwise_count(self._table ^ features.tape.stack([truth])).sum(axis=1)
+        wanted, matters = features.tape.stack([truth, evaluated.matters[node]])
+        distances = np.bitwise_count((self._table ^ wanted) & matters).sum(axis=1)
         # A larger substitute can still shrink a large formula, where it is a subformula that stays anyway.
         eligible = np.flatnonzero(self._sizes <= size + (8 if may_grow else len(evaluated.truths) // 16))
         nearest = eligible[np.lexsort((self._sizes[eligible], distances[eligible]))]

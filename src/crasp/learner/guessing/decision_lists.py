@@ -90,6 +90,10 @@ class ListSearch:
         # Columns past the last stand for the negated conditions.
         self._sizes, self._negated_sizes = sizes.ravel(), sizes[::-1].ravel()
 
+    def telling(self, number: int) -> list[Formula]:
+        """The conditions that say most about the label for their size."""
+        return [self._conditions[column].build() for column in self._best_splits(self._all, number)]
+
     def lists(self, allowance: int, width: int, largest: float) -> tuple[list[DecisionList], DecisionList]:
         """Lists up to size `largest` with at most `allowance` errors here, smallest first, each with fewer
         errors than the one before; and the best start of a list, whatever its errors."""

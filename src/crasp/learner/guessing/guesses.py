@@ -48,11 +48,9 @@ def guess_lists(
     effort: Effort,
     largest: float,
     budget: Budget,
-) -> tuple[list[DecisionList], DecisionList]:
-    """The lists up to size `largest` that fit the working set, and the best start of one, errors or not.
-
-    `hinted` are the subformulas of earlier guesses that count as cheap.
-    """
+) -> tuple[ListSearch, list[DecisionList], DecisionList]:
+    """The search that was used, the lists up to size `largest` that fit the working set, and the best start
+    of a list, whatever its errors. `hinted` are the subformulas of earlier guesses that count as cheap."""
     working_set = teacher.working_set()
     share = min(1, _FULL_EFFORT_POSITIONS / len(working_set.tape))
     limit = max(_FEWEST_FEATURES, int(effort.features * share))
@@ -70,13 +68,13 @@ def guess_lists(
             features.add(feature)
         add_solved(features, working_set, telling_counts(features, working_set, events, effort.width), 0)
 
-    def searched() -> tuple[list[DecisionList], DecisionList]:
+    def searched() -> tuple[ListSearch, list[DecisionList], DecisionList]:
         search = ListSearch(features, working_set, teacher.rng)
-        return search.lists(teacher.allowance(search.examples), effort.width, largest)
+        return search, *search.lists(teacher.allowance(search.examples), effort.width, largest)
 
-    lists, lead = searched()
+    search, lists, lead = searched()
     if effort.width <= 2 or (lists and not lead.rules[1:]):
-        return lists, lead
+        return search, lists, lead
     # Weights, constants and events show more clearly once other rules have taken their examples.
     for rest in lead.residues(working_set):
         grow_events(features, rest, effort.width // 3)
