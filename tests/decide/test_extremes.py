@@ -117,7 +117,7 @@ def test_shares_count_memory_from_one_reading():
     budget.share(60).check(allocating=1 << 20)
     held = b"x" * (40 << 20)
     with pytest.raises(OutOfBudget, match="memory"):
-        budget.share(60).check(allocating=len(held) >> 20)
+        budget.share(60).check(allocating=len(held) // 40)
 
 
 def test_overlapping_work_leaves_the_collector_as_it_was():

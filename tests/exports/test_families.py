@@ -37,5 +37,7 @@ def test_the_suite_saves_reloads_and_draws(tmp_path):
     assert (
         json.loads((tmp_path / "t.json").read_text())["timings"]["spacer"]["relay_2"]["outcome"] == "solved"
     )
-    table = subprocess.check_output([*suite, "--load", "t.json", "--tools"], cwd=tmp_path, text=True)
+    table = subprocess.check_output(
+        [*suite, "--load", "t.json", "--plot", "solved.svg", "--tools"], cwd=tmp_path, text=True
+    )
     assert "| Solved by spacer | 1 of 1 |" in table and (tmp_path / "solved.svg").exists()
