@@ -6,6 +6,8 @@ shorter than some length, no witness is. Each model also suggests a word, which 
 """
 
 from contextlib import suppress
+from itertools import product
+from typing import NamedTuple
 
 from crasp.budget import Budget, OutOfBudget
 from crasp.decide.finding import Engine, Finding
@@ -20,8 +22,20 @@ from crasp.machine.gates import Machine, Sum
 
 METHOD = "induction"
 
-# How many positions before the last are seen, and whether the first places of the counted formulas are.
-_VIEWS = [(1, False), (1, True), (4, False), (16, False), (64, False)]
+
+class View(NamedTuple):
+    """The whole machine is seen at the last position and at `depth` before it.
+
+    With `firsts` it is also seen where each counted formula first held. Each of the `echoes` adds the
+    positions that `ago` reads from those so far.
+    """
+
+    depth: int
+    firsts: bool = False
+    echoes: int = 0
+
+
+_VIEWS = View(1), View(1, firsts=True), View(1, echoes=1), View(4), View(1, echoes=3), View(16), View(64)
 # Z3 seldom answers larger queries within a minute.
 _MOST_TERMS = 60_000
 
@@ -33,28 +47,34 @@ def induction(machine: Machine, finding: Finding, budget: Budget) -> Engine:
     for view in _VIEWS:
         # A view that the solver cannot finish must leave some time for the later ones.
         with suppress(OutOfBudget), open_solver(budget.share(budget.seconds_left * 0.7), NEWER) as solver:
-            if end := (yield from _describe(solver, machine, tallies, *view)):
+            if end := (yield from _describe(solver, machine, tallies, view)):
                 yield from _shortest_model(solver, end, machine, finding, budget)
         yield False
 
 
-def _describe(
-    solver: Solver, machine: Machine, tallies: Tallies, depth: int, with_firsts: bool
-) -> Waiting[Anchor | None]:
+def _describe(solver: Solver, machine: Machine, tallies: Tallies, view: View) -> Waiting[Anchor | None]:
     """The anchor at the witness's end, or None if this view is too large or adds nothing."""
-    firsts = [x for x in tallies.counted if with_firsts and any(t.atoms for t in tallies.forms[x])]
+    firsts = [x for x in tallies.counted if view.firsts and any(t.atoms for t in tallies.forms[x])]
     sums = [index for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)]
     allowed = _MOST_TERMS // (1 + len(firsts))
-    needs = distances_needed(machine, [machine.output >> 1, *sums], depth, allowed)
-    if needs is None or len({0}.union(*needs)) * tallies.kinds.size > allowed or with_firsts != bool(firsts):
+    seen = read = set(range(view.depth + 1))
+    for echo in range(view.echoes + 1):
+        if echo and read == seen:
+            return None
+        seen = read
+        needs = distances_needed(machine, [machine.output >> 1, *sums], seen, allowed)
+        if needs is None or len(read := seen.union(*needs)) * tallies.kinds.size > allowed:
+            return None
+    if view.firsts and not firsts:
         return None
+    assert needs is not None
     end = Anchor(solver, machine, tallies, needs)
     yield from end.write()
     solver.require(end.holds(machine.output))
-    for back in range(1, depth + 1):
+    for back in sorted(seen - {0}):
         solver.require(negation(end.holds(machine.output, back)))
     for literal in firsts:
-        first = Anchor(solver, machine, tallies, distances_needed(machine, sums, 0, allowed) or [])
+        first = Anchor(solver, machine, tallies, distances_needed(machine, sums, [0], allowed) or [])
         yield from first.write()
         is_first = f"(and {first.holds(literal)} (= {first.count(literal).before} 0))"
         solver.require(is_first, when=f"(> {end.count(literal).after} 0)")
@@ -88,8 +108,9 @@ def _shortest_model(
         if model := (yield from solver.model(within, names)):
             least = model[end.length]
             prefixes = [[model[x] + n * model[step] for x, step in row] for row in counts for n in (0, 1)]
-            for order in (1, -1):
-                word = end.kinds.word(prefixes, order)
+            # The last tokens of a model are often arbitrary, and then only spoil a sorted word.
+            for kept, order in product((prefixes, prefixes[-1:]), (1, -1)):
+                word = end.kinds.word(kept, order)
                 with suppress(LimitError, OutOfBudget):
                     if accepts(machine, word, budget.share(0.2)):
                         finding.found(word, METHOD)

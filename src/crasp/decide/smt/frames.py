@@ -6,7 +6,7 @@ knows only that no count falls. So every word is a model, but not every model is
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,14 +37,16 @@ class Count(NamedTuple):
         return total(self)
 
 
-def distances_needed(machine: Machine, roots: Iterable[int], depth: int, most: int) -> list[set[int]] | None:
-    """For each gate, how far behind the anchor it is read, if the roots are read up to `depth` back.
+def distances_needed(
+    machine: Machine, roots: Iterable[int], distances: Collection[int], most: int
+) -> list[set[int]] | None:
+    """For each gate, how far behind the anchor it is read, if the roots are read at these distances.
 
     None if that comes to more than `most` gates.
     """
     needs: list[set[int]] = [set() for _ in machine.gates]
     for index in roots:
-        needs[index].update(range(depth + 1))
+        needs[index].update(distances)
     for index, gate in reversed(list(enumerate(machine.gates))):
         inputs = inputs_of(gate)
         if (most := most - len(needs[index]) * max(1, len(inputs) // 2)) < 0:
