@@ -54,6 +54,14 @@ def test_induction_excludes_no_length_that_has_a_word(seed):
     assert not finding.is_empty and finding.none_up_to == len(word) - 1
 
 
+@pytest.mark.parametrize(("width", "length"), [(600, None), (601, 601)])
+def test_induction_sees_what_held_a_window_ago(width, length):
+    sparse = 'historically(#"a" - #ago("a", 300) <= 3)'
+    (left, right), tokens = load_together(sparse, f'{sparse} && #"a" - #ago("a", {width}) <= 6')
+    finding = find_difference(left, right, tokens, Budget(), methods=["induction"])
+    assert finding.proved and (finding.word and finding.word.length) == length
+
+
 def test_sets_claim_nothing_past_an_overflow():
     (left, right), tokens = load_together('#(#"a" - #"b" > 0) >= 1500 && #"b" == 0', "false", alphabet="ab")
     finding = find_difference(left, right, tokens, Budget(), methods=["sets"])

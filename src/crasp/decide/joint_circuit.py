@@ -18,7 +18,7 @@ from crasp.machine.reader import Language
 from crasp.machine.stepping import Stepper
 
 # So many steps cost less than a machine for each input.
-_FEW_TOKENS = 64
+_FEW_TOKENS = 256
 
 
 class JointCircuit:

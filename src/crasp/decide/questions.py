@@ -53,6 +53,8 @@ def find_difference(
     methods: Collection[str] = METHODS,
     progress: Progress | None = None,
 ) -> Finding:
+    if isinstance(left, Program) and isinstance(right, Program) and left.output is right.output:
+        return Finding(is_empty=True, method="normalising")
     differ = operator.gt if subset else operator.ne
     if within is None:
         return _find([left, right], differ, tokens, budget, methods, progress)
