@@ -87,7 +87,8 @@ def train(options):
     for number, (task, arch, positions, layers, heads, width) in enumerate(FRESH):
         shape = {"arch": arch, "positions": positions, "layers": layers, "heads": heads, "width": width}
         if not (folder := options.folder / str(number)).exists():
-            crasp.train(task, **shape, offsets=positions == "learned", length=40, seed=number, out=folder)
+            seed = options.seed + number
+            crasp.train(task, **shape, offsets=positions == "learned", length=40, seed=seed, out=folder)
 
 
 def fresh(options):
@@ -181,6 +182,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--folder", type=Path, default=Path("fresh_models"), help="where `train` puts them")
+    parser.add_argument("--seed", type=int, default=0, help="that of the first model that `train` makes")
     parser.add_argument("--release", type=Path, help="the src folder of release 0.1.0, for `old_probe`")
     parser.add_argument("--timeout", type=float, default=60)
     parser.add_argument("--first", type=int, default=0)

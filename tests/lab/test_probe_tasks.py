@@ -202,6 +202,19 @@ def test_the_climber_follows_the_margin_to_a_word_that_chance_would_miss(seed):
     assert [climber.worst[length].margin for length in (10, 49, 50)] == [39.5, 0.5, -0.5]
 
 
+def test_growth_lengthens_the_climbs_only_once_there_is_a_failure():
+    task = as_task(crasp.load("example:majority"))
+
+    def batches(first_failure, growth):
+        def margins(codes, labels):
+            return np.broadcast_to(first_failure - 1.0 - np.arange(codes.shape[1]), codes.shape)
+
+        return len(list(Climber(task, task.alphabet, margins, 20, Budget(600)).steps(growth=growth)))
+
+    assert batches(10, 3) > 4 * batches(10, 1)
+    assert batches(30, 3) == batches(30, 1)
+
+
 def test_the_climber_keeps_only_confirmed_failures_and_takes_added_words():
     task, rare = as_task(crasp.load("example:majority")), tuple(random.Random(0).choices((0, 1), k=40))
 

@@ -43,6 +43,8 @@ _FIRST_PROOF, _SEARCH = 0.35, 0.15
 _SEARCHED_LENGTHS = 256, 2048
 # Climbs that may find no failure. `diff` has the time for more than `probe` takes.
 _CLIMBS = 4
+# With positions, the shortest failures often come only after a long stall.
+_GROWTH = 3
 
 
 def check_model(
@@ -159,7 +161,7 @@ def _search(question: Question, evidence: Evidence, seconds: float) -> None:
         climber.add(question.codes_of(evidence.word))
     climber.right_up_to = max(evidence.none_up_to, evidence.run_up_to)
     with suppress(OutOfBudget):
-        for reach in climber.steps(_CLIMBS):
+        for reach in climber.steps(_CLIMBS, growth=_GROWTH):
             if evidence.progress:
                 evidence.progress("searching for failures", reach, climber.horizon)
     for length, (margin, _) in climber.worst.items():

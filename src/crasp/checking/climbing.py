@@ -96,11 +96,12 @@ class Climber:
         """The greatest length that is still of interest."""
         return min(self.longest, len(self.failure)) if self.failure else self.longest
 
-    def steps(self, patience: int = 1) -> Iterator[int]:
+    def steps(self, patience: int = 1, *, growth: int = 1) -> Iterator[int]:
         """Runs one batch a step, and gives the length that it has reached. Raises `OutOfBudget`.
 
         It gives up after `patience` whole climbs without any failure. One is mostly enough: a trained model
-        that fails at all does so in the brief climbs, or in the first batches after them.
+        that fails at all does so in the brief climbs, or in the first batches after them. Once there is a
+        failure, each climb that finds no shorter one lets the next stall `growth` times as long.
         """
         reach = max([8, self.right_up_to, *map(len, self._added)]) * 3 // 2
         while reach < self.horizon:
@@ -109,7 +110,7 @@ class Climber:
         fruitless = 0
         while fruitless < (_PATIENCE if self.failure else patience) and self.right_up_to < self.horizon:
             before = self.horizon
-            yield from self.climb(before)
+            yield from self.climb(before, _STALLED * (growth**fruitless if self.failure else 1))
             fruitless = fruitless + 1 if self.horizon == before else 0
             self._niches.clear()
             self._seen.clear()
