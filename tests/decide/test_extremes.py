@@ -3,6 +3,7 @@
 import gc
 import sys
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -112,12 +113,15 @@ def test_wide_programs_look_at_the_budget_all_along(ask, monkeypatch):
     assert len(calls) > tokens and max(calls) < tokens**2
 
 
-def test_shares_count_memory_from_one_reading():
+def test_shares_count_memory_from_one_reading(monkeypatch):
+    # A real allocation may reuse pages that the process already holds.
+    readings = (SimpleNamespace(rss=megabytes << 20) for megabytes in (100, 115, 130))
+    monkeypatch.setattr("psutil.Process.memory_info", lambda _: next(readings))
     budget = Budget(memory=20)
     budget.share(60).check(allocating=1 << 20)
-    held = b"x" * (40 << 20)
+    budget.share(60).check(allocating=1 << 20)
     with pytest.raises(OutOfBudget, match="memory"):
-        budget.share(60).check(allocating=len(held) // 40)
+        budget.share(60).check(allocating=1 << 20)
 
 
 def test_overlapping_work_leaves_the_collector_as_it_was():

@@ -10,10 +10,11 @@ from crasp.api.sources import examples as examples
 from crasp.api.sources import is_library_model, read_source
 from crasp.errors import InputError
 from crasp.logic.alphabet import Tokens, joint_tokens, quote_some
+from crasp.logic.program import Program
 from crasp.logic.task_program import TaskProgram
 from crasp.machine.lowered_tasks import as_task, pick
 from crasp.machine.narrowing import only_output
-from crasp.machine.reader import Language
+from crasp.machine.reader import Language, Recognizer
 from crasp.machine.task import Task, is_float_model
 from crasp.syntax.programs import ProgramText
 
@@ -38,6 +39,8 @@ def load(
     Hugging Face model, `tokens` names its ids, `bos` is put first, and `read` is `verdict`, `sets` or `top`.
     Every public function calls this on its inputs, so call it only to set these or to reuse the result.
     """
+    if isinstance(source, Program) and output is tokens is bos is read is None:
+        return source
     (loaded,) = load_all(
         [source], output=output, plus_is_union=plus_is_union, tokens=tokens, bos=bos, read=read
     )
@@ -97,7 +100,7 @@ def _has_outputs(read: Loaded | ProgramText) -> bool:
 def load_language(source: Source) -> Language:
     """An input of a command that needs a verdict for every word."""
     loaded = load(source)
-    if not isinstance(loaded, TaskProgram | Task):
+    if isinstance(loaded, Program | Recognizer):
         return loaded
     task = as_task(loaded)
     if task.language is None:

@@ -1,8 +1,10 @@
 """Assembling gates, with equal ones merged and comparisons normalised."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import fields
 from math import gcd
+from typing import Any
 
 from crasp.logic.alphabet import Tokens
 from crasp.machine.gates import (
@@ -27,25 +29,31 @@ class Circuit:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
         self.gates: list[Gate] = [IsToken(0)]
-        self._places: dict[Gate, int] = {IsToken(0): 0}
+        # Gates go by their kind and fields, since a tuple is made and hashed many times faster.
+        self._places: dict[tuple[Any, ...], int] = {}
         self._all_tokens = (1 << len(tokens)) - 1
-        # The set of tokens of each literal that only the token decides.
+        # The set of tokens of each literal that only the token decides, and the reverse.
         self._masks = {NEVER: 0, ALWAYS: self._all_tokens}
+        self._tests = {(0, 0): NEVER}
 
-    def place(self, gate: Gate) -> int:
-        """The gate's index, which it shares with an equal gate."""
-        index = self._places.setdefault(gate, len(self.gates))
-        if index == len(self.gates):
-            self.gates.append(gate)
-            if type(gate) is IsToken:
-                self._masks[2 * index], self._masks[2 * index + 1] = gate.mask, gate.mask ^ self._all_tokens
+    def place(self, *parts: Any) -> int:
+        """The index of the gate of this kind and these fields, which it shares with an equal gate."""
+        index = self._places.get(parts)
+        if index is None:
+            index = self._places[parts] = len(self.gates)
+            self.gates.append(parts[0](*parts[1:]))
         return index
 
     def among(self, mask: int) -> int:
         # No gate holds the last token, so a set and its complement share one.
-        if mask >> (len(self.tokens) - 1):
-            return 2 * self.place(IsToken(mask ^ self._all_tokens)) + 1
-        return 2 * self.place(IsToken(mask))
+        is_negated = mask >> (len(self.tokens) - 1)
+        mask ^= self._all_tokens * is_negated
+        # Python hashes the powers of two to only 61 values.
+        literal = self._tests.setdefault((mask, mask.bit_length()), 2 * len(self.gates))
+        if literal not in self._masks:
+            self.gates.append(IsToken(mask))
+            self._masks[literal], self._masks[literal + 1] = mask, mask ^ self._all_tokens
+        return literal + is_negated
 
     def both(self, left: int, right: int) -> int:
         if left > right:
@@ -56,7 +64,7 @@ class Circuit:
             return right
         if left in self._masks and right in self._masks:
             return self.among(self._masks[left] & self._masks[right])
-        return 2 * self.place(And(left, right))
+        return 2 * self.place(And, left, right)
 
     def either(self, left: int, right: int) -> int:
         return self.both(left ^ 1, right ^ 1) ^ 1
@@ -64,12 +72,15 @@ class Circuit:
     def differ(self, left: int, right: int) -> int:
         return self.either(self.both(left, right ^ 1), self.both(left ^ 1, right))
 
-    def sum(self, steps: Iterable[tuple[int, int]]) -> tuple[int, int | None]:
+    def sum(self, steps: Sequence[tuple[int, int]]) -> tuple[int, int | None]:
         """A factor and a sum gate whose product counts each literal with its weight. None stands for 0.
 
         The gate's weights are coprime, and positive if they have one sign. Counts of tokens are regrouped
         by what each token adds, so that over {a, b} `2·#b − #true` and `#a − #b` share a gate.
         """
+        if len(steps) == 1:
+            ((factor, literal),) = steps
+            return (factor, self.place(Sum, ((1, literal),))) if factor and literal else (0, None)
         weights: dict[int, int] = {}
         for weight, literal in steps:
             weights[literal] = weights.get(literal, 0) + weight
@@ -80,7 +91,7 @@ class Circuit:
         if not kept:
             return 0, None
         factor = gcd(*[weight for weight, _ in kept]) * (1 if kept[0][0] > 0 else -1)
-        return factor, self.place(Sum(tuple([(weight // factor, literal) for weight, literal in kept])))
+        return factor, self.place(Sum, tuple([(weight // factor, literal) for weight, literal in kept]))
 
     def at_least(self, factor: int, total: int | None, bound: int, *, before: bool = False) -> int:
         """Whether a result of `sum` has reached `bound`."""
@@ -91,7 +102,7 @@ class Circuit:
         gate = self.gates[total]
         if bound <= 0 and isinstance(gate, Sum) and all(weight > 0 for weight, _ in gate.steps):
             return ALWAYS
-        return 2 * self.place(AtLeast(total, -(-bound // factor), before))
+        return 2 * self.place(AtLeast, total, -(-bound // factor), before)
 
     def copy(self, gate: Gate, literals: dict[int, int], sums: dict[int, tuple[int, int | None]]) -> int:
         """Another machine's gate, given what its inputs have become here: a literal, or a result of `sum`."""
@@ -102,12 +113,13 @@ class Circuit:
                 return self.at_least(*sums[total], bound, before=before)
             case GuardedAtLeast(summands, bound):
                 scaled = ((w, moved(x, literals), *(sums[s] if s else (1, None))) for w, x, s in summands)
-                gate = GuardedAtLeast(
-                    tuple((w * factor, x, s) for w, x, factor, s in scaled if factor), bound
-                )
+                kept = tuple((w * factor, x, s) for w, x, factor, s in scaled if factor)
+                return 2 * self.place(GuardedAtLeast, kept, bound)
             case Ago(literal, distance):
-                gate = Ago(moved(literal, literals), distance)
-        return 2 * self.place(gate)
+                return 2 * self.place(Ago, moved(literal, literals), distance)
+            case IsToken(mask):
+                return self.among(mask)
+        return 2 * self.place(type(gate), *(getattr(gate, field.name) for field in fields(gate)))
 
     def needed_by(self, *literals: int) -> list[int]:
         """The gates that the literals depend on, in order."""
@@ -123,7 +135,7 @@ class Circuit:
         literals: dict[int, int] = {}
         for index in needed:
             if isinstance(gate := self.gates[index], Sum):
-                sums[index] = 1, kept.place(Sum(tuple((w, moved(x, literals)) for w, x in gate.steps)))
+                sums[index] = 1, kept.place(Sum, tuple((w, moved(x, literals)) for w, x in gate.steps))
             else:
                 literals[index] = kept.copy(gate, literals, sums)
         return Machine(

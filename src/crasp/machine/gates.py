@@ -1,6 +1,7 @@
 """The one lowered form: a counter machine whose gates a token updates in order.
 
-A gate refers only to earlier gates. A *literal* is `2 * gate`, plus 1 if negated.
+A gate refers only to earlier gates. A *literal* is `2 * gate`, plus 1 if negated. Gates are never
+changed, but are not frozen, which would double the time to make one.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,31 +16,27 @@ NEVER = 0
 ALWAYS = 1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class IsToken:
     """Holds where bit `code` of `mask` is set."""
 
     mask: int
 
-    def __hash__(self) -> int:
-        # Python hashes the powers of two to only 61 values.
-        return hash((self.mask, self.mask.bit_length()))
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class And:
     left: int
     right: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Sum:
     """The only integer gate. It starts at 0, and each position adds every weight whose literal holds."""
 
     steps: tuple[tuple[int, int], ...]  # weight, literal
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class AtLeast:
     """Gate `sum` is at least `bound`: after this position's step, or with `before` ahead of it."""
 
@@ -48,7 +45,7 @@ class AtLeast:
     before: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class GuardedAtLeast:
     """A comparison with too many conditionals to split into cases.
 
@@ -59,7 +56,7 @@ class GuardedAtLeast:
     bound: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Ago:
     """`literal` held `distance` positions back, which is at least 1."""
 
@@ -67,13 +64,13 @@ class Ago:
     distance: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Period:
     modulus: int
     remainder: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reads:
     """The verdict of a DFA or a transformer that reads the same word."""
 

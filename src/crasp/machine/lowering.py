@@ -25,8 +25,10 @@ _MOST_SPLIT_SUMMANDS = 400
 _SUMMANDS_PER_PAIR_OF_EXTREMES = 4
 # So many take a few seconds, after which a circuit treats them as any other conditionals.
 _MOST_EXTREMES_WORK = 300_000
+# Looking at the clock costs a tenth as much as a connective.
+_NODES_A_CHECK = 8
 # Looking a member up in its enumeration takes as long as a call.
-_COMPARE, _COUNT = Op.COMPARE, Op.COUNT
+_COMPARE, _COUNT, _AND, _OR, _NOT = Op.COMPARE, Op.COUNT, Op.AND, Op.OR, Op.NOT
 
 
 def lower(language: Language, tokens: Tokens, budget: Budget | None = None) -> Machine:
@@ -50,15 +52,16 @@ class Lowering(Circuit):
     def add(self, language: Language) -> int:
         if isinstance(language, Program):
             return self.literal(language.output)
-        return 2 * self.place(Reads(language.reader(self.tokens)))
+        return 2 * self.place(Reads, language.reader(self.tokens))
 
     def literal(self, formula: Formula) -> int:
-        for node in walk(formula, children=self._operands, skip=self._literals):
-            if self._budget:
-                self._budget.check()
+        literals, budget = self._literals, self._budget
+        for node in walk(formula, children=self._operands, skip=literals):
+            if budget and not len(literals) % _NODES_A_CHECK:
+                budget.check()
             # A term is lowered by the comparison that reads it; its entry only marks it as visited.
-            self._literals[node] = self._lower(node) if isinstance(node, Formula) else NEVER
-        return self._literals[formula]
+            literals[node] = self._lower(node) if isinstance(node, Formula) else NEVER
+        return literals[formula]
 
     def _operands(self, node: Node) -> Sequence[Node]:
         """What must be lowered first.
@@ -86,26 +89,27 @@ class Lowering(Circuit):
         return (split,)
 
     def _lower(self, node: Formula) -> int:
-        if node.op is _COMPARE:
+        op, literals = node.op, self._literals
+        if op is _COMPARE:
             return self._compare(node)
-        operands = [self._literals[arg] for arg in node.args]
-        match node.op:
-            case Op.AND:
-                return self.both(*operands)
-            case Op.NOT:
-                return operands[0] ^ 1
-            case Op.OR:
-                return self.either(*operands)
+        operand = literals[node.args[0]] if node.args else NEVER
+        if op is _AND:
+            return self.both(operand, literals[node.args[1]])
+        if op is _OR:
+            return self.both(operand ^ 1, literals[node.args[1]] ^ 1) ^ 1
+        if op is _NOT:
+            return operand ^ 1
+        match op:
             case Op.TOKEN:
                 return self.among(1 << self._codes[node.value])
             case Op.PREVIOUSLY:
-                return self.at_least(*self.sum([(1, operands[0])]), 1, before=True)
+                return self.at_least(*self.sum([(1, operand)]), 1, before=True)
             case Op.HISTORICALLY:
-                return self.at_least(*self.sum([(1, operands[0] ^ 1)]), 1) ^ 1
+                return self.at_least(*self.sum([(1, operand ^ 1)]), 1) ^ 1
             case Op.AGO:
-                return self._ago(operands[0], node.value)
+                return self._ago(operand, node.value)
             case Op.PERIOD:
-                return ALWAYS if node.value[0] == 1 else 2 * self.place(Period(*node.value))
+                return ALWAYS if node.value[0] == 1 else 2 * self.place(Period, *node.value)
         return ALWAYS if node.value else NEVER
 
     def _ago(self, literal: int, distance: int) -> int:
@@ -114,10 +118,10 @@ class Lowering(Circuit):
         if not distance or literal == NEVER:
             return literal
         if isinstance(gate, Period):
-            later = Period(gate.modulus, (gate.remainder + distance) % gate.modulus)
-            literal = 2 * self.place(later) + (literal & 1)
+            later = self.place(Period, gate.modulus, (gate.remainder + distance) % gate.modulus)
+            literal = 2 * later + (literal & 1)
         elif literal != ALWAYS:
-            return 2 * self.place(Ago(literal, distance))
+            return 2 * self.place(Ago, literal, distance)
         return self.both(literal, self.at_least(*self.sum([(1, ALWAYS)]), distance + 1))
 
     def _compare(self, comparison: Formula) -> int:
@@ -134,12 +138,11 @@ class Lowering(Circuit):
             except LimitError:
                 reaches = partial(self._guarded_at_least, self._guarded(form))
         low, high = thresholds_of(comparison.value, -form.constant)
-        return self.both(
-            ALWAYS if low is None else reaches(low), ALWAYS if high is None else reaches(high) ^ 1
-        )
+        at_least = ALWAYS if low is None else reaches(low)
+        return at_least if high is None else self.both(at_least, reaches(high) ^ 1)
 
     def _guarded_at_least(self, summands: tuple[tuple[int, int, int | None], ...], bound: int) -> int:
-        return 2 * self.place(GuardedAtLeast(summands, bound))
+        return 2 * self.place(GuardedAtLeast, summands, bound)
 
     def _guarded(self, form: Linear) -> tuple[tuple[int, int, int | None], ...]:
         """The form's atoms as summands, each guarded by the conditions on the way to it."""

@@ -117,7 +117,7 @@ class Task(ABC):
         """Adds the task to a circuit: the domain's literal, and each output's, which counts inside it."""
         shared = _Shared(self.reader(lowering.tokens))
         parts = [_PartReader(shared, place) for place in (None, *range(len(self.names)))]
-        domain, *outputs = (2 * lowering.place(Reads(part)) for part in parts)
+        domain, *outputs = (2 * lowering.place(Reads, part) for part in parts)
         return domain, outputs
 
     def as_program(self, tokens: Tokens, budget: Budget) -> TaskProgram:

@@ -28,8 +28,8 @@ _LARGEST_CONSTANT = 128
 State = tuple[int, ...]
 # For one token, whether each test of tokens holds.
 Tests = tuple[bool, ...]
-# From a state and a token to the next state, or to None if the word is accepted there.
-Step = Callable[[State, Tests], State | None]
+# From a state's parts and a token's tests to the next state, or to None if the word is accepted there.
+Step = Callable[..., State | None]
 
 
 class Compiled(NamedTuple):
@@ -61,9 +61,11 @@ def search_directly(
         level, earlier, length = [], level, length + 1
         for state in earlier:
             for token in tests:
-                if (target := step(state, token)) not in origins:
+                if (target := step(*state + token)) not in origins:
                     origins[target] = state, token
                     level.append(target)
+            if None in origins:
+                break
     word, origin = [], origins.get(None)
     while origin:
         word.append(tokens[kinds[origin[1]]])
@@ -112,6 +114,8 @@ def _compile(gates: Sequence[Gate], needed: list[int], output: int) -> Compiled 
             if rises and cap == 1:
                 flags.add(index)
                 lines.append(f"{term}=m{index}{''.join([f' or {terms[x]}' for _, x in gate.steps])}")
+            elif rises and len(gate.steps) == 1:
+                lines.append(f"{term}=m{index}+(m{index}<{cap:#x} and {terms[gate.steps[0][1]]})")
             else:
                 steps = [f"+({terms[x]})" if w == 1 else f"+({terms[x]} and {w:#x})" for w, x in gate.steps]
                 lines.append(f"{term}=m{index}{''.join(steps)}")
@@ -130,5 +134,5 @@ def _compile(gates: Sequence[Gate], needed: list[int], output: int) -> Compiled 
         terms[2 * index], terms[2 * index + 1] = term, f"not {term}"
     lines.append(f"return None if {terms[output]} else ({''.join(following)})")
     names: dict[str, Any] = {}
-    exec(f"def step(state,token):({''.join(memory)})=state;{','.join(masks)},=token;{';'.join(lines)}", names)
+    exec(f"def step({''.join(memory)}{','.join(masks)}):{';'.join(lines)}", names)
     return Compiled(names.pop("step"), (0,) * len(memory), list(masks.values()), is_finite)

@@ -23,7 +23,7 @@ from crasp.machine.gates import Machine, Sum
 METHOD = "induction"
 
 
-class View(NamedTuple):
+class Vantage(NamedTuple):
     """The whole machine is seen at the last position and at `depth` before it.
 
     With `firsts` it is also seen where each counted formula first held. Each of the `echoes` adds the
@@ -35,7 +35,15 @@ class View(NamedTuple):
     echoes: int = 0
 
 
-_VIEWS = View(1), View(1, firsts=True), View(1, echoes=1), View(4), View(1, echoes=3), View(16), View(64)
+_VANTAGES = (
+    Vantage(1),
+    Vantage(1, firsts=True),
+    Vantage(1, echoes=1),
+    Vantage(4),
+    Vantage(1, echoes=3),
+    Vantage(16),
+    Vantage(64),
+)
 # Z3 seldom answers larger queries within a minute.
 _MOST_TERMS = 60_000
 
@@ -44,28 +52,28 @@ def induction(machine: Machine, finding: Finding, budget: Budget) -> Engine:
     if machine.has_readers:
         return
     tallies = Tallies(machine, budget)
-    for view in _VIEWS:
-        # A view that the solver cannot finish must leave some time for the later ones.
+    for vantage in _VANTAGES:
+        # A vantage that the solver cannot finish must leave some time for the later ones.
         with suppress(OutOfBudget), open_solver(budget.share(budget.seconds_left * 0.7), NEWER) as solver:
-            if end := (yield from _describe(solver, machine, tallies, view)):
+            if end := (yield from _describe(solver, machine, tallies, vantage)):
                 yield from _shortest_model(solver, end, machine, finding, budget)
         yield False
 
 
-def _describe(solver: Solver, machine: Machine, tallies: Tallies, view: View) -> Waiting[Anchor | None]:
-    """The anchor at the witness's end, or None if this view is too large or adds nothing."""
-    firsts = [x for x in tallies.counted if view.firsts and any(t.atoms for t in tallies.forms[x])]
+def _describe(solver: Solver, machine: Machine, tallies: Tallies, vantage: Vantage) -> Waiting[Anchor | None]:
+    """The anchor at the witness's end, or None if this vantage is too large or adds nothing."""
+    firsts = [x for x in tallies.counted if vantage.firsts and any(t.atoms for t in tallies.forms[x])]
     sums = [index for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)]
     allowed = _MOST_TERMS // (1 + len(firsts))
-    seen = read = set(range(view.depth + 1))
-    for echo in range(view.echoes + 1):
+    seen = read = set(range(vantage.depth + 1))
+    for echo in range(vantage.echoes + 1):
         if echo and read == seen:
             return None
         seen = read
         needs = distances_needed(machine, [machine.output >> 1, *sums], seen, allowed)
         if needs is None or len(read := seen.union(*needs)) * tallies.kinds.size > allowed:
             return None
-    if view.firsts and not firsts:
+    if vantage.firsts and not firsts:
         return None
     assert needs is not None
     end = Anchor(solver, machine, tallies, needs)

@@ -119,7 +119,7 @@ class Normalised:
         one_way: dict[int | None, int] = {}
         for index, gate in self._budget.paced(enumerate(self._machine.gates)):
             if isinstance(gate, Sum):
-                sums[index] = circuit.sum((w, moved(literal, literals)) for w, literal in gate.steps)
+                sums[index] = circuit.sum([(w, moved(literal, literals)) for w, literal in gate.steps])
                 if self._sums[index][3]:
                     one_way[sums[index][1]] = 1 if sums[index][0] * self._sums[index][0] >= 0 else -1
                 continue
