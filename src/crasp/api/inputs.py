@@ -39,7 +39,7 @@ def load(
     Hugging Face model, `tokens` names its ids, `bos` is put first, and `read` is `verdict`, `sets` or `top`.
     Every public function calls this on its inputs, so call it only to set these or to reuse the result.
     """
-    if isinstance(source, Program) and output is tokens is bos is read is None:
+    if isinstance(source, Program | TaskProgram) and output is tokens is bos is read is None:
         return source
     (loaded,) = load_all(
         [source], output=output, plus_is_union=plus_is_union, tokens=tokens, bos=bos, read=read

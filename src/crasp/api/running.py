@@ -102,7 +102,7 @@ def trace_stream(source: Source, path: StrPath, *, alphabet: Alphabet = None) ->
 
 
 def _evaluator(source: Source, alphabet: Alphabet) -> tuple[Task, Evaluator]:
-    loaded = source if isinstance(source, Program | TaskProgram) else load(source)
+    loaded = load(source)
     program = loaded.program if isinstance(loaded, ProgramTask) else loaded
     tokens = joint_tokens(loaded, alphabet=alphabet)
     return _kept(program, tokens) if isinstance(program, Program | TaskProgram) else _lowered(loaded, tokens)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import fields
 from math import gcd
 from typing import Any
 
@@ -17,6 +16,8 @@ from crasp.machine.gates import (
     GuardedAtLeast,
     IsToken,
     Machine,
+    Period,
+    Reads,
     Sum,
     cone,
     moved,
@@ -119,7 +120,10 @@ class Circuit:
                 return 2 * self.place(Ago, moved(literal, literals), distance)
             case IsToken(mask):
                 return self.among(mask)
-        return 2 * self.place(type(gate), *(getattr(gate, field.name) for field in fields(gate)))
+            case Period(modulus, remainder):
+                return 2 * self.place(Period, modulus, remainder)
+        assert isinstance(gate, Reads), "a sum is copied by `sum`"
+        return 2 * self.place(Reads, gate.reader)
 
     def needed_by(self, *literals: int) -> list[int]:
         """The gates that the literals depend on, in order."""

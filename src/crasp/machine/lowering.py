@@ -96,7 +96,7 @@ class Lowering(Circuit):
         if op is _AND:
             return self.both(operand, literals[node.args[1]])
         if op is _OR:
-            return self.both(operand ^ 1, literals[node.args[1]] ^ 1) ^ 1
+            return self.either(operand, literals[node.args[1]])
         if op is _NOT:
             return operand ^ 1
         match op:

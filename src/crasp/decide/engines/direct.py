@@ -51,8 +51,8 @@ def search_directly(
     step, start, masks, is_finite = compiled
     steps = max(_STEPS_PER_PAIR * size**2, _FINITE_STEPS) if is_finite else size**2
     # Tokens that no test tells apart are one.
-    kinds = {tuple([mask >> code & 1 == 1 for mask in masks]): code for code in reversed(range(len(tokens)))}
-    tests, most_states = sorted(kinds, key=kinds.__getitem__), min(steps, _MOST_WORK // size) // len(kinds)
+    codes = {tuple([mask >> code & 1 == 1 for mask in masks]): code for code in reversed(range(len(tokens)))}
+    tests, most_states = sorted(codes, key=codes.__getitem__), min(steps, _MOST_WORK // size) // len(codes)
     # The state and the token that each state was first reached from.
     origins: dict[State | None, tuple[State, Tests] | None] = {start: None}
     level: list[Any] = [start]
@@ -68,7 +68,7 @@ def search_directly(
                 break
     word, origin = [], origins.get(None)
     while origin:
-        word.append(tokens[kinds[origin[1]]])
+        word.append(tokens[codes[origin[1]]])
         origin = origins[origin[0]]
     finding.exclude_up_to(length - bool(word), METHOD)
     if word:

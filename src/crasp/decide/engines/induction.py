@@ -63,19 +63,18 @@ def induction(machine: Machine, finding: Finding, budget: Budget) -> Engine:
 def _describe(solver: Solver, machine: Machine, tallies: Tallies, vantage: Vantage) -> Waiting[Anchor | None]:
     """The anchor at the witness's end, or None if this vantage is too large or adds nothing."""
     firsts = [x for x in tallies.counted if vantage.firsts and any(t.atoms for t in tallies.forms[x])]
-    sums = [index for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)]
-    allowed = _MOST_TERMS // (1 + len(firsts))
-    seen = read = set(range(vantage.depth + 1))
-    for echo in range(vantage.echoes + 1):
-        if echo and read == seen:
-            return None
-        seen = read
-        needs = distances_needed(machine, [machine.output >> 1, *sums], seen, allowed)
-        if needs is None or len(read := seen.union(*needs)) * tallies.kinds.size > allowed:
-            return None
     if vantage.firsts and not firsts:
         return None
-    assert needs is not None
+    sums = [index for index, gate in enumerate(machine.gates) if isinstance(gate, Sum)]
+    roots, allowed = [machine.output >> 1, *sums], _MOST_TERMS // (1 + len(firsts))
+    seen = set(range(vantage.depth + 1))
+    needs = distances_needed(machine, roots, seen, allowed)
+    for _ in range(vantage.echoes):
+        if needs is None or (read := seen.union(*needs)) == seen:
+            return None
+        seen, needs = read, distances_needed(machine, roots, read, allowed)
+    if needs is None or len(seen.union(*needs)) * tallies.kinds.size > allowed:
+        return None
     end = Anchor(solver, machine, tallies, needs)
     yield from end.write()
     solver.require(end.holds(machine.output))
@@ -122,6 +121,7 @@ def _shortest_model(
                 with suppress(LimitError, OutOfBudget):
                     if accepts(machine, word, budget.share(0.2)):
                         finding.found(word, METHOD)
+                        break
         elif limit is None:
             return finding.exclude_all(METHOD)
         else:
